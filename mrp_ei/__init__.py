@@ -1,0 +1,49 @@
+"""How people vote, from surveys and aggregate results."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mrp_ei.inference.newton import ConvergenceError
+    from mrp_ei.mrp.api import estimate
+    from mrp_ei.results.loading import load
+    from mrp_ei.results.opinion import Opinion
+    from mrp_ei.results.transfers import Transfers
+    from mrp_ei.rxc.api import transfers
+    from mrp_ei.validation.scores import score
+    from poststrat import DataWarning, InputError
+
+# Names load on first use, so that importing the package and `mrp-ei --help` are instant.
+_HOMES = {
+    "ConvergenceError": "mrp_ei.inference.newton",
+    "DataWarning": "poststrat",
+    "InputError": "poststrat",
+    "Opinion": "mrp_ei.results.opinion",
+    "Transfers": "mrp_ei.results.transfers",
+    "estimate": "mrp_ei.mrp.api",
+    "load": "mrp_ei.results.loading",
+    "score": "mrp_ei.validation.scores",
+    "transfers": "mrp_ei.rxc.api",
+}
+
+__all__ = [
+    "ConvergenceError",
+    "DataWarning",
+    "InputError",
+    "Opinion",
+    "Transfers",
+    "estimate",
+    "load",
+    "score",
+    "transfers",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mrp_ei' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

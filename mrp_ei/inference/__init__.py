@@ -1,0 +1,1 @@
+"""The formula compiler and the engines that every model shares."""

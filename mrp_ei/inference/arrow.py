@@ -1,0 +1,112 @@
+"""Arrow matrices: independent blocks (areas, districts) tied together by one dense border.
+
+Vectors hold the border first and then each block in turn, with any number of columns.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from poststrat.arrays import Floats, Ints
+
+# Above this size LAPACK's triangular inverse, one block at a time, beats numpy's batched one.
+LARGEST_BATCHED = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Equal blocks of an arrow matrix, already eliminated.
+
+    With a block's diagonal part L Lᵀ, `inverse_root` (block, k, k) is L⁻¹ and `reach`
+    (block, k, m) is L⁻¹ times its coupling to the `columns` (m) of the border.
+    """
+
+    inverse_root: Floats
+    reach: Floats
+    columns: Ints
+    absorbed: Floats
+
+    @classmethod
+    def eliminate(cls, diagonal: Floats, coupling: Floats, columns: Ints) -> "Blocks":
+        inverse_root = inverse_cholesky(diagonal)
+        reach = inverse_root @ coupling
+        flat = reach.reshape(reach.shape[0] * reach.shape[1], len(columns))
+        return cls(inverse_root, reach, columns, flat.T @ flat)
+
+    @property
+    def size(self) -> int:
+        return int(self.reach.shape[0] * self.reach.shape[1])
+
+    @property
+    def flat_reach(self) -> Floats:
+        return self.reach.reshape(self.size, len(self.columns))
+
+
+def inverse_cholesky(matrices: Floats) -> Floats:
+    """L⁻¹ for each positive definite L Lᵀ in (matrix, k, k)."""
+    roots = np.linalg.cholesky(matrices)
+    if roots.shape[-1] <= LARGEST_BATCHED:
+        return np.linalg.inv(roots)
+    for root in roots:
+        root.T[:] = lapack.dtrtri(root.T, lower=0, overwrite_c=1)[0]
+    return roots
+
+
+class Factor:
+    """A positive definite arrow matrix H, factorised: Newton steps and Laplace draws."""
+
+    def __init__(self, border: Floats, blocks: Sequence[Blocks] = ()) -> None:
+        schur = np.array(border)
+        for batch in blocks:
+            schur[np.ix_(batch.columns, batch.columns)] -= batch.absorbed
+        self.blocks = blocks
+        self.border = len(border)
+        self.size = self.border + sum(batch.size for batch in blocks)
+        self._inverse_root = inverse_cholesky(schur[None])[0]
+
+    def _spans(self) -> Iterator[tuple[Blocks, slice]]:
+        start = self.border
+        for batch in self.blocks:
+            yield batch, slice(start, start + batch.size)
+            start += batch.size
+
+    def solve(self, vector: Floats) -> Floats:
+        """H⁻¹ `vector`."""
+        white = np.array(vector).reshape(self.size, -1)
+        for batch, span in self._spans():
+            part = white[span].reshape(*batch.reach.shape[:2], -1)
+            white[span] = (batch.inverse_root @ part).reshape(batch.size, -1)
+            white[batch.columns] -= batch.flat_reach.T @ white[span]
+        white[: self.border] = self._inverse_root @ white[: self.border]
+        return self.colour(white).reshape(vector.shape)
+
+    def colour(self, normals: Floats) -> Floats:
+        """Turn standard normals (size, draw) into draws with covariance H⁻¹."""
+        out = np.empty_like(normals)
+        out[: self.border] = self.colour_border(normals[: self.border])
+        for i, (_, span) in enumerate(self._spans()):
+            out[span] = self.colour_blocks(i, normals[span], out[: self.border])
+        return out
+
+    def colour_border(self, normals: Floats) -> Floats:
+        return self._inverse_root.T @ normals
+
+    def colour_blocks(self, index: int, normals: Floats, border: Floats) -> Floats:
+        """Draws of one batch of blocks, given draws of the border."""
+        batch = self.blocks[index]
+        part = normals - batch.flat_reach @ border[batch.columns]
+        part = batch.inverse_root.mT @ part.reshape(*batch.reach.shape[:2], -1)
+        return np.asarray(part).reshape(batch.size, -1)
+
+    def border_covariance(self) -> Floats:
+        return self._inverse_root.T @ self._inverse_root
+
+    def block_covariances(self, index: int) -> Floats:
+        """The diagonal blocks (block, k, k) of H⁻¹, for one batch."""
+        batch = self.blocks[index]
+        shared = batch.flat_reach @ self._inverse_root[:, batch.columns].T
+        shared = shared.reshape(*batch.reach.shape[:2], self.border)
+        inner = np.eye(shared.shape[1]) + shared @ shared.mT
+        return np.asarray(batch.inverse_root.mT @ inner @ batch.inverse_root)

@@ -1,0 +1,114 @@
+"""Parse an lme4/bambi formula, allowing only arithmetic and known functions."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import formulae
+import numpy as np
+from formulae.environment import Environment
+from formulae.parser import Parser
+from formulae.scanner import Scanner
+from formulae.terms import Intercept, Model, Variable
+from formulae.terms.call_resolver import LazyCall
+
+from poststrat import InputError, labels
+from poststrat.errors import listing
+
+_ARITHMETIC = {
+    prefix + name: getattr(np, name)
+    for name in ("abs", "exp", "log", "log1p", "log2", "log10", "sqrt")
+    for prefix in ("", "np.")
+}
+_TRANSFORMS = ("C", "I", "S", "T", "bs", "center", "poly", "scale", "standardize")
+FUNCTIONS = (*_TRANSFORMS, *_ARITHMETIC, "Sum", "Treatment")
+_EXAMPLE = "Write it like: vote ~ sex + (1|age) + (1|area)."
+
+
+def environment() -> Any:
+    """All that a formula can reach, besides its data and formulae's own transforms."""
+    plain = {name: function for name, function in _ARITHMETIC.items() if "." not in name}
+    return Environment([{**plain, "np": np}])
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A parsed formula. `success` is the level in `vote[level] ~ ...`."""
+
+    text: str
+    outcome: str | None
+    success: str | None
+    variables: list[str]
+    _model: Any
+
+    def error(self, problem: str, remedy: str) -> InputError:
+        return InputError(f"the formula '{self.text}'", problem, remedy)
+
+    def common(self) -> Any:
+        """A fresh formulae model of the common terms. Evaluating one changes it."""
+        return Model(*map(unshared, self._model.common_terms))
+
+    def groups(self) -> list[tuple[Any, list[str]]]:
+        """Each group term's expression and its grouping variables."""
+        return [
+            (unshared(term.expr), [part.name for part in term.factor.components])
+            for term in self._model.group_terms
+        ]
+
+    @property
+    def has_intercept(self) -> bool:
+        return any(isinstance(term, Intercept) for term in self._model.common_terms)
+
+
+def unshared(term: Any) -> Any:
+    """`a*b` shares `a` between terms that may code it differently; give each its own."""
+    return copy.deepcopy(term)
+
+
+def parse(text: str) -> Formula:
+    source = f"the formula '{text}'"
+    try:
+        body = text.strip().removeprefix("~")
+        parser = Parser(Scanner(body).scan())
+        parser.parse()
+        if not parser.at_end():
+            raise ValueError(f"unexpected '{parser.peek().lexeme}'")
+        model = formulae.model_description(body)
+        model = model if isinstance(model, Model) else Model(model)
+        groups = [(term.expr, term.factor) for term in model.group_terms]
+    # formulae raises whatever its scanner, parser or operators happen to hit.
+    except Exception as error:
+        raise InputError(source, f"it cannot be parsed ({error})", _EXAMPLE) from None
+
+    terms = [*model.common_terms, *(part for group in groups for part in group)]
+    if not terms:
+        raise InputError(source, "it has no terms", _EXAMPLE)
+    parts = [part for term in terms for part in getattr(term, "components", [])]
+    for name in (name for part in parts for name in _called(getattr(part, "call", None))):
+        if name not in FUNCTIONS:
+            allowed = listing((f for f in FUNCTIONS if "." not in f), 20)
+            remedy = f"{labels.hint(name, FUNCTIONS)}The functions are {allowed}."
+            raise InputError(source, f"'{name}' is not a function that formulas may use", remedy)
+    for _, factor in groups:
+        if not all(isinstance(part, Variable) for part in factor.components):
+            problem = f"'{factor.name}' cannot define groups"
+            raise InputError(source, problem, "Name a column after the bar, as in (1|area).")
+
+    outcome = success = None
+    if model.response is not None:
+        response = model.response.term.components[0]
+        if not isinstance(response, Variable):
+            raise InputError(source, "the outcome must be a column of choices", _EXAMPLE)
+        outcome, success = str(response.name), response.reference
+    variables = sorted({name for part in parts for name in variables_of(part)})
+    return Formula(text, outcome, success, variables, model)
+
+
+def variables_of(term: Any) -> set[str]:
+    return {str(name) for name in term.var_names} - {"", "Sum", "Treatment"}
+
+
+def _called(node: Any) -> list[str]:
+    children = [*getattr(node, "args", []), *getattr(node, "kwargs", {}).values()]
+    own = [node.callee] if isinstance(node, LazyCall) else []
+    return own + [name for child in children for name in _called(child)]

@@ -1,0 +1,169 @@
+"""The fast engine: a mixture of Gaussians over the learnt sds, corrected for skew."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrp_ei.inference.arrow import Blocks, Factor
+from mrp_ei.inference.logit import Logit, Posterior, directions
+from mrp_ei.inference.newton import ConvergenceError, Mode, maximise
+from mrp_ei.inference.terms import GROUP_SD_SCALE
+from mrp_ei.runtime import parallel_map, progress
+from poststrat.arrays import Floats, Ints
+
+# Each set of sds costs one factorisation. Stratified, this many span their posterior well.
+SD_SETS = 50
+# Mirrored pairs of draws behind the skew correction while the sds are being found.
+SKEW_PAIRS = 24
+SD_GRID = GROUP_SD_SCALE * np.geomspace(1e-3, 12, 400)
+# The sds have settled when none moves by this fraction, far less than their uncertainty.
+SETTLED = 0.02
+MOST_ROUNDS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class _Conditional:
+    """The posterior of the coefficients at given sds."""
+
+    logit: Logit
+    precision: Floats
+
+    @classmethod
+    def at(cls, logit: Logit, sds: Floats) -> "_Conditional":
+        along = directions(logit.counts.shape[1])
+        precision = np.eye(along.shape[1]) / np.square(logit.layout.prior_sd)[:, None, None]
+        for batch, sd in zip(logit.layout.batches, sds, strict=True):
+            precision[batch] = np.linalg.inv((along.T * sd**2) @ along)
+        return cls(logit, precision)
+
+    def factor(self, information: tuple[Floats, Floats]) -> Factor:
+        layout, (wide, narrow) = self.logit.layout, information
+        edge = wide.shape[1]
+        border = _plus_diagonal(wide[None, :edge], self.precision[None, : layout.border])[0]
+        if not layout.blocks:
+            return Factor(border)
+        priors = self.precision[layout.border :]
+        narrow = _plus_diagonal(narrow, priors.reshape(layout.blocks, -1, *priors.shape[1:]))
+        coupling = wide[edge:].reshape(*narrow.shape[:2], edge)
+        return Factor(border, [Blocks.eliminate(narrow, coupling, np.arange(edge))])
+
+    def pull(self, point: Floats) -> Floats:
+        return np.asarray(np.einsum("pab,pb->pa", self.precision, point))
+
+    def mode(self, start: Floats, offset: Floats, factor: Factor | None = None) -> Mode:
+        """Climb with the true curvature, or more cheaply with `factor` if that is near enough."""
+
+        def evaluate(point: Floats) -> tuple[float, Floats]:
+            value, gradient = self.logit.evaluate(point, offset)
+            pull = self.pull(point)
+            return value - float(np.vdot(point, pull)) / 2, gradient - pull
+
+        def curvature(point: Floats) -> Factor:
+            return factor or self.factor(self.logit.information(point, offset))
+
+        return maximise(evaluate, curvature, start, tolerance=0.02)
+
+
+def _plus_diagonal(matrices: Floats, squares: Floats) -> Floats:
+    """Add `squares` (matrix, n, d, d) along the diagonals of `matrices` (matrix, n·d, n·d)."""
+    count, n, d, _ = squares.shape
+    out = matrices.copy().reshape(count, n, d, n, d)
+    out[:, np.arange(n), :, np.arange(n), :] += squares.transpose(1, 0, 2, 3)
+    return out.reshape(matrices.shape)
+
+
+def fit(logit: Logit, draws: int, seed: int) -> Posterior:
+    rng = np.random.default_rng(seed)
+    centre, offset, chances, rounds = _find_sds(logit, rng)
+    information = logit.information(centre, offset)
+    sd_sets = _stratified(chances, rng)
+    pairs = -(-draws // (2 * SD_SETS))
+    streams = rng.spawn(SD_SETS)
+
+    def draw_set(i: int) -> Floats:
+        conditional = _Conditional.at(logit, sd_sets[..., i])
+        factor = conditional.factor(information)
+        deviations = factor.colour(streams[i].standard_normal((factor.size, pairs)))
+        deviations = deviations.reshape(*centre.shape, pairs)
+        gradient = logit.evaluate(centre, offset)[1] - conditional.pull(centre)
+        near = centre + factor.solve(gradient)
+        # A posterior's mean score is zero. Holding the draws to that corrects them for skew.
+        mean = conditional.mode(near, logit.averaging_offset(near, deviations), factor).point
+        return mean[..., None] + np.concatenate([deviations, -deviations], axis=2)
+
+    sets = parallel_map(draw_set, range(SD_SETS), "Drawing from the posterior")
+    # Interleaved, so that any run of draws spans the sets.
+    coefficients = np.stack(sets, axis=3).reshape(*centre.shape, -1)[..., :draws]
+    sds = np.tile(sd_sets, 2 * pairs)[..., :draws]
+    return Posterior(logit.basis @ coefficients, sds, {"rounds": rounds})
+
+
+def _find_sds(logit: Logit, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
+    """Alternate between the coefficients and the root mean square of each sd's posterior."""
+    cells, options = logit.counts.shape
+    sds = np.full((len(logit.layout.batches), len(directions(options))), GROUP_SD_SCALE / 3)
+    point, offset = np.zeros((logit.layout.size, options - 1)), np.zeros((options, cells))
+    normals = rng.standard_normal((point.size, SKEW_PAIRS))
+    with progress("Fitting the model") as advance:
+        for rounds in range(1, MOST_ROUNDS):
+            conditional = _Conditional.at(logit, sds)
+            mode = conditional.mode(point, offset)
+            point = mode.point
+            chances = _sd_posteriors(conditional, mode, sds)
+            change = np.log(np.sqrt(chances @ SD_GRID**2) / sds)
+            if rounds > 2 and np.abs(change).max(initial=0) < SETTLED:
+                return point, offset, chances, rounds
+            # Terms that explain the same thing overshoot together; damp ever more firmly.
+            damping = min(1.0, 3 / rounds**0.75)
+            sds = sds * np.exp(damping * change)
+            deviations = mode.factor.colour(normals).reshape(*point.shape, -1)
+            offset += damping * (logit.averaging_offset(point, deviations) - offset)
+            advance()
+    raise ConvergenceError("The group sds did not settle. Simplify the formula, or use NUTS.")
+
+
+def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats:
+    """Each sd's posterior (batch, sd, SD_GRID), with the other sds held where they are.
+
+    Changing one sd adds a low-rank term to the prior covariance, so under the Gaussian
+    approximation its marginal likelihood has a closed form.
+    """
+    layout, free = conditional.logit.layout, mode.point.shape[1]
+    along = directions(free + 1)
+    border = mode.factor.border_covariance().reshape(layout.border, free, layout.border, free)
+    if layout.blocks:
+        shape = (layout.blocks, layout.block_size, free, layout.block_size, free)
+        blocks = mode.factor.block_covariances(0).reshape(shape)
+        own = np.einsum("nkakb->nkab", blocks).reshape(-1, free, free)
+
+    def spectrum(batch: Ints) -> tuple[Floats, Floats]:
+        weighted = along @ conditional.precision[batch[0]]
+        scores = weighted @ mode.point[batch].T
+        prior = (weighted * along).sum(axis=1)[:, None]
+        if batch[0] >= layout.border:
+            # Areas are many and nearly independent, so their diagonal is enough.
+            left = np.einsum("sa,lab,sb->sl", weighted, own[batch - layout.border], weighted)
+            return prior - left, scores
+        covariance = np.tensordot(weighted, border[batch][:, :, batch], axes=(1, 1))
+        left, axes = np.linalg.eigh(np.einsum("slmb,sb->slm", covariance, weighted))
+        return prior - left, np.einsum("slm,sl->sm", axes, scores)
+
+    log_chances = np.empty((*sds.shape, len(SD_GRID)))
+    for i, batch in enumerate(layout.batches):
+        information, scores = spectrum(batch)
+        for j, added in enumerate(SD_GRID**2 - sds[i, :, None] ** 2):
+            growth = np.maximum(1 + added[:, None] * np.maximum(information[j], 0), 1e-12)
+            fit = added * (scores[j] ** 2 / growth).sum(axis=1) - np.log(growth).sum(axis=1)
+            log_chances[i, j] = fit / 2
+    log_chances += np.log(SD_GRID) - (SD_GRID / GROUP_SD_SCALE) ** 2 / 2
+    chances = np.exp(log_chances - log_chances.max(axis=2, keepdims=True))
+    return np.asarray(chances / chances.sum(axis=2, keepdims=True))
+
+
+def _stratified(chances: Floats, rng: np.random.Generator) -> Floats:
+    """A Latin hypercube (batch, sd, set) of the sds' posteriors."""
+    sets = np.empty((*chances.shape[:2], SD_SETS))
+    for index in np.ndindex(chances.shape[:2]):
+        quantiles = (rng.permutation(SD_SETS) + 0.5) / SD_SETS
+        sets[index] = np.interp(quantiles, chances[index].cumsum() - chances[index] / 2, SD_GRID)
+    return sets

@@ -1,0 +1,142 @@
+"""The multilevel multinomial logit that both engines fit.
+
+Coefficients live on K − 1 contrasts that treat all K options alike, so no option is a reference.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import helmert
+
+from mrp_ei.inference.terms import Layout
+from poststrat.arrays import Floats, Ints, kernel
+
+
+def contrasts(options: int) -> Floats:
+    """(option, contrast). Unit-variance contrasts give any two options unit-variance log-odds."""
+    return np.asarray(-helmert(options).T / np.sqrt(2))
+
+
+def directions(options: int) -> Floats:
+    """(learnt sd, contrast): a batch's prior covariance is Σ sd² d dᵀ over these rows d.
+
+    Each option has its own sd, as some parties vary far more than others. Two options share one.
+    """
+    return np.ones((1, 1)) if options == 2 else contrasts(options) * np.sqrt(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Draws of `coefficients` (coefficient, option, draw) and learnt `sds` (batch, sd, draw)."""
+
+    coefficients: Floats
+    sds: Floats
+    diagnostics: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Logit:
+    """Choices (cell, option) of respondents collapsed to cells, and the cells' design."""
+
+    design: sparse.csr_array
+    counts: Floats
+    layout: Layout
+
+    @cached_property
+    def basis(self) -> Floats:
+        return contrasts(self.counts.shape[1])
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.asarray(self.counts.sum(axis=1))
+
+    def _log_chances(self, point: Floats, offset: Floats) -> Floats:
+        """(option, cell), an order in which sums over options are quick."""
+        logits = self.basis @ (self.design @ point).T + offset
+        logits -= logits.max(axis=0)
+        return np.asarray(logits - np.log(np.exp(logits).sum(axis=0)))
+
+    def evaluate(self, point: Floats, offset: Floats) -> tuple[float, Floats]:
+        """The log likelihood at `point` (coefficient, contrast), and its gradient."""
+        log_chances = self._log_chances(point, offset)
+        residual = self.counts.T - self.totals * np.exp(log_chances)
+        value = float((self.counts.T * log_chances).sum())
+        return value, self.design.T @ (residual.T @ self.basis)
+
+    def information(self, point: Floats, offset: Floats) -> tuple[Floats, Floats]:
+        """Minus the Hessian: its border columns (all, border), and its blocks (block, k, k)."""
+        layout, free = self.layout, self.basis.shape[1]
+        chances = np.exp(self._log_chances(point, offset)).T
+        mean = chances @ self.basis
+        squares = (self.basis[:, :, None] * self.basis[:, None, :]).reshape(-1, free * free)
+        weights = chances @ squares - (mean[:, :, None] * mean[:, None, :]).reshape(-1, free * free)
+        weights *= self.totals[:, None]
+        wide = np.zeros((layout.size, layout.border, free * free))
+        narrow = np.zeros((layout.size - layout.border, layout.block_size, free * free))
+        design = self.design
+        indices, starts = design.indices.astype(np.int64), design.indptr.astype(np.int64)
+        _accumulate(design.data, indices, starts, weights, wide, narrow)
+
+        def interleaved(part: Floats) -> Floats:
+            rows, columns = part.shape[:2]
+            split = part.reshape(rows, columns, free, free).transpose(0, 2, 1, 3)
+            return split.reshape(rows * free, columns * free)
+
+        k = layout.block_size * free
+        return interleaved(wide), interleaved(narrow).reshape(layout.blocks, k, k)
+
+    def averaging_offset(self, point: Floats, deviations: Floats) -> Floats:
+        """Logits (option, cell) that turn chances at `point` into their mean over `point` ± draws.
+
+        `deviations` is (coefficient, contrast, draw).
+        """
+        against_first = self.basis[1:] - self.basis[0]
+        centre = np.clip(self.design @ point @ against_first.T, -100, 100)
+        moves = self.design @ (against_first @ deviations).reshape(len(point), -1)
+        ratios = np.exp(np.clip(moves, -100, 100, out=moves), out=moves)
+        sums = np.zeros(self.counts.shape)
+        _sum_mirrored(np.exp(centre), ratios.reshape(*centre.shape, -1), sums)
+        return np.asarray(np.log(sums).T)
+
+
+@kernel
+def _accumulate(
+    data: Floats, indices: Ints, starts: Ints, weights: Floats, wide: Floats, narrow: Floats
+) -> None:
+    border, block_size = wide.shape[1], narrow.shape[1]
+    for cell in range(len(weights)):
+        for i in range(starts[cell], starts[cell + 1]):
+            for j in range(starts[cell], starts[cell + 1]):
+                row, column, product = indices[i], indices[j], data[i] * data[j]
+                if column < border:
+                    for pair in range(weights.shape[1]):
+                        wide[row, column, pair] += product * weights[cell, pair]
+                elif row >= border:
+                    within = (column - border) % block_size
+                    for pair in range(weights.shape[1]):
+                        narrow[row - border, within, pair] += product * weights[cell, pair]
+
+
+@kernel
+def _sum_mirrored(odds: Floats, ratios: Floats, sums: Floats) -> None:
+    """Sum each option's chance, less its central odds, over odds × ratios and odds ÷ ratios."""
+    cells, others, draws = ratios.shape
+    up, down = np.empty(draws), np.empty(draws)
+    for cell in range(cells):
+        for draw in range(draws):
+            up[draw] = down[draw] = 1.0
+        for other in range(others):
+            for draw in range(draws):
+                up[draw] += odds[cell, other] * ratios[cell, other, draw]
+                down[draw] += odds[cell, other] / ratios[cell, other, draw]
+        for draw in range(draws):
+            up[draw], down[draw] = 1 / up[draw], 1 / down[draw]
+            sums[cell, 0] += up[draw] + down[draw]
+        for other in range(others):
+            total = 0.0
+            for draw in range(draws):
+                ratio = ratios[cell, other, draw]
+                total += ratio * up[draw] + down[draw] / ratio
+            sums[cell, other + 1] = total

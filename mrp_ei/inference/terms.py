@@ -1,0 +1,230 @@
+"""Compile a formula to coded terms, which turn any rows into a sparse design matrix."""
+
+import contextlib
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulae.terms import Intercept, Model
+from scipy import sparse
+
+from mrp_ei.inference.formula import Formula, environment, variables_of
+from poststrat.arrays import Floats, Ints
+from poststrat.errors import listing
+
+# Prior sds, in log-odds between any two options.
+# The intercept describes the average respondent: this allows options of 1 in 10,000.
+INTERCEPT_SD = 5.0
+# A category such as past vote can all but decide the choice.
+CATEGORY_SD = 2.5
+# Per sd of a numeric predictor. Even past vote share stays well below 1.
+SLOPE_SD = 1.0
+# Each group term's sd is half-normal with this scale.
+GROUP_SD_SCALE = 1.0
+# With this few levels, solving for a group in the dense border is as quick, and exact.
+MOST_LEVELS_IN_BORDER = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One term: its columns, standardised, for each level of its groups.
+
+    A common term has no `factors` and one level. `positions` (level, column) are its places in
+    the coefficient vector. `prior_sd` (column) is NaN where the sd is learnt.
+    """
+
+    name: str
+    variables: frozenset[str]
+    expression: Any
+    columns: list[str]
+    centre: Floats
+    spread: Floats
+    prior_sd: Floats
+    levels: pd.DataFrame
+    positions: Ints
+
+    @property
+    def factors(self) -> list[str]:
+        return list(self.levels.columns)
+
+    def values(self, rows: pd.DataFrame) -> Floats:
+        """(row, column)."""
+        if isinstance(self.expression, Intercept):
+            return np.ones((len(rows), 1))
+        with np.errstate(all="ignore"):
+            raw = np.asarray(self.expression.eval_new_data(rows), dtype=float)
+        return np.asarray((raw.reshape(len(rows), -1) - self.centre) / self.spread)
+
+    def level_of(self, rows: pd.DataFrame) -> Ints:
+        if not self.factors:
+            return np.zeros(len(rows), dtype=np.int64)
+        known = pd.MultiIndex.from_frame(self.levels)
+        return np.asarray(known.get_indexer(pd.MultiIndex.from_frame(rows[self.factors])))
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The coefficient vector, without labels: a border, then equal blocks that never meet.
+
+    `prior_sd` (coefficient) is NaN where it is learnt. Each of `batches` lists the coefficients
+    that share one learnt sd.
+    """
+
+    prior_sd: Floats
+    batches: list[Ints]
+    border: int
+    blocks: int
+
+    @property
+    def size(self) -> int:
+        return len(self.prior_sd)
+
+    @property
+    def block_size(self) -> int:
+        return (self.size - self.border) // max(self.blocks, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    formula: Formula
+    terms: list[Term]
+    layout: Layout
+
+    def design(self, rows: pd.DataFrame, terms: Sequence[Term]) -> sparse.csr_array:
+        """(row, coefficient), holding only `terms`."""
+        values, places = [np.zeros((len(rows), 0))], [np.zeros((len(rows), 0), dtype=np.int64)]
+        for term in terms:
+            values.append(term.values(rows))
+            places.append(term.positions[term.level_of(rows)])
+            _require_finite(self.formula, term.name, values[-1])
+        data = np.hstack(values)
+        starts = np.arange(len(rows) + 1) * data.shape[1]
+        shape = (len(rows), self.layout.size)
+        matrix = sparse.csr_array((data.ravel(), np.hstack(places).ravel(), starts), shape=shape)
+        matrix.eliminate_zeros()
+        return matrix
+
+    @property
+    def batch_names(self) -> list[str]:
+        return [_batch_name(t, column) for t in self.terms if t.factors for column in t.columns]
+
+    def describe(self) -> pd.DataFrame:
+        """Each coefficient's term and level, and the sd by which its column was divided."""
+        described = np.empty((self.layout.size, 2), dtype=object)
+        spread = np.ones(self.layout.size)
+        for term in self.terms:
+            parts = [term.levels[factor].tolist() for factor in term.factors]
+            levels = [":".join(map(_level_name, level)) for level in zip(*parts, strict=True)]
+            for column, places in zip(term.columns, term.positions.T, strict=True):
+                described[places, 0] = _batch_name(term, column) if term.factors else column
+                described[places, 1] = levels or [""]
+            spread[term.positions] = term.spread
+        return pd.DataFrame(described, columns=["term", "level"], dtype="str").assign(spread=spread)
+
+
+def compile_terms(
+    formula: Formula,
+    rows: pd.DataFrame,
+    levels_of: Callable[[list[str]], pd.DataFrame],
+    block_variable: str,
+) -> Terms:
+    """Learn codings, scales and knots from all of `rows`.
+
+    Categorical columns must be ordered, and list every category that will be predicted.
+    `levels_of(factors)` gives every level of a group term, sampled or not; where `block_variable`
+    is a factor, it must vary slowest and have equally many levels within each of its values.
+    """
+    terms = []
+    common = _evaluated(formula, formula.common(), rows)
+    for expression in common.common_terms:
+        terms.append(_term(formula, expression, rows, pd.DataFrame(index=[0])))
+    groups = formula.groups()
+    for expression, factors in groups:
+        model = Model(expression)
+        with_intercept = any(isinstance(e, Intercept) and f == factors for e, f in groups)
+        if with_intercept and not isinstance(expression, Intercept):
+            model = Model(Intercept(), expression)
+        expression = _evaluated(formula, model, rows).common_terms[-1]
+        terms.append(_term(formula, expression, rows, levels_of(factors)))
+    return _laid_out(formula, terms, block_variable)
+
+
+def _evaluated(formula: Formula, model: Any, rows: pd.DataFrame) -> Any:
+    try:
+        # formulae prints before it raises.
+        with np.errstate(all="ignore"), contextlib.redirect_stdout(io.StringIO()):
+            model.eval(rows, environment())
+    except Exception as error:
+        text = [c for c in rows if not pd.api.types.is_numeric_dtype(rows[c])]
+        hint = f" These columns hold labels, not numbers: {listing(text)}." if text else ""
+        problem = f"it cannot be evaluated ({error})"
+        raise formula.error(problem, f"Check the arguments of its functions.{hint}") from None
+    return model
+
+
+def _term(formula: Formula, expression: Any, rows: pd.DataFrame, levels: pd.DataFrame) -> Term:
+    if isinstance(expression, Intercept):
+        columns, centre, spread = ["Intercept"], np.zeros(1), np.ones(1)
+        prior_sd, variables = np.array([INTERCEPT_SD]), set[str]()
+    else:
+        raw = np.asarray(expression.data, dtype=float).reshape(len(rows), -1)
+        _require_finite(formula, expression.name, raw)
+        columns, variables = list(expression.labels), variables_of(expression)
+        indicator = np.isin(raw, (-1, 0, 1)).all(axis=0)
+        constant = raw.min(axis=0) == raw.max(axis=0)
+        spread = np.where(indicator | constant, 1.0, raw.std(axis=0))
+        # Centring needs an intercept to absorb it, and would change what a group's slope means.
+        centred = formula.has_intercept and levels.columns.empty
+        centre = raw.mean(axis=0) * centred
+        prior_sd = np.where(indicator, CATEGORY_SD, SLOPE_SD)
+        if not formula.has_intercept:
+            prior_sd = np.maximum(prior_sd, CATEGORY_SD)
+    if not levels.columns.empty:
+        prior_sd = np.full(len(columns), np.nan)
+    involved = frozenset(variables | set(levels.columns))
+    unplaced = np.zeros((len(levels), len(columns)), dtype=np.int64)
+    name = expression.name
+    return Term(name, involved, expression, columns, centre, spread, prior_sd, levels, unplaced)
+
+
+def _laid_out(formula: Formula, terms: list[Term], block_variable: str) -> Terms:
+    grouped = [term for term in terms if block_variable in term.factors]
+    blocks = grouped[0].levels[block_variable].nunique() if grouped else 0
+    if blocks <= MOST_LEVELS_IN_BORDER:
+        grouped, blocks = [], 0
+    total = sum(term.positions.size for term in terms)
+    border = total - sum(term.positions.size for term in grouped)
+    in_blocks = np.arange(border, total).reshape(blocks, (total - border) // max(blocks, 1))
+    placed, prior_sd = [], np.empty(total)
+    used_in_border = used_in_block = 0
+    for term in terms:
+        size = term.positions.size
+        if term in grouped:
+            places = in_blocks[:, used_in_block : used_in_block + size // blocks]
+            used_in_block += size // blocks
+        else:
+            places = np.arange(used_in_border, used_in_border + size)
+            used_in_border += size
+        placed.append(replace(term, positions=places.reshape(term.positions.shape)))
+        prior_sd[placed[-1].positions] = term.prior_sd
+    batches = [places for term in placed if term.factors for places in term.positions.T]
+    return Terms(formula, placed, Layout(prior_sd, batches, border, blocks))
+
+
+def _require_finite(formula: Formula, name: str, values: Floats) -> None:
+    if not np.isfinite(values).all():
+        raise formula.error(
+            f"the term '{name}' is not a finite number everywhere",
+            "Look for the log of 0, a division by 0, or scale() of a constant.",
+        )
+
+
+def _batch_name(term: Term, column: str) -> str:
+    return f"{'1' if column == 'Intercept' else column}|{':'.join(term.factors)}"
+
+
+def _level_name(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

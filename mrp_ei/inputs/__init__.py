@@ -1,0 +1,1 @@
+"""Tables in, validated frozen objects out."""

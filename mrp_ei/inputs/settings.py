@@ -1,0 +1,32 @@
+"""Checks on the settings that several verbs take."""
+
+from collections.abc import Collection
+
+from poststrat import InputError, labels
+from poststrat.errors import listing
+
+# Fewer draws cannot place the ends of an interval; more add nothing but memory.
+FEWEST_DRAWS, MOST_DRAWS = 100, 20_000
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError("level", f"{level} is not between 0 and 1", "For 95% intervals give 0.95.")
+
+
+def check_sampling(draws: int, seed: int, level: float) -> None:
+    check_level(level)
+    if not FEWEST_DRAWS <= draws <= MOST_DRAWS:
+        remedy = f"Choose from {FEWEST_DRAWS} to {MOST_DRAWS:,}."
+        raise InputError("draws", f"{draws:,} is out of range", remedy)
+    if seed < 0:
+        raise InputError("seed", f"{seed} is negative", "Give a whole number, 0 or more.")
+
+
+def choose(source: str, kind: str, name: object, known: Collection[str]) -> str:
+    """The known spelling of a name that the user typed."""
+    (found,) = labels.locate([name], known)
+    if found < 0:
+        remedy = f"{labels.hint(name, known)}Choose from {listing(known, 12)}."
+        raise InputError(source, f"there is no {kind} '{name}'", remedy)
+    return list(known)[found]

@@ -1,0 +1,1 @@
+"""Labelled draws of a table: summaries, derived quantities and saving."""

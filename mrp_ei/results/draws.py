@@ -1,0 +1,79 @@
+"""Labelled draws of a table, from which every estimate and interval is computed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.settings import check_level
+from poststrat.arrays import Bools, Floats, divide, sum_by
+from poststrat.labels import distinct_rows
+
+if TYPE_CHECKING:
+    import xarray
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """`labels` has a row for each cell, `point` (cell) its estimate, and `values` (cell, draw)."""
+
+    labels: pd.DataFrame
+    point: Floats
+    values: Floats
+
+    def __post_init__(self) -> None:
+        self.point.setflags(write=False)
+        self.values.setflags(write=False)
+
+    @classmethod
+    def around_mean(cls, labels: pd.DataFrame, values: Floats) -> "Draws":
+        return cls(labels, values.mean(axis=1), values)
+
+    def where(self, keep: Bools) -> "Draws":
+        return Draws(self.labels[keep].reset_index(drop=True), self.point[keep], self.values[keep])
+
+    def sum(self, by: Sequence[str]) -> "Draws":
+        """Add up the cells that agree on `by`."""
+        codes, labels = distinct_rows(self.labels, by)
+        point, values = (sum_by(codes, part, len(labels)) for part in (self.point, self.values))
+        return Draws(labels, point, values)
+
+    def shares(self, within: Sequence[str]) -> "Draws":
+        """Each cell as a fraction of the cells that agree with it on `within`."""
+        codes, groups = distinct_rows(self.labels, within)
+        point, values = (
+            divide(part, sum_by(codes, part, len(groups))[codes])
+            for part in (self.point, self.values)
+        )
+        return Draws(self.labels, point, values)
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        check_level(level)
+        ordered = np.sort(self.values, axis=1)
+        last = ordered.shape[1] - 1
+
+        def quantile(chance: float) -> Floats:
+            # The rank at which a further draw falls below with this chance.
+            below, part = divmod(min(max(chance * (last + 2) - 1, 0), last), 1)
+            low, high = ordered[:, int(below)], ordered[:, min(int(below) + 1, last)]
+            return np.asarray(low + part * (high - low))
+
+        return quantile((1 - level) / 2), quantile((1 + level) / 2)
+
+    def summary(self, level: float, name: str = "share") -> pd.DataFrame:
+        """The labels, then the estimate as `name`, `sd`, `lower` and `upper`."""
+        lower, upper = self.interval(level)
+        text = self.labels.select_dtypes("category").columns
+        return self.labels.astype(dict.fromkeys(text, "str")).assign(
+            **{name: self.point}, sd=self.values.std(axis=1, ddof=1), lower=lower, upper=upper
+        )
+
+    def to_xarray(self, name: str) -> "xarray.DataArray":
+        """Dimensions `cell` and `draw`; select cells by label with `.sel`."""
+        import xarray
+
+        cells = pd.MultiIndex.from_frame(self.labels.astype("str").astype(object))
+        coordinates = xarray.Coordinates.from_pandas_multiindex(cells, "cell")
+        return xarray.DataArray(self.values, coordinates, dims=("cell", "draw"), name=name)

@@ -1,0 +1,20 @@
+"""Open a saved result."""
+
+import os
+from pathlib import Path
+
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.record import Record
+from mrp_ei.results.transfers import Transfers
+from poststrat import InputError
+
+
+def load(folder: str | os.PathLike[str]) -> Opinion | Transfers:
+    """The result that `save` or a command wrote to `folder`, with its draws."""
+    record = Record.read(Path(folder))
+    if record.command == "estimate":
+        return Opinion._load(Path(folder), record)
+    if record.command == "transfers":
+        return Transfers._load(Path(folder), record)
+    problem = f"holds the output of '{record.command}', not one result"
+    raise InputError(str(folder), problem, "Load one of the folders inside it.")

@@ -1,0 +1,117 @@
+"""run.json, and the folder of outputs that it describes."""
+
+import json
+import os
+import platform
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from poststrat import DataWarning, InputError
+from poststrat.io import staging
+from poststrat.table import Table
+
+FORMAT_VERSION = 1
+RECORD_FILE = "run.json"
+PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "formulae", "pymc", "nutpie")
+
+
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}}
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a result was made. `notes` say what was done to the data; `warnings` need a look."""
+
+    command: str
+    settings: dict[str, Any]
+    seed: int
+    inputs: dict[str, dict[str, str]]
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=_versions)
+
+    def warn(self) -> None:
+        """Pass the warnings to whoever called the public function that calls this."""
+        for warning in self.warnings:
+            warnings.warn(warning, DataWarning, stacklevel=3)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Record":
+        path = folder / RECORD_FILE
+        try:
+            saved = json.loads(path.read_bytes())
+            if saved["format_version"] <= FORMAT_VERSION:
+                return cls(**{item.name: saved[item.name] for item in fields(cls)})
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            remedy = "Give a folder that mrp-ei wrote."
+            raise InputError(str(path), f"cannot be read ({error})", remedy) from None
+        problem = f"its format, {saved['format_version']}, is newer than this release reads"
+        raise InputError(str(path), problem, "Upgrade mrp-ei.")
+
+    def write(self, folder: Path) -> None:
+        """Describe the files that are now in `folder`."""
+        files = [p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file()]
+        saved = {"format_version": FORMAT_VERSION, **asdict(self), "files": sorted(files)}
+        text = json.dumps(saved, indent=2, ensure_ascii=False)
+        (folder / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
+
+
+def fingerprints(**tables: Table | None) -> dict[str, dict[str, str]]:
+    given = {role: table for role, table in tables.items() if table is not None}
+    return {role: {"name": table.name, "sha256": table.sha256} for role, table in given.items()}
+
+
+def notes_of(*tables: Table | None) -> list[str]:
+    return [note for table in tables if table is not None for note in table.notes]
+
+
+@contextmanager
+def publishing(folder: str | os.PathLike[str], inputs: Iterable[str] = ()) -> Iterator[Path]:
+    """Yield a scratch folder whose files replace the last run's in `folder` only on success.
+
+    run.json goes first and comes back last, so a folder that has one is complete. Files that the
+    last run did not write are left alone, and `inputs` are never overwritten or deleted.
+    """
+    folder = Path(folder)
+    check_folder(folder)
+    existed, protected = folder.exists(), {Path(name).resolve() for name in inputs}
+    try:
+        with staging(folder) as scratch:
+            yield scratch
+            made = [path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()]
+            for name in (name for name in made if (folder / name).resolve() in protected):
+                problem = "is an input, and an output of this name would overwrite it"
+                raise InputError(str(folder / name), problem, "Choose another output folder.")
+            stale = _earlier_files(folder) - protected - {(folder / n).resolve() for n in made}
+            (folder / RECORD_FILE).unlink(missing_ok=True)
+            for path in stale:
+                path.unlink(missing_ok=True)
+            for name in sorted(made, key=lambda name: (name.name == RECORD_FILE, -len(name.parts))):
+                (folder / name).parent.mkdir(exist_ok=True)
+                (scratch / name).replace(folder / name)
+    except BaseException:
+        if not existed:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def check_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(str(folder), "is a file", "Name a folder for the output.")
+
+
+def _earlier_files(folder: Path) -> set[Path]:
+    try:
+        listed = json.loads((folder / RECORD_FILE).read_bytes())["files"]
+        paths = {(folder / name).resolve() for name in listed}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+    return {path for path in paths if path.is_relative_to(folder.resolve())}

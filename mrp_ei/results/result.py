@@ -1,0 +1,70 @@
+"""What every result is: draws of a table of counts, and the record of how they were made."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from mrp_ei.results import netcdf
+from mrp_ei.results.draws import Draws
+from mrp_ei.results.record import Record, publishing
+from poststrat.io import write_table
+
+if TYPE_CHECKING:
+    import xarray
+
+DRAWS_FILE = "draws.nc"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(ABC):
+    counts: Draws
+    record: Record
+
+    @property
+    def draws(self) -> "xarray.DataArray":
+        """Draws of the number of people in each cell."""
+        return self.counts.to_xarray("count")
+
+    def _level(self, level: float | None) -> float:
+        return float(self.record.settings["level"] if level is None else level)
+
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tidy tables that `save` writes, by file name."""
+
+    @abstractmethod
+    def _parts(self) -> dict[str, Any]:
+        """All that must be saved besides the counts."""
+
+    @classmethod
+    @abstractmethod
+    def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self: ...
+
+    def save(
+        self, folder: str | os.PathLike[str], extra: Mapping[str, pd.DataFrame] | None = None
+    ) -> None:
+        """Write the tables (and any `extra` ones, by file name), the draws and run.json."""
+        inputs = [source["name"] for source in self.record.inputs.values()]
+        with publishing(folder, inputs) as scratch:
+            for name, table in {**self.tables(), **(extra or {})}.items():
+                write_table(table, scratch / name)
+            netcdf.write(scratch / DRAWS_FILE, parts_of("count", self.counts) | self._parts())
+            self.record.write(scratch)
+
+    @classmethod
+    def _load(cls, folder: Path, record: Record) -> Self:
+        parts = netcdf.read(folder / DRAWS_FILE)
+        return cls._from_parts(draws_from("count", parts), record, parts)
+
+
+def parts_of(name: str, draws: Draws) -> dict[str, Any]:
+    return {f"{name}_cells": draws.labels, f"{name}_point": draws.point, name: draws.values}
+
+
+def draws_from(name: str, parts: Mapping[str, Any]) -> Draws:
+    return Draws(parts[f"{name}_cells"], parts[f"{name}_point"], parts[name])

@@ -1,0 +1,65 @@
+"""Threads, progress bars and the defaults that every command shares."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+DEFAULT_SEED = 0
+DEFAULT_LEVEL = 0.95
+
+_Item = TypeVar("_Item")
+_Out = TypeVar("_Out")
+
+
+def thread_count() -> int:
+    """`MRP_EI_THREADS`, or every core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    chosen = os.environ.get("MRP_EI_THREADS", "")
+    return max(1, int(chosen) if chosen.isdigit() else cores or 1)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Our own threads fill the cores, and sums then come out the same on any number of them."""
+    import scipy.linalg  # noqa: F401  Only a BLAS that is already loaded can be limited.
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, user_api="blas"):
+        yield
+
+
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Show a bar while the block runs, if anyone is watching. Yields a function to advance it."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda: bar.advance(task)
+
+
+def parallel_map(
+    function: Callable[[_Item], _Out], items: Sequence[_Item], description: str = ""
+) -> list[_Out]:
+    """Apply `function` on threads, in order, with a progress bar if the work is described."""
+    threads = min(thread_count(), len(items))
+    pool = ThreadPoolExecutor(max(threads, 1))
+    try:
+        results = pool.map(function, items) if threads > 1 else map(function, items)
+        if not description:
+            return list(results)
+        done = []
+        with progress(description, len(items)) as advance:
+            for result in results:
+                done.append(result)
+                advance()
+        return done
+    finally:
+        pool.shutdown(cancel_futures=True)

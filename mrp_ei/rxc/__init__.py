@@ -1,0 +1,1 @@
+"""R×C transfer tables from unit totals."""

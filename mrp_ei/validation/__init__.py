@@ -1,0 +1,1 @@
+"""Checks against known answers: scores, public data and simulation."""

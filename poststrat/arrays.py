@@ -1,0 +1,38 @@
+"""Array types, and the one way that kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a hot loop: cached on disk, free of the GIL, and allowed to vectorise its sums."""
+    import numba
+
+    options = {"cache": True, "nogil": True, "error_model": "numpy"}
+    return cast(_Function, numba.njit(**options, fastmath={"reassoc", "contract"})(function))
+
+
+def sum_by(codes: Ints, values: Floats, groups: int) -> Floats:
+    """Sum the rows of `values` (row, ...) that share a code, giving (group, ...)."""
+    from scipy.sparse import csr_array
+
+    rows = len(codes)
+    members = csr_array((np.ones(rows), (codes, np.arange(rows))), shape=(groups, rows))
+    flat = values.reshape(rows, int(np.prod(values.shape[1:])))
+    return np.asarray(members @ flat).reshape(groups, *values.shape[1:])
+
+
+def divide(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
+    """`top / bottom`, and `otherwise` where `bottom` is zero."""
+    out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)
+    np.divide(top, bottom, out=out, where=bottom != 0)
+    return out

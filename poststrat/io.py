@@ -1,0 +1,205 @@
+"""The only code that opens table files."""
+
+import csv
+import gzip
+import hashlib
+import io
+import os
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from poststrat import labels
+from poststrat.errors import InputError, listing
+from poststrat.table import Table
+
+Source = str | os.PathLike[str] | pd.DataFrame | Table
+
+SEPARATORS = ",;\t|"
+# A header further down than this is not looked for.
+TOP_ROWS = 50
+EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+# Text that a spreadsheet would run. It is written, and read back, behind an apostrophe.
+_FORMULA = r"(?s)^('*(?:[=@\t\r]|[+-](?![0-9.]*$)))"
+
+
+def read_table(
+    source: Source,
+    role: str,
+    expects: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+) -> Table:
+    """Read a file or wrap a DataFrame.
+
+    `role` names a DataFrame in messages. `expects` are columns by which the header is told from
+    a title above it. `columns` maps standard column names to the user's own.
+    """
+    if isinstance(source, Table):
+        return source.renamed(columns or {})
+    if isinstance(source, pd.DataFrame):
+        rows = _numbered(source)
+        digest = hashlib.sha256(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes())
+        table = Table(f"the {role} table", rows, digest.hexdigest())
+    else:
+        table = _read_file(Path(source), [*expects, *(columns or {}).values()])
+    table = _without_padding(table)
+    if table.rows.empty:
+        raise table.error("there are no rows of data", "Give a header row with data below it.")
+    return table.without_total_row().renamed(columns or {})
+
+
+def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    named_index = [name for name in rows.index.names if name and name not in rows.columns]
+    rows = rows.reset_index(named_index) if named_index else rows
+    return rows.set_axis(range(1, len(rows) + 1))
+
+
+def _read_file(path: Path, expects: Sequence[str]) -> Table:
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        siblings = [p.name for p in path.parent.glob("*")] if not path.exists() else []
+        remedy = f"{labels.hint(path.name, siblings)}Check the path."
+        raise InputError(str(path), f"cannot be opened ({error.strerror})", remedy) from None
+    suffix, separator = path.suffix.lower(), ","
+    try:
+        if suffix in (".parquet", ".pq"):
+            rows = _numbered(pd.read_parquet(io.BytesIO(raw)))
+        elif suffix in (".dta", ".sav", ".zsav"):
+            import pyreadstat
+
+            read = pyreadstat.read_dta if suffix == ".dta" else pyreadstat.read_sav
+            rows = _numbered(read(path, apply_value_formats=True, formats_as_category=False)[0])
+        elif suffix in EXCEL_SUFFIXES:
+            sheet = pd.read_excel(
+                io.BytesIO(raw), engine="calamine", header=None, dtype=str, na_filter=False
+            )
+            rows = _below_header(sheet, expects)
+        else:
+            grid, separator = _split_text(gzip.decompress(raw) if suffix == ".gz" else raw)
+            rows = _below_header(grid, expects)
+    # Each format's library has exceptions of its own for a damaged file.
+    except Exception as error:
+        problem = f"cannot be read as a table ({str(error).strip().rstrip('.')})"
+        remedy = "Check that its name ends as its format does, and that its rows are equally long."
+        raise InputError(str(path), problem, remedy) from None
+    return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",")
+
+
+def read_text(raw: bytes) -> str:
+    """Bytes as text, in any encoding that spreadsheets and editors save by default."""
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(raw, cp_isolation=encodings, threshold=100, language_threshold=1).best()
+    if match is None:
+        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match)
+
+
+def _split_text(raw: bytes) -> tuple[pd.DataFrame, str]:
+    text = read_text(raw)
+    top = [line for line in text[:500_000].splitlines() if line.strip()][:TOP_ROWS]
+    if not top:
+        raise ValueError("it is empty")
+    widths = {mark: [len(row) for row in csv.reader(top, delimiter=mark)] for mark in SEPARATORS}
+
+    def regularity(mark: str) -> tuple[int, int]:
+        splits = Counter(width for width in widths[mark] if width > 1)
+        return max(((lines, width) for width, lines in splits.items()), default=(0, 0))
+
+    separator = max(SEPARATORS, key=regularity)
+    grid = pd.read_csv(
+        io.StringIO(text),
+        sep=separator,
+        names=range(max(widths[separator])),
+        dtype=str,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=separator != "\t",
+    ).fillna("")
+    if "'" in text:
+        grid = grid.apply(_unguard)
+    return grid, separator
+
+
+def _below_header(grid: pd.DataFrame, expects: Sequence[str]) -> pd.DataFrame:
+    top = [[labels.key(cell) for cell in row] for row in grid.head(TOP_ROWS).to_numpy().tolist()]
+    wanted = {labels.key(column) for column in expects}
+    filled = [sum(map(bool, row)) for row in top]
+    # An unnamed column of row numbers leaves the header one short of the rows below it.
+    full = max(max(filled) - 1, min(2, max(filled)))
+    header = max(range(len(top)), key=lambda i: (len(wanted & set(top[i])), filled[i] >= full))
+    rows = grid.iloc[header + 1 :].set_axis(grid.iloc[header].tolist(), axis=1)
+    return rows.set_axis(range(header + 2, len(grid) + 1))
+
+
+def _without_padding(table: Table) -> Table:
+    """Drop empty rows, and unnamed columns that are empty or only number the rows."""
+    names = [re.sub(r"^Unnamed: \d+$", "", labels.tidy(name)) for name in table.rows.columns]
+    rows = table.rows.set_axis(range(len(names)), axis=1)
+    empty = rows.isna()
+    for column in rows.select_dtypes(exclude=["number", "bool"]):
+        empty[column] |= rows[column].astype("str").str.strip().eq("")
+    rows, empty = rows[~empty.all(axis=1)], empty[~empty.all(axis=1)]
+    for i in (i for i, name in enumerate(names) if not name and not empty[i].all()):
+        if i > 0 or not (rows[i].is_unique and rows[i].astype("str").str.isdigit().all()):
+            raise table.error(
+                f"column {i + 1} has values but no name (row {rows.index[~empty[i]][0]})",
+                "Name it in the header, or put quotes around values that contain the separator.",
+            )
+    named = {i: name for i, name in enumerate(names) if name}
+    uses = Counter(map(labels.key, named.values()))
+    if repeated := sorted({name for name in named.values() if uses[labels.key(name)] > 1}):
+        raise table.error(f"two columns are called {listing(repeated)}", "Rename or delete one.")
+    rows = rows[list(named)].set_axis(list(named.values()), axis=1)
+    return Table(table.name, rows, table.sha256, table.comma_separated)
+
+
+def _guard(text: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(text.astype("str").fillna(""))
+    guarded = [re.sub(_FORMULA, r"'\1", label) for label in distinct]
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(guarded)), index=text.index)
+
+
+def _unguard(text: pd.Series) -> pd.Series:
+    guarded = text[text.str.startswith("'")]
+    guarded = guarded[[re.match(_FORMULA, label) is not None for label in guarded]]
+    return text.mask(text.index.isin(guarded.index), guarded.str[1:]) if len(guarded) else text
+
+
+@contextmanager
+def staging(beside: Path) -> Iterator[Path]:
+    """A scratch folder inside `beside`, from which finished files can be renamed into place."""
+    beside.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=beside, prefix=".unfinished-") as folder:
+        yield Path(folder)
+
+
+def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write CSV, TSV or Parquet, by the ending of `path`. The file appears whole or not at all."""
+    path = Path(path)
+    ending = path.name.lower().removesuffix(".gz").rpartition(".")[2]
+    if ending not in ("csv", "tsv", "parquet"):
+        remedy = "End the name with .csv, .csv.gz, .tsv or .parquet."
+        raise InputError(str(path), "tables cannot be written in this format", remedy)
+    with staging(path.parent) as folder:
+        if ending == "parquet":
+            rows.to_parquet(folder / path.name, index=False)
+        else:
+            text = rows.select_dtypes(exclude=["number", "bool"])
+            rows = rows.assign(**{str(column): _guard(text[column]) for column in text})
+            rows.to_csv(
+                folder / path.name,
+                sep="\t" if ending == "tsv" else ",",
+                header=_guard(pd.Series(rows.columns)).tolist(),
+                index=False,
+                float_format="%.12g",
+                lineterminator="\n",
+            )
+        (folder / path.name).replace(path)

@@ -1,0 +1,91 @@
+"""Iterative proportional fitting: the one raking routine, for frames, tables and draws."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from poststrat.arrays import Floats, Ints, kernel
+
+# Problems raked together: enough to fill vector registers, few enough to stay in cache.
+LANES = 32
+MOST_SWEEPS = 100_000
+# Give up when this many sweeps fail to cut the largest miss by this factor.
+STALL_SWEEPS, STALL_FACTOR = 200, 0.995
+
+
+def fit_margins(
+    seeds: Floats, codes: Sequence[Ints], targets: Sequence[Floats], tolerance: float
+) -> tuple[Floats, list[Floats]]:
+    """Scale many tables of one shape to their margins.
+
+    `seeds` is (cell, problem). For each margin, `codes` gives every cell's category and `targets`
+    is (category, problem). A seed or target with one column serves every problem. Raking stops
+    when every margin is within `tolerance`, as a fraction of the problem's total, or stalls.
+
+    Returns the tables and each margin's misses (category, problem), which callers must check.
+    """
+    problems = max(array.shape[1] for array in (seeds, *targets))
+    starts = np.cumsum([0, *(len(target) for target in targets)])
+    stacked = np.empty((starts[-1], problems))
+    for start, target in zip(starts, targets, strict=False):
+        stacked[start : start + len(target)] = target
+    rows = np.array([code + start for code, start in zip(codes, starts, strict=False)], np.uint32)
+    tables = np.empty((len(seeds), problems))
+    tables[:] = seeds
+    allowed = tolerance * np.maximum(stacked[: starts[1]].sum(axis=0), 1e-300)
+    misses = -stacked
+    for first in range(0, problems, LANES):
+        lanes = slice(first, first + LANES)
+        block, wanted = tables[:, lanes].copy(), stacked[:, lanes].copy()
+        sums = np.zeros_like(wanted)
+        _sweep(block, rows, starts, wanted, allowed[lanes], sums, np.empty_like(wanted))
+        tables[:, lanes] = block
+        misses[:, lanes] += sums
+    return tables, np.split(misses, starts[1:-1])
+
+
+@kernel
+def _sweep(
+    block: Floats,
+    rows: Ints,
+    starts: Ints,
+    wanted: Floats,
+    allowed: Floats,
+    sums: Floats,
+    factor: Floats,
+) -> None:
+    """Rake `block` (cell, lane) in place, leaving its margins in `sums`."""
+    margins, cells = rows.shape
+    lanes = block.shape[1]
+    for cell in range(cells):
+        for lane in range(lanes):
+            sums[rows[0, cell], lane] += block[cell, lane]
+    checkpoint = np.inf
+    for sweep in range(1, MOST_SWEEPS):
+        worst = 0.0
+        for margin in range(margins):
+            measure = sweep % 4 == 0
+            for row in range(starts[margin], starts[margin + 1]):
+                if measure:
+                    for lane in range(lanes):
+                        worst = max(worst, abs(sums[row, lane] - wanted[row, lane]) / allowed[lane])
+                for lane in range(lanes):
+                    found = sums[row, lane]
+                    factor[row, lane] = wanted[row, lane] / found if found > 1e-280 else 0.0
+                    sums[row, lane] = 0.0
+            # Scaling to this margin and summing for the next share one pass over the cells.
+            for cell in range(cells):
+                row, following = rows[margin, cell], rows[(margin + 1) % margins, cell]
+                for lane in range(lanes):
+                    block[cell, lane] *= factor[row, lane]
+                    sums[following, lane] += block[cell, lane]
+        if sweep % 4 == 0 and worst < 0.5:
+            break
+        if sweep % STALL_SWEEPS == 0:
+            if worst > STALL_FACTOR * checkpoint:
+                break
+            checkpoint = worst
+    for margin in range(1, margins):
+        for cell in range(cells):
+            for lane in range(lanes):
+                sums[rows[margin, cell], lane] += block[cell, lane]

@@ -1,0 +1,53 @@
+"""Numbers as people write them: `1,234.5`, `1.234,5`, `1 234`, `12%`."""
+
+import numpy as np
+import pandas as pd
+
+from poststrat.arrays import Floats
+
+# What statistics programs write in a column of numbers where one is missing.
+MISSING = ("", "na", "n/a", "nan", "#n/a", "null", ".")
+
+_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_SPACED = r"[+-]?[0-9]{1,3}([ '’][0-9]{3})+([.,][0-9]*)?"
+
+
+class AmbiguousNumber(ValueError):
+    """A column whose one mark could be a decimal or a thousands separator."""
+
+
+def parse(text: pd.Series, *, comma_separated: bool = True, counts: bool = False) -> Floats:
+    """Read a column of text by one convention. What is not a number becomes NaN."""
+    text = text.str.strip()
+    percent = np.zeros(len(text), dtype=bool)
+    if not text.str.fullmatch(_NUMBER).all():
+        text = text.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("−", "-")
+        percent = text.str.endswith("%").to_numpy()
+        text = text.str.removesuffix("%").str.strip()
+        spaced = text.str.fullmatch(_SPACED)
+        text = text.mask(spaced, text.str.replace("[ '’]", "", regex=True))
+    for mark in ",.":
+        if _groups_thousands(text, mark, comma_separated, counts):
+            text = text.str.replace(mark, "")
+    text = text.str.replace(",", ".")
+    values = text.where(text.str.fullmatch(_NUMBER)).astype("float64[pyarrow]")
+    return np.where(percent, 0.01, 1.0) * values.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _groups_thousands(text: pd.Series, mark: str, comma_separated: bool, counts: bool) -> bool:
+    other = "." if mark == "," else ","
+    marked = text[text.str.contains(mark, regex=False)]
+    marked = marked[marked.str.fullmatch("[-+0-9.,eE]*[0-9]")]
+    grouped = rf"[+-]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+([{other}][0-9]*)?"
+    if marked.empty or not marked.str.fullmatch(grouped).all():
+        return False
+    if text.str.contains(rf"[0-9][{other}][0-9]|[{mark}][0-9]{{3}}[{mark}]").any():
+        return True
+    if comma_separated:
+        return mark == ","
+    if text.str.fullmatch("[0-9]{4,}").any():
+        return False
+    # Fractional counts would not leave the small values whole.
+    if counts and text.str.fullmatch("[1-9][0-9]{0,2}").any():
+        return True
+    raise AmbiguousNumber(marked.iloc[0])

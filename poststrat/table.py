@@ -1,0 +1,149 @@
+"""A table as read, and checked access to its columns. Every error names the file and the row."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from poststrat import labels, numerals
+from poststrat.arrays import Bools, Floats
+from poststrat.errors import InputError, listing, plural
+
+TOTAL_LABELS = ("total", "totals", "grand total", "sum")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Unvalidated rows, indexed by their row number in the source."""
+
+    name: str
+    rows: pd.DataFrame
+    sha256: str = ""
+    comma_separated: bool = True
+    notes: tuple[str, ...] = field(default=())
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.rows.columns)
+
+    def error(self, problem: str, remedy: str) -> InputError:
+        return InputError(self.name, problem, remedy)
+
+    def find(self, column: str) -> str | None:
+        """The table's own spelling of `column`, if it has one."""
+        if column in self.columns:
+            return column
+        return next((own for own in self.columns if labels.key(own) == labels.key(column)), None)
+
+    def require(self, column: str) -> str:
+        own = self.find(column)
+        if own is None:
+            raise self.error(
+                f"there is no column '{column}'; it has {listing(self.columns, 12)}",
+                f"{labels.hint(column, self.columns)}Add or rename the column.",
+            )
+        return own
+
+    def others(self, *columns: str) -> list[str]:
+        """Every column but these."""
+        taken = {self.find(column) for column in columns}
+        return [own for own in self.columns if own not in taken]
+
+    def renamed(self, columns: Mapping[str, str]) -> "Table":
+        """Give the user's columns their standard names: `{"unit": "precinct"}`."""
+        found = {self.find(theirs): ours for ours, theirs in columns.items()}
+        found.pop(None, None)
+        displaced = [self.find(ours) for ours in found.values()]
+        rows = self.rows.drop(columns=[own for own in displaced if own and own not in found])
+        return replace(self, rows=rows.rename(columns=found))
+
+    def where(self, keep: Bools) -> "Table":
+        return replace(self, rows=self.rows[keep])
+
+    def refuse(self, bad: Bools, column: str, problem: str, remedy: str) -> None:
+        """Raise if any row is bad, quoting the first one."""
+        if bad.any():
+            row = int(np.argmax(bad))
+            value = self.rows[self.require(column)].iloc[row]
+            shown = "" if pd.isna(value) or value == "" else f"'{labels.tidy(value)}' in "
+            more = f" and {plural(int(bad.sum()) - 1, 'other row')}" if bad.sum() > 1 else ""
+            place = f"row {self.rows.index[row]}{more}"
+            raise self.error(f"{shown}column '{column}' {problem} ({place})", remedy)
+
+    def labels(self, column: str, *, blanks: bool = False) -> pd.Categorical:
+        values = labels.encode(self.rows[self.require(column)])
+        if not blanks:
+            self.refuse(values.codes < 0, column, "is blank", "Fill it in, or delete the row.")
+        return values
+
+    def labelled(self, columns: list[str]) -> pd.DataFrame:
+        return pd.DataFrame({c: self.labels(c) for c in columns}, index=range(len(self.rows)))
+
+    def blank(self, column: str) -> Bools:
+        """Rows with no value in a column of numbers."""
+        values = self.rows[self.require(column)]
+        if pd.api.types.is_numeric_dtype(values):
+            return values.isna().to_numpy()
+        text = values.astype("str").fillna("")
+        return text.str.strip().str.lower().isin(numerals.MISSING).to_numpy()
+
+    def parsed(self, column: str, *, counts: bool = False) -> Floats:
+        """A column as numbers, with NaN for anything else."""
+        values = self.rows[self.require(column)]
+        if pd.api.types.is_numeric_dtype(values):
+            return values.to_numpy(dtype=float, na_value=np.nan)
+        codes, text = pd.factorize(values.astype("str").fillna(""))
+        try:
+            distinct = pd.Series(text, dtype="str")
+            parsed = numerals.parse(distinct, comma_separated=self.comma_separated, counts=counts)
+        except numerals.AmbiguousNumber as value:
+            raise self.error(
+                f"'{value}' in column '{column}' could have a decimal or a thousands separator",
+                "Save the file without thousands separators, or with more decimal places.",
+            ) from None
+        return parsed[codes]
+
+    def numbers(self, column: str, *, blanks: bool = False, counts: bool = False) -> Floats:
+        values = self.parsed(column, counts=counts)
+        bad = ~np.isfinite(values)
+        if bad.any():
+            blank = self.blank(column)
+            self.refuse(bad & ~blank, column, "is not a number", "Correct the value.")
+            if not blanks:
+                self.refuse(blank, column, "has no value", "Enter the number, or 0 for none.")
+        return values
+
+    def counts(self, column: str, *, blanks: bool = False) -> Floats:
+        values = self.numbers(column, blanks=blanks, counts=True)
+        self.refuse(values < 0, column, "is negative", "Counts must be 0 or more: correct it.")
+        return values
+
+    def predictor(self, column: str) -> Floats | pd.Categorical:
+        """A column of numbers if most of its values are numbers, and of labels if not."""
+        mostly_numbers = np.isfinite(self.parsed(column)).mean() > 0.5
+        return self.numbers(column) if mostly_numbers else self.labels(column)
+
+    def refuse_repeats(self, keys: pd.DataFrame) -> None:
+        """Raise if two rows share their `keys`."""
+        repeated = keys.duplicated().to_numpy()
+        if repeated.any():
+            row = int(np.argmax(repeated))
+            named = ", ".join(f"{column} '{keys[column].iloc[row]}'" for column in keys)
+            raise self.error(
+                f"{named} appears more than once (again in row {self.rows.index[row]}; "
+                f"{plural(int(repeated.sum()), 'repeat')} in all)",
+                "Delete the repeats, or add them together if they are separate counts.",
+            )
+
+    def without_total_row(self) -> "Table":
+        """Drop a last row called Total, provided that it does total the rows above it."""
+        last = ["" if pd.isna(value) else labels.key(value) for value in self.rows.iloc[-1]]
+        if len(self.rows) < 2 or next(filter(None, last), "") not in TOTAL_LABELS:
+            return self
+        for column in self.columns:
+            values = self.parsed(column, counts=True)
+            if values[-1] > 0 and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):
+                note = f"{self.name}: the last row is a total, and was left out."
+                return replace(self, rows=self.rows.iloc[:-1], notes=(*self.notes, note))
+        return self
