@@ -1,17 +1,28 @@
-"""Threads, progress bars and the defaults that every command shares."""
+"""Threads, random streams, progress bars and the defaults that every command shares."""
 
 import os
 import sys
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    import numpy
 
 DEFAULT_SEED = 0
 DEFAULT_LEVEL = 0.95
 
 _Item = TypeVar("_Item")
 _Out = TypeVar("_Out")
+
+
+def stream(seed: int, *names: str) -> "numpy.random.Generator":
+    """Random numbers that depend on the seed and these names, and on nothing else in the run."""
+    import numpy
+
+    return numpy.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
 def thread_count() -> int:
@@ -32,17 +43,17 @@ def single_threaded_blas() -> Iterator[None]:
 
 
 @contextmanager
-def progress(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     """Show a bar while the block runs, if anyone is watching. Yields a function to advance it."""
     if not sys.stderr.isatty():
-        yield lambda: None
+        yield lambda steps=1: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(description, total=total)
-        yield lambda: bar.advance(task)
+        yield lambda steps=1: bar.advance(task, steps)
 
 
 def parallel_map(

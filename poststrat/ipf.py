@@ -44,6 +44,18 @@ def fit_margins(
     return tables, np.split(misses, starts[1:-1])
 
 
+def fit_tables(seeds: Floats, rows: Floats, columns: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    """Rake two-way tables (row, column, problem) to `rows` and `columns`, each (total, problem).
+
+    Returns the tables, and each problem's largest miss.
+    """
+    height, width = seeds.shape[:2]
+    codes = np.divmod(np.arange(height * width), width)
+    flat = seeds.reshape(height * width, -1)
+    tables, misses = fit_margins(flat, codes[::-1], [columns, rows], tolerance)
+    return tables.reshape(height, width, -1), np.abs(np.concatenate(misses)).max(axis=0)
+
+
 @kernel
 def _sweep(
     block: Floats,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from poststrat import labels, numerals
-from poststrat.arrays import Bools, Floats
+from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import InputError, listing, plural
 
 TOTAL_LABELS = ("total", "totals", "grand total", "sum")
@@ -60,6 +60,9 @@ class Table:
 
     def where(self, keep: Bools) -> "Table":
         return replace(self, rows=self.rows[keep])
+
+    def take(self, positions: Ints) -> "Table":
+        return replace(self, rows=self.rows.iloc[positions])
 
     def refuse(self, bad: Bools, column: str, problem: str, remedy: str) -> None:
         """Raise if any row is bad, quoting the first one."""

@@ -61,7 +61,7 @@ class _Conditional:
         def curvature(point: Floats) -> Factor:
             return factor or self.factor(self.logit.information(point, offset))
 
-        return maximise(evaluate, curvature, start, tolerance=0.02)
+        return maximise(evaluate, curvature, start, tolerance=0.02, renew_every=30 if factor else 1)
 
 
 def _plus_diagonal(matrices: Floats, squares: Floats) -> Floats:
@@ -74,7 +74,7 @@ def _plus_diagonal(matrices: Floats, squares: Floats) -> Floats:
 
 def fit(logit: Logit, draws: int, seed: int) -> Posterior:
     rng = np.random.default_rng(seed)
-    centre, offset, chances, rounds = _find_sds(logit, rng)
+    centre, offset, chances, rounds = find_sds(logit, rng)
     information = logit.information(centre, offset)
     sd_sets = _stratified(chances, rng)
     pairs = -(-draws // (2 * SD_SETS))
@@ -98,7 +98,7 @@ def fit(logit: Logit, draws: int, seed: int) -> Posterior:
     return Posterior(logit.basis @ coefficients, sds, {"rounds": rounds})
 
 
-def _find_sds(logit: Logit, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
+def find_sds(logit: Logit, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
     """Alternate between the coefficients and the root mean square of each sd's posterior."""
     cells, options = logit.counts.shape
     sds = np.full((len(logit.layout.batches), len(directions(options))), GROUP_SD_SCALE / 3)

@@ -20,11 +20,10 @@ class ConvergenceError(RuntimeError):
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """A posterior mode, with the curvature there: a Laplace approximation."""
+    """A posterior mode, and the last curvature that the climb used."""
 
     point: Floats
     factor: Factor
-    value: float
     steps: int
 
 
@@ -32,21 +31,25 @@ def maximise(
     evaluate: Callable[[Floats], tuple[float, Floats]],
     curvature: Callable[[Floats], Factor],
     start: Floats,
-    tolerance: float = 1e-3,
+    tolerance: float,
+    renew_every: int = 1,
 ) -> Mode:
     """Climb a log density. `evaluate` gives its value and gradient.
 
-    `curvature` may be any positive definite stand-in for minus the Hessian. The climb ends when
-    the next step's squared length, in posterior sds, is under `tolerance`.
+    `curvature` may be any positive definite stand-in for minus the Hessian. Where it is dear,
+    `renew_every` keeps it for several steps and corrects it from the gradients, as L-BFGS does.
+    The climb ends when the next step's squared length, in posterior sds, is under `tolerance`.
     """
     point = start
     value, gradient = evaluate(point)
     for steps in range(MOST_STEPS):
-        factor = curvature(point)
-        step = factor.solve(gradient)
+        # The first steps move furthest, so the first curvature is kept for less long.
+        if steps % renew_every == 0 or steps == renew_every // 3:
+            factor, history = curvature(point), list[tuple[Floats, Floats]]()
+        step = _corrected_step(factor, gradient, history)
         promised = float(np.vdot(gradient, step))
         if promised < tolerance:
-            return Mode(point, factor, value, steps)
+            return Mode(point, factor, steps)
         for _ in range(MOST_HALVINGS):
             reached, new_gradient = evaluate(point + step)
             if reached - value >= SUFFICIENT_GAIN * promised:
@@ -54,5 +57,19 @@ def maximise(
             step, promised = step / 2, promised / 2
         else:
             raise ConvergenceError("The fit stalled: no step improves it. Try a simpler model.")
+        if np.vdot(step, gradient - new_gradient) > 1e-3 * promised:
+            history.append((step, gradient - new_gradient))
         point, value, gradient = point + step, reached, new_gradient
     raise ConvergenceError(f"The fit did not settle in {MOST_STEPS} steps. Try a simpler model.")
+
+
+def _corrected_step(
+    factor: Factor, gradient: Floats, history: list[tuple[Floats, Floats]]
+) -> Floats:
+    if not history:
+        return factor.solve(gradient)
+    step, change = history[-1]
+    bend = np.vdot(step, change)
+    along = np.vdot(step, gradient) / bend
+    rest = _corrected_step(factor, gradient - along * change, history[:-1])
+    return np.asarray(rest + (along - np.vdot(change, rest) / bend) * step)

@@ -1,8 +1,10 @@
 """The exact engine: the same logit and priors, sampled in PyMC."""
 
+from typing import Any
+
 import numpy as np
 
-from mrp_ei.inference import sampler
+from mrp_ei.inference import laplace, sampler
 from mrp_ei.inference.logit import Logit, Posterior, directions
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 
@@ -11,38 +13,72 @@ def fit(logit: Logit, draws: int, seed: int) -> Posterior:
     import pymc as pm
     import pytensor.tensor as pt
 
-    layout, design = logit.layout, logit.design.tocsc()
-    along = directions(logit.counts.shape[1])
-    common = np.flatnonzero(np.isfinite(layout.prior_sd))
-    places, parts, logits = {}, [], []
+    layout, along = logit.layout, directions(logit.counts.shape[1])
     with pm.Model() as model:
-        if len(common):
-            sd = layout.prior_sd[common, None]
-            parts.append(pm.Normal("common", 0, sd, shape=(len(common), along.shape[1])))
-            places["common"] = common
-            logits.append(pt.dot(design[:, common].toarray(), parts[-1]))
-        if layout.batches:
-            sds = pm.HalfNormal("sds", GROUP_SD_SCALE, shape=(len(layout.batches), len(along)))
+        shape = (len(layout.batches), len(along))
+        start = np.full(shape, GROUP_SD_SCALE / 3)
+        sds = pm.HalfNormal("sds", GROUP_SD_SCALE, shape=shape, initval=start) if shape[0] else start
+        coefficients = pt.zeros((layout.size, along.shape[1]))
         for i, batch in enumerate(layout.batches):
-            unit = pm.Normal(f"unit_{i}", shape=(len(batch), len(along)))
-            effects = pm.Deterministic(f"batch_{i}", pt.dot(unit * sds[i], along))
-            places[f"batch_{i}"] = batch
-            # A cell has one level in a batch, so a gather replaces the matrix product.
-            entries = design[:, batch].tocoo()
-            level, slope = np.zeros(design.shape[0], dtype=int), np.zeros(design.shape[0])
-            level[entries.row], slope[entries.row] = entries.col, entries.data
-            logits.append(effects[level] if (slope == 1).all() else effects[level] * slope[:, None])
-        total = sum(logits[1:], logits[0])
-        if logit.counts.shape[1] == 2:
-            fit = logit.counts[:, 1] * total[:, 0] - logit.totals * pt.softplus(total[:, 0])
-        else:
-            fit = logit.counts * pt.special.log_softmax(pt.dot(total, logit.basis.T), axis=1)
-        pm.Potential("choices", fit.sum())
+            if batch[0] >= layout.border:
+                unit = pm.Normal(f"unit_{i}", shape=(len(batch), len(along)))
+                coefficients = coefficients[batch].set(pt.dot(unit * sds[i], along))
+        if layout.border:
+            border = _border(logit, sds, coefficients[layout.border :], seed)
+            coefficients = coefficients[: layout.border].set(border)
+        pm.Potential("choices", _log_likelihood(logit, pm.Deterministic("effects", coefficients)))
 
-    names = [*places, *(["sds"] if layout.batches else [])]
+    names = ["effects", "sds"] if layout.batches else ["effects"]
     found, diagnostics = sampler.sample(model, names, draws, seed)
-    coefficients = np.empty((layout.size, along.shape[1], draws))
-    for name, positions in places.items():
-        coefficients[positions] = found[name]
-    learnt = found.get("sds", np.empty((0, len(along), draws)))
-    return Posterior(logit.basis @ coefficients, learnt, diagnostics)
+    learnt = found.get("sds", np.empty((*shape, draws)))
+    return Posterior(logit.basis @ found["effects"], learnt, diagnostics)
+
+
+def _border(logit: Logit, sds: Any, in_blocks: Any, seed: int) -> Any:
+    """The border's coefficients, with their prior, in coordinates where NUTS moves freely.
+
+    An intercept and its groups' means form ridges whose shape changes with the sds. Measuring
+    the coefficients against their approximate conditional Gaussian straightens them. This is only
+    a change of variables: the posterior is exact however rough the approximation.
+    """
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    layout, along = logit.layout, directions(logit.counts.shape[1])
+    free = along.shape[1]
+    size = layout.border * free
+    centre, offset, *_ = laplace.find_sds(logit, np.random.default_rng(seed))
+    information = logit.information(centre, offset)[0]
+    pull = logit.evaluate(centre, offset)[1].ravel()[:size] + centre.ravel() @ information
+
+    fixed = np.nan_to_num(layout.prior_sd[: layout.border] ** -2.0)
+    precision, log_volume = pt.as_tensor(np.diag(np.repeat(fixed, free))), 0.0
+    for i, batch in enumerate(layout.batches):
+        if batch[0] < layout.border:
+            root = pt.linalg.cholesky(pt.dot(along.T * sds[i] ** 2, along))
+            inverse = pt.linalg.solve_triangular(root, np.eye(free), lower=True)
+            places = batch[:, None] * free + np.arange(free)
+            precision = precision[places[:, :, None], places[:, None]].set(inverse.T @ inverse)
+            log_volume += len(batch) * pt.log(pt.diagonal(root)).sum()
+
+    root = pt.linalg.cholesky(precision + information[:size])
+    if layout.blocks:
+        pull = pull - pt.dot(in_blocks.ravel(), information[size:])
+    white = pt.linalg.solve_triangular(root, pull, lower=True) + pm.Flat("white", shape=size)
+    border = pt.linalg.solve_triangular(root.T, white, lower=False)
+    log_volume += pt.log(pt.diagonal(root)).sum()
+    pm.Potential("border", -pt.dot(border, pt.dot(precision, border)) / 2 - log_volume)
+    return border.reshape((layout.border, free))
+
+
+def _log_likelihood(logit: Logit, coefficients: Any) -> Any:
+    import pytensor.sparse
+    import pytensor.tensor as pt
+    from scipy.sparse import csr_matrix
+
+    design = pytensor.sparse.as_sparse_variable(csr_matrix(logit.design))
+    contrasts = pytensor.sparse.structured_dot(design, coefficients)
+    if logit.counts.shape[1] == 2:
+        odds = contrasts[:, 0]
+        return (logit.counts[:, 1] * odds - logit.totals * pt.softplus(odds)).sum()
+    return (logit.counts * pt.special.log_softmax(pt.dot(contrasts, logit.basis.T), axis=1)).sum()

@@ -152,6 +152,15 @@ def compile_terms(
     return _laid_out(formula, terms, block_variable)
 
 
+def plain_matrix(formula: Formula, rows: pd.DataFrame) -> tuple[list[str], Floats]:
+    """The column names and dense design of a formula without groups, in the data's own units."""
+    if formula.groups():
+        raise formula.error("group terms cannot be used here", "Write g in place of (1|g).")
+    terms = compile_terms(formula, rows, lambda _: rows, "").terms
+    values = [term.values(rows) * term.spread + term.centre for term in terms]
+    return [column for term in terms for column in term.columns], np.hstack(values)
+
+
 def _evaluated(formula: Formula, model: Any, rows: pd.DataFrame) -> Any:
     try:
         # formulae prints before it raises.

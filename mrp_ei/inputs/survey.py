@@ -40,7 +40,7 @@ def with_area_predictors(frame: Frame, areas: Table | None, wanted: Sequence[str
     if missing := frame.areas["area"][row < 0].tolist():
         remedy = f"{labels.hint(missing[0], names)}Add a row for every area in the frame."
         raise areas.error(f"the frame's area {listing(missing)} has no row", remedy)
-    areas = replace(areas, rows=areas.rows.iloc[row])
+    areas = areas.take(row)
     needed = {labels.key(name) for name in wanted}
     taken = {labels.key(name) for name in (*frame.areas.columns, *frame.variables)}
     joined = {}

@@ -31,6 +31,12 @@ class Draws:
     def around_mean(cls, labels: pd.DataFrame, values: Floats) -> "Draws":
         return cls(labels, values.mean(axis=1), values)
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Draws"]) -> "Draws":
+        labels = pd.concat([part.labels for part in parts], ignore_index=True)
+        point, values = zip(*((part.point, part.values) for part in parts), strict=True)
+        return cls(labels, np.concatenate(point), np.concatenate(values))
+
     def where(self, keep: Bools) -> "Draws":
         return Draws(self.labels[keep].reset_index(drop=True), self.point[keep], self.values[keep])
 

@@ -1,0 +1,173 @@
+"""What is known about a transfer table besides its totals, laid out on each district's cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of
+from mrp_ei.inputs.districts import District
+from mrp_ei.inputs.survey import effective_weights
+from poststrat import labels
+from poststrat.arrays import Bools, Floats, Ints
+from poststrat.errors import listing, plural
+from poststrat.table import Table
+
+MOST_COVARIATES = 50
+
+Parties = list[list[str | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Weighted from/to pairs.
+
+    `cells[d]` (row, column) gives the pair that each cell of district d belongs to, or -1. A
+    national pair spans districts.
+    """
+
+    cells: list[Ints]
+    weight: Floats
+
+    def on_cells(self, district: int, absent: float) -> Floats:
+        return np.append(self.weight, absent)[self.cells[district]]
+
+
+def read_parties(table: Table, districts: Sequence[District], warnings: list[str]) -> Parties:
+    """Each district's party for each to-option, or None."""
+    table = table.where(table.labels("party", blanks=True).codes >= 0)
+    local = ["district"] if table.find("district") else []
+    rows = table.labelled([*local, "option", "party"]).drop_duplicates()
+    table.take(rows.index.to_numpy()).refuse_repeats(rows.iloc[:, :-1])
+    from_options = {labels.key(row): row for district in districts for row in district.rows}
+    given = {
+        tuple(map(labels.key, row[:-1])): from_options.get(labels.key(row[-1]), row[-1])
+        for row in rows.to_numpy().tolist()
+    }
+    keys = [[(*map(labels.key, [d.name] * len(local)), labels.key(c)) for c in d.columns] for d in districts]
+    parties = [[given.get(key) for key in district] for district in keys]
+    found = {party for district in parties for party in district if party}
+    if found.isdisjoint(from_options.values()):
+        raise table.error(
+            "none of its rows ties a to-option to a from-option",
+            "Give to-options in 'option' and from-options in 'party', spelt as in the counts.",
+        )
+    present = {key for district in keys for key in district}
+    fitted = {key[:-1] for key in present}
+    if unused := [key[-1] for key in given if key not in present and key[:-1] in fitted]:
+        warnings.append(f"{table.name}: option {listing(unused)} is not in the counts.")
+    if strangers := sorted(found - set(from_options.values())):
+        hint = labels.hint(strangers[0], from_options.values())
+        warnings.append(f"{table.name}: party {listing(strangers)} is not a from-option. {hint}")
+    return parties
+
+
+def read_survey(
+    table: Table, districts: Sequence[District], parties: Parties, warnings: list[str]
+) -> Pairs:
+    weight = table.counts("weight", blanks=True) if table.find("weight") else None
+    weight = np.ones(len(table.rows)) if weight is None else weight
+    complete = weight > 0
+    for column in filter(table.find, ("district", "from", "to")):
+        complete &= table.labels(column, blanks=True).codes >= 0
+    if not complete.any():
+        raise table.error("no respondent has both answers", "Fill in 'from' and 'to'.")
+    if not complete.all():
+        left_out = plural(int((~complete).sum()), "respondent")
+        warnings.append(f"{table.name}: left out {left_out} with a blank value or no weight.")
+    table, weight = table.where(complete), effective_weights(weight[complete])
+    pairs, placed = _pairs(table, weight, districts, parties, strict=True)
+    if not placed.all():
+        warnings.append(
+            f"{table.name}: left out {plural(int((~placed).sum()), 'respondent')} whose district "
+            f"or choice has no votes in the counts (first in row {table.rows.index[~placed][0]})."
+        )
+    return pairs
+
+
+def read_known(
+    table: Table, districts: Sequence[District], parties: Parties, notes: list[str]
+) -> Pairs:
+    """A table from another election. Options that have since come or gone are expected."""
+    counts = table.counts("count")
+    pairs, placed = _pairs(table, counts, districts, parties, strict=False)
+    share = counts[placed].sum() / max(counts.sum(), 1e-300)
+    if share < 0.5:
+        raise table.error(
+            f"only {share:.0%} of its votes are in cells that the counts have (first outside "
+            f"them: row {table.rows.index[np.argmin(placed)]})",
+            "Label it with this election's districts and options, or with their parties.",
+        )
+    notes.append(f"{table.name}: {share:.1%} of its votes are in this election's cells.")
+    return pairs
+
+
+def read_zeros(table: Table, districts: Sequence[District], parties: Parties) -> list[Bools]:
+    """Each district's cells that are allowed."""
+    pairs, _ = _pairs(table, np.ones(len(table.rows)), districts, parties, strict=True)
+    return [cells < 0 for cells in pairs.cells]
+
+
+def _pairs(
+    table: Table, weight: Floats, districts: Sequence[District], parties: Parties, strict: bool
+) -> tuple[Pairs, Bools]:
+    """Sum rows by pair, and say which rows have a cell. `to` is an option or its party."""
+    local = bool(table.find("district"))
+    rows = table.labelled(["from", "to"]).assign(district=districts_of(table))
+    if strict:
+        known = {
+            "from": {row for d in districts for row in d.rows},
+            "to": {c for d in districts for c in d.columns} | {p for d in parties for p in d if p},
+            "district": {d.name for d in districts} if local else {ONE_DISTRICT},
+        }
+        for column, among in known.items():
+            unknown = labels.locate_rows(pd.Categorical(rows[column]), among) < 0
+            hint = labels.hint(rows[column][unknown].iloc[0], among) if unknown.any() else ""
+            remedy = f"{hint}Use the labels of the counts, or of their parties."
+            if unknown.any():
+                table.refuse(unknown, column, "is not in the counts", remedy)
+    code, distinct = labels.distinct_rows(rows, ["district", "from", "to"])
+    index = {tuple(map(labels.key, row)): i for i, row in enumerate(distinct.to_numpy().tolist())}
+
+    def lookups(district: District, of_columns: list[str | None]) -> Iterator[int]:
+        place = labels.key(district.name) if local else ONE_DISTRICT
+        names = [(labels.key(c), labels.key(p or c)) for c, p in zip(district.columns, of_columns, strict=True)]
+        for row in map(labels.key, district.rows):
+            for own, party in names:
+                yield index.get((place, row, own), index.get((place, row, party), -1))
+
+    cells = [
+        np.array(list(lookups(d, p))).reshape(len(d.rows), -1)
+        for d, p in zip(districts, parties, strict=True)
+    ]
+    placed = np.isin(code, np.concatenate([c.ravel() for c in cells]))
+    order = np.lexsort((weight, code))
+    return Pairs(cells, np.bincount(code[order], weight[order])), placed
+
+
+def read_covariates(table: Table, districts: Sequence[District]) -> list[Floats]:
+    """Each district's (unit, covariate): numbers in sds, and an indicator for each category."""
+    keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
+    if not table.find("district") and districts[0].name != ONE_DISTRICT:
+        table.require("district")
+    table.refuse_repeats(keys)
+    index = {tuple(map(labels.key, row)): i for i, row in enumerate(keys.to_numpy().tolist())}
+    units = [(d, i) for d in districts for i in range(len(d.units))]
+    row = np.array([index.get((labels.key(d.name), labels.key(d.units[i])), -1) for d, i in units])
+    if missing := [units[i][0].unit_name(units[i][1]) for i in np.flatnonzero(row < 0)]:
+        raise table.error(f"unit {listing(missing)} has no row", "Give a row for every unit.")
+    table = table.take(row)
+    columns = []
+    for name in sorted(table.others("district", "unit")):
+        values = table.predictor(name)
+        if not isinstance(values, pd.Categorical):
+            columns.append(values[:, None] / (values.std() or 1.0))
+        elif len(values.categories) <= MOST_COVARIATES:
+            columns.append(1.0 * (values.codes[:, None] == np.arange(len(values.categories))))
+        else:
+            problem = f"column '{name}' has {len(values.categories):,} categories"
+            raise table.error(problem, f"Delete it, or merge them to {MOST_COVARIATES} at most.")
+    if not columns:
+        raise table.error("there are no covariates", "Add a column for each, beside 'unit'.")
+    return np.split(np.hstack(columns), np.cumsum([len(d.units) for d in districts])[:-1])

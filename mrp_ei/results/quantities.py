@@ -1,0 +1,147 @@
+"""Quantities derived from draws of transfer tables. Cells are sorted by district, then row."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.counts import districts_of
+from mrp_ei.results.draws import Draws
+from mrp_ei.runtime import stream
+from poststrat import InputError, labels
+from poststrat.arrays import Bools, Floats, divide
+from poststrat.errors import listing
+from poststrat.table import Table
+
+
+def share_table(cells: Draws, within: Sequence[str], level: float, whole: bool) -> pd.DataFrame:
+    """Counts, and shares with intervals. If voters are `whole`, so are the intervals' ends."""
+    table = cells.shares(within).summary(level)
+    table.insert(cells.labels.shape[1], "count", cells.point)
+    if whole:
+        # Smooth draws never reach zero, but a small cell often is zero.
+        size = divide(cells.point, table["share"].to_numpy(), 1.0)
+        for end in ("lower", "upper"):
+            table[end] = divide(np.round(table[end].to_numpy() * size), size).clip(0, 1)
+    lower, upper = table[["lower", "share"]].min(axis=1), table[["upper", "share"]].max(axis=1)
+    return table.assign(lower=lower, upper=upper)
+
+
+def _party_of_cells(cells: Draws, parties: pd.DataFrame) -> pd.Series:
+    keys = ["district", "to"]
+    return cells.labels[keys].astype("str").merge(parties.astype("str"), "left", keys)["party"]
+
+
+def _rate(cells: Draws, hits: Bools, by: Sequence[str]) -> Draws:
+    """The share in the `hits` cells, among the rows that have such a cell."""
+    row = labels.distinct_rows(cells.labels, [c for c in cells.labels if c != "to"])[0]
+    eligible = np.isin(row, row[hits])
+    cells, hits = cells.where(eligible), hits[eligible]
+    part, whole = cells.where(hits).sum(by), cells.sum(by)
+    return Draws(part.labels, divide(part.point, whole.point), divide(part.values, whole.values))
+
+
+def loyalty(cells: Draws, parties: pd.DataFrame, by: Sequence[str], level: float) -> pd.DataFrame:
+    if parties.empty:
+        problem = "no to-option is known to belong to a from-option"
+        raise InputError("the result", problem, "Give a parties table, or use equal labels.")
+    own = (_party_of_cells(cells, parties) == cells.labels["from"].astype("str")).to_numpy()
+    table = _rate(cells, own, by).summary(level, "loyal")
+    split = {"split": "loyal", "split_lower": "upper", "split_upper": "lower"}
+    return table.assign(**{name: 1 - table[column] for name, column in split.items()})
+
+
+def rate(cells: Draws, parties: pd.DataFrame, source: str, target: str) -> Draws:
+    """The share of one row that goes to an option or party, in each place that has both."""
+    cells = cells.where((cells.labels["from"] == source).to_numpy())
+    hits = (cells.labels["to"] == target) | (_party_of_cells(cells, parties) == target)
+    return _rate(cells, hits.to_numpy(), list(cells.labels.columns[:-2]))
+
+
+def _grids(cells: Draws) -> Iterator[tuple[str, list[str], list[str], Floats, Floats]]:
+    """Each district's name, rows, columns, shares (row, column) and their draws."""
+    shares = cells.shares(["district", "from"])
+    for name, places in cells.labels.groupby("district", observed=True).indices.items():
+        rows, columns = (cells.labels[side].iloc[places] for side in ("from", "to"))
+        (row, row_names), (column, column_names) = pd.factorize(rows), pd.factorize(columns)
+        point = np.zeros((len(row_names), len(column_names)))
+        values = np.zeros((*point.shape, shares.values.shape[1]))
+        point[row, column], values[row, column] = shares.point[places], shares.values[places]
+        yield str(name), row_names.tolist(), column_names.tolist(), point, values
+
+
+def _table(
+    columns: list[str], found: list[tuple[list[object], float, Floats]], name: str, level: float
+) -> pd.DataFrame:
+    """Summarise quantities, each given as its labels, its estimate and its draws."""
+    if not found:
+        return pd.DataFrame(columns=[*columns, name, "sd", "lower", "upper"])
+    names, points, values = zip(*found, strict=True)
+    draws = Draws(pd.DataFrame(list(names), columns=columns), np.array(points), np.array(values))
+    return draws.summary(level, name)
+
+
+def preferred(cells: Draws, level: float) -> pd.DataFrame:
+    found: list[tuple[list[object], float, Floats]] = []
+    for district, rows, columns, point, values in _grids(cells):
+        for r, c in enumerate(point.argmax(axis=1)):
+            chance = (values[r].argmax(axis=0) == c).mean()
+            found.append(([district, rows[r], columns[c], chance], point[r, c], values[r, c]))
+    return _table(["district", "from", "preferred", "p_preferred"], found, "share", level)
+
+
+def gap(cells: Draws, first: str, second: str, level: float) -> pd.DataFrame:
+    found: list[tuple[list[object], float, Floats]] = []
+    for district, rows, columns, point, values in _grids(cells):
+        if first in rows and second in rows:
+            a, b = rows.index(first), rows.index(second)
+            for c, gaps in enumerate(values[a] - values[b]):
+                names = [district, columns[c], (gaps > 0).mean()]
+                found.append((names, point[a, c] - point[b, c], gaps))
+    return _table(["district", "to", "p_positive"], found, "gap", level)
+
+
+def polarisation(cells: Draws, level: float) -> pd.DataFrame:
+    found: list[tuple[list[object], float, Floats]] = []
+    for district, rows, columns, point, values in _grids(cells):
+        best, drawn = point.argmax(axis=1), values.argmax(axis=1)
+        for a, b in permutations(range(len(rows)), 2):
+            c = best[a]
+            names = [district, rows[a], columns[c], (drawn[a] == c).mean(), point[a, c]]
+            names += [rows[b], columns[best[b]], point[b, c], (drawn[a] != drawn[b]).mean()]
+            found.append((names, point[a, c] - point[b, c], values[a, c] - values[b, c]))
+    columns = ["district", "group", "preferred", "p_preferred", "support"]
+    columns += ["versus", "versus_preferred", "versus_support", "p_polarised"]
+    return _table(columns, found, "gap", level)
+
+
+def regress(rates: Draws, text: str, table: Table, level: float, seed: int) -> pd.DataFrame:
+    """Least squares on every draw, each with a draw of the regression's own error."""
+    from mrp_ei.inference.formula import parse
+    from mrp_ei.inference.terms import plain_matrix
+
+    formula = parse(text)
+    keys = pd.DataFrame({"district": districts_of(table)})
+    if "unit" in rates.labels:
+        keys["unit"] = table.labels("unit")
+    table.refuse_repeats(keys)
+    theirs, ours = ([": ".join(row) for row in k.to_numpy().tolist()] for k in (keys, rates.labels))
+    row = labels.locate(ours, theirs)
+    if missing := np.array(ours)[row < 0].tolist():
+        raise table.error(f"{listing(missing)} has no row", "Give a row for every place.")
+    table = table.take(row)
+    predictors = pd.DataFrame({v: table.predictor(v) for v in formula.variables}, index=row)
+    terms, x = plain_matrix(formula, predictors)
+    spare = len(x) - x.shape[1]
+    if spare < 1 or np.linalg.matrix_rank(x) < x.shape[1]:
+        problem = f"{len(x)} places cannot tell its {x.shape[1]} terms apart"
+        raise formula.error(problem, "Drop predictors that repeat others.")
+
+    solver, rng = np.linalg.pinv(x), stream(seed, "regression")
+    fitted = solver @ rates.values
+    squares = np.square(rates.values - x @ fitted).sum(axis=0)
+    noise = solver @ rng.standard_normal(rates.values.shape)
+    values = fitted + noise * np.sqrt(squares / rng.chisquare(spare, len(squares)))
+    effects = Draws(pd.DataFrame({"term": terms}), solver @ rates.point, values)
+    return effects.summary(level, "effect").assign(p_positive=(values > 0).mean(axis=1))

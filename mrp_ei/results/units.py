@@ -1,0 +1,73 @@
+"""Every unit's transfer table, and draws of them made on demand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.results.draws import Draws
+from mrp_ei.runtime import stream
+from poststrat.arrays import Bools, Floats, Ints, divide
+from poststrat.ipf import fit_tables
+
+# A unit's odds stray from its district's by this much, plus the district's dispersion.
+UNIT_DISCREPANCY = 0.3
+# Values drawn at once: 16 MB.
+VALUES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class UnitTables:
+    """`units` has `district` and `unit`. `tables` holds each unit's (from, to) cells in turn, in
+    the order of its district's cells. `dispersion` has a value for each district.
+    """
+
+    units: pd.DataFrame
+    tables: Floats
+    dispersion: Floats
+
+    def batches(self, districts: Draws, chosen: Bools, draws: int, seed: int) -> Iterator[Draws]:
+        """Draws of the chosen units' cells, a few units at a time.
+
+        Each follows the same draw of its district and has its own unit's totals.
+        """
+        of_unit = self.units["district"].cat.codes.to_numpy()
+        of_cell = districts.labels["district"].cat.codes.to_numpy()
+        start = 0
+        for code, dispersion in enumerate(self.dispersion):
+            members, cells = np.flatnonzero(of_unit == code), np.flatnonzero(of_cell == code)
+            shape = (districts.labels["from"].iloc[cells].nunique(), -1)
+            tables = self.tables[start : start + len(members) * len(cells)]
+            tables, start = tables.reshape(len(members), *shape), start + len(tables)
+            ratios = divide(districts.values[cells, :draws], districts.point[cells, None])
+            ratios = ratios.reshape(*shape, draws)
+            wanted = np.flatnonzero(chosen[members])
+            step = max(1, VALUES_AT_ONCE // ratios.size)
+            for batch in (wanted[first : first + step] for first in range(0, len(wanted), step)):
+                names = self.units.iloc[members[batch]]
+                values = [
+                    _draw(table, ratios, dispersion, stream(seed, *name))
+                    for table, name in zip(tables[batch], names.to_numpy().tolist(), strict=True)
+                ]
+                labels = _labels(names, districts.labels, cells)
+                yield Draws(labels, tables[batch].ravel(), np.concatenate(values))
+
+
+def _labels(units: pd.DataFrame, labels: pd.DataFrame, cells: Ints) -> pd.DataFrame:
+    table = labels.iloc[np.tile(cells, len(units))].reset_index(drop=True)
+    table.insert(1, "unit", pd.Categorical(units["unit"]).repeat(len(cells)))
+    return table
+
+
+def _draw(table: Floats, ratios: Floats, dispersion: float, rng: np.random.Generator) -> Floats:
+    rows, columns = table.any(axis=1), table.any(axis=0)
+    values = np.zeros(ratios.shape)
+    if rows.any():
+        # Most cells of a small unit are in an empty row or column.
+        used = np.ix_(rows, columns)
+        table, ratios = table[used][..., None], ratios[used]
+        sd = np.sqrt(UNIT_DISCREPANCY**2 + dispersion**2 + 1 / (table + 0.5))
+        seeds = table * ratios * np.exp(sd * rng.standard_normal(ratios.shape))
+        values[used] = fit_tables(seeds, table.sum(axis=1), table.sum(axis=0), 1e-7)[0]
+    return values.reshape(-1, values.shape[2])

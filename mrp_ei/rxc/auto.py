@@ -1,0 +1,81 @@
+"""The default estimator, from validated districts to their estimates."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrp_ei.inputs.districts import District
+from mrp_ei.inputs.evidence import Pairs, Parties
+from mrp_ei.runtime import parallel_map, progress
+from mrp_ei.rxc import tables
+from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.fit import fit
+from mrp_ei.rxc.problem import INDEPENDENT, Problem
+from poststrat.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is known besides the totals. Lists have an entry for each district."""
+
+    parties: Parties
+    survey: Pairs | None
+    known: Pairs | None
+    allowed: list[Bools] | None
+    covariates: list[Floats] | None
+
+
+def _problems(districts: Sequence[District], evidence: Evidence) -> list[Problem]:
+    seen = Counter(column for district in districts for column in district.columns)
+    problems = []
+    for i, (district, parties) in enumerate(zip(districts, evidence.parties, strict=True)):
+        shape = (len(district.rows), len(district.columns))
+        identities = [
+            party or (column if seen[column] > 1 else INDEPENDENT)
+            for column, party in zip(district.columns, parties, strict=True)
+        ]
+        allowed = evidence.allowed[i] if evidence.allowed else np.ones(shape, dtype=bool)
+        known = evidence.known.on_cells(i, np.nan) if evidence.known else np.full(shape, np.nan)
+        covariates = evidence.covariates[i] if evidence.covariates else district.x[:, :0]
+        problems.append(Problem(district, identities, allowed, known, covariates))
+    return problems
+
+
+def estimate(
+    districts: Sequence[District],
+    evidence: Evidence,
+    merges: Sequence[tuple[Ints, Ints]],
+    pool: bool,
+    draws: int,
+    seed: int,
+    constants: Constants,
+) -> list[tables.Estimate]:
+    problems, survey = _problems(districts, evidence), evidence.survey
+    if pool:
+        with progress("Fitting the districts together") as advance:
+            together = fit(problems, survey, constants, advance)
+        shared = tables.SharedErrors(together, draws, seed)
+        return parallel_map(
+            lambda i: tables.estimate(together, i, merges[i], shared, seed),
+            range(len(problems)),
+            "Drawing tables",
+        )
+
+    own_surveys = None if survey is None else _divided(survey, districts)
+
+    def alone(i: int) -> tables.Estimate:
+        single = fit([problems[i]], own_surveys[i] if own_surveys else None, constants)
+        return tables.estimate(single, 0, merges[i], tables.SharedErrors(single, draws, seed), seed)
+
+    return parallel_map(alone, range(len(problems)), "Fitting each district")
+
+
+def _divided(survey: Pairs, districts: Sequence[District]) -> list[Pairs]:
+    """Share national pairs among districts, by the voters that their cells would have by chance."""
+    voters = np.zeros((len(districts), len(survey.weight) + 1))
+    for own, district, cells in zip(voters, districts, survey.cells, strict=True):
+        np.add.at(own, cells, np.outer(district.x.sum(0), district.y.sum(0)) / district.x.sum())
+    shares = voters[:, :-1] / np.maximum(voters[:, :-1].sum(axis=0), 1e-300)
+    return [Pairs([c], survey.weight * s) for c, s in zip(survey.cells, shares, strict=True)]

@@ -1,0 +1,92 @@
+"""How far to trust a set of transfer tables: the figures, and what they mean in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.districts import District
+from mrp_ei.results.draws import Draws
+from poststrat.arrays import Floats, divide
+from poststrat.errors import listing, plural
+
+# A unit is outlying if the model gives a residual as large as its own less than this chance.
+OUTLYING = 0.001
+# The usual rule of thumb for a table fitted alone.
+FEWEST_UNITS_PER_COEFFICIENT = 2
+# A row whose uncertainty the data cut by less than this is mostly prior.
+LITTLE_NARROWING = 0.2
+
+
+def narrowing(counts: Draws, prior_sd: Floats, districts: Sequence[District]) -> pd.DataFrame:
+    """By how much the units cut each row's uncertainty, against the district's totals alone."""
+    cells = counts.labels.assign(voters=counts.point, prior=prior_sd, left=counts.values.std(axis=1))
+    rows = cells.groupby(["district", "from"], observed=True, sort=False).agg(
+        voters=("voters", "sum"), prior=("prior", "sum"), left=("left", "sum"), width=("to", "size")
+    )
+    rows = rows.reset_index()
+    height = rows.groupby("district", observed=True)["from"].transform("size")
+    units = np.array([len(district.units) for district in districts])[rows["district"].cat.codes]
+    narrowed = 1 - divide(rows["left"].to_numpy(), rows["prior"].to_numpy(), 1.0)
+    return rows[["district", "from", "voters"]].assign(
+        narrowed=narrowed.clip(0),
+        units_per_coefficient=units / np.maximum(height * (rows["width"] - 1), 1),
+    )
+
+
+def outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.DataFrame:
+    rows = [
+        (district.name, district.units[i], district.y[i].sum(), surprise[i])
+        for district, surprise in zip(districts, surprises, strict=True)
+        for i in np.flatnonzero(surprise < OUTLYING)
+    ]
+    table = pd.DataFrame(rows, columns=["district", "unit", "votes", "p_value"])
+    table = table.astype({"district": "category", "unit": "category", "votes": float, "p_value": float})
+    return table.sort_values("p_value", kind="stable", ignore_index=True)
+
+
+def context(counts: Draws, slope: Floats) -> pd.DataFrame:
+    """Each share as it would be, to first order, with half and with one and a half the context."""
+    logs = divide(slope, counts.point).clip(-8, 8)[:, None] * np.array([-0.5, 0.5])
+    moved = Draws(counts.labels, counts.point, counts.point[:, None] * np.exp(logs))
+    shares = moved.shares(["district", "from"])
+    weaker, stronger = shares.values.T
+    return counts.labels.assign(share=shares.point, weaker=weaker, stronger=stronger)
+
+
+def findings(
+    rows: pd.DataFrame, odd: pd.DataFrame, slope: Floats, dispersion: float, pooled: bool
+) -> list[str]:
+    voters = rows["voters"].sum()
+    cut = (rows["narrowed"] * rows["voters"]).groupby(rows["from"], observed=True).sum()
+    cut /= rows.groupby("from", observed=True)["voters"].sum()
+    words = [
+        f"The units' results cut the uncertainty of the average voter's row by "
+        f"{(rows['narrowed'] * rows['voters']).sum() / voters:.0%}, against the prior and the "
+        "district totals alone."
+    ]
+    if len(vague := cut[cut < LITTLE_NARROWING].sort_values()):
+        words.append(f"These rows rest mostly on the prior: {listing(vague.index)}.")
+
+    ratios = rows.groupby("district", observed=True)["units_per_coefficient"].first()
+    words.append(f"The typical district has {ratios.median():.1f} units for each coefficient.")
+    if thin := int((ratios < FEWEST_UNITS_PER_COEFFICIENT).sum()):
+        support = "the other districts" if pooled else "the prior"
+        words[-1] += (
+            f" With fewer than {FEWEST_UNITS_PER_COEFFICIENT}, as in {plural(thin, 'district')}, "
+            f"a table leans on {support}."
+        )
+
+    words.append(f"Units with the same mix differ by about {dispersion:.2f} in their log-odds.")
+    if len(odd):
+        single = len(ratios) == 1
+        names = [u if single else f"{d}: {u}" for d, u in odd[["district", "unit"]].to_numpy()]
+        words.append(
+            f"The model explains {plural(len(odd), 'unit')} poorly, and gives them less weight: "
+            f"{listing(names)}."
+        )
+    words.append(
+        f"A context effect half as strong, or half as strong again, would move "
+        f"{np.abs(slope).sum() / 4 / voters:.1%} of voters to another cell."
+    )
+    return words

@@ -1,0 +1,176 @@
+"""Fit districts together: their tables, the effects that they share, and the dispersion."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from mrp_ei.inference.arrow import Factor
+from mrp_ei.inference.newton import ConvergenceError, maximise
+from mrp_ei.inputs.evidence import Pairs
+from mrp_ei.runtime import parallel_map, thread_count
+from mrp_ei.rxc import dispersion, prior
+from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.model import Model, Regime, sides
+from mrp_ei.rxc.problem import Problem
+from poststrat.arrays import Floats, divide
+from poststrat.ipf import fit_tables
+
+MOST_ROUNDS = 30
+# The dispersion has settled when a refit would move it by less than this fraction.
+SETTLED = 0.1
+# A squared step, in posterior sds, for each district.
+TOLERANCE = 0.02
+
+_Out = TypeVar("_Out")
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The mode and curvature. `context_slopes` is how each mode moves as the context doubles."""
+
+    models: list[Model]
+    points: list[Floats]
+    factor: Factor
+    context_slopes: list[Floats]
+    dispersions: list[float]
+    surprises: list[Floats]
+    steps: int
+
+
+class Joint:
+    """The log posterior of the shared effects followed by each district's parameters."""
+
+    def __init__(self, problems: Sequence[Problem], constants: Constants) -> None:
+        fitted = [sides(problem, constants.smallest_fitted) for problem in problems]
+        seen = Counter(p for rows, columns in fitted for p in {*prior.pairs(rows.names, columns.names)})
+        recurring = {pair for pair, districts in seen.items() if districts > 1}
+        effects: dict[prior.Key, int] = {}
+        self.models = [
+            Model(problem, its_sides, recurring, effects, constants)
+            for problem, its_sides in zip(problems, fitted, strict=True)
+        ]
+        self.shared = len(effects)
+        self._ends = np.cumsum([self.shared, *(model.size for model in self.models)])
+
+    def start(self) -> Floats:
+        return np.concatenate([np.zeros(self.shared), *(model.start() for model in self.models)])
+
+    def split(self, point: Floats) -> list[Floats]:
+        return np.split(point, self._ends[:-1])[1:]
+
+    def each(self, function: Callable[[Model, Floats], _Out], point: Floats) -> list[_Out]:
+        """Apply `function` to every district and its part of `point`, a run of them per thread."""
+        work = list(zip(self.models, self.split(point), strict=True))
+        length = -(-len(work) // thread_count())
+        runs = [work[first : first + length] for first in range(0, len(work), length)]
+        done = parallel_map(lambda run: [function(*item) for item in run], runs)
+        return [result for run in done for result in run]
+
+    def evaluate(self, point: Floats) -> tuple[float, Floats]:
+        shared = point[: self.shared]
+        parts = self.each(lambda model, own: model.evaluate(own, shared), point)
+        by_shared = -shared
+        for model, (_, _, gradient) in zip(self.models, parts, strict=True):
+            by_shared[model.effects] += gradient
+        value = sum(part[0] for part in parts) - float(shared @ shared) / 2
+        return value, np.concatenate([by_shared, *(part[1] for part in parts)])
+
+    def curvature(self, point: Floats) -> Factor:
+        border = np.eye(self.shared)
+        for model in self.models:
+            border[np.ix_(model.effects, model.effects)] += model.shared_curvature
+        return Factor(border, self.each(Model.curvature, point))
+
+
+def fit(
+    problems: Sequence[Problem],
+    survey: Pairs | None,
+    c: Constants,
+    advance: Callable[[], None] = lambda: None,
+) -> Fit:
+    """Alternate between the mode and the dispersion, which sets the regime for the next mode."""
+    joint = Joint(problems, c)
+    power = c.power_pooled + (c.power_alone - c.power_pooled) / len(problems) ** 0.75
+    if survey is not None:
+        asked = np.unique(np.concatenate([cells[cells >= 0] for cells in survey.cells]))
+        power /= 1 + survey.weight[asked].sum() / c.survey_halving
+    point, overall, steps = joint.start(), dispersion.TYPICAL, 0
+    for model in joint.models:
+        model.set_regime(_regime(power, overall, np.zeros((*model.y.shape, model.shape[1])), c))
+
+    for rounds in range(MOST_ROUNDS):
+        if survey is not None:
+            _attach(survey, joint, point)
+        tolerance = TOLERANCE * len(problems)
+        mode = maximise(joint.evaluate, joint.curvature, point, tolerance, renew_every=12)
+        point, steps = mode.point, steps + mode.steps
+        residuals = joint.each(lambda m, own: dispersion.Residuals(m.expected(own), m.y), point)
+        found = dispersion.estimate(np.sum([r.log_likelihood for r in residuals], axis=0))
+        local = [
+            dispersion.estimate(r.log_likelihood, found, dispersion.LOCAL_LOG_SD) for r in residuals
+        ]
+        advance()
+        # Between these limits the regime does not depend on the dispersion.
+        plain = all(c.floating_dispersion < t < c.tight_below for t in (found, overall))
+        steady = abs(np.log(found / overall)) < SETTLED * (1 + rounds / 4)
+        if (plain or steady) and (survey is None or rounds > 1):
+            break
+        overall = found if rounds < 3 else float(np.sqrt(found * overall))
+        for model, own, residual in zip(joint.models, local, residuals, strict=True):
+            squared = own**2 * residual.variance @ residual.variance
+            model.set_regime(_regime(power, overall, squared, c))
+    else:
+        raise ConvergenceError("The dispersion did not settle. Try merging small options.")
+
+    factor = joint.curvature(point)
+    slopes = joint.split(_context_slope(joint, point, factor))
+    surprises = [r.surprise(own) for r, own in zip(residuals, local, strict=True)]
+    return Fit(joint.models, joint.split(point), factor, slopes, local, surprises, steps)
+
+
+def _regime(power: float, overall: float, between_units: Floats, c: Constants) -> Regime:
+    """In tight data, how far units vary says how many voters split, so the variance follows α.
+
+    In loose data it reflects the places instead, and is held fixed so that it cannot bend α.
+    """
+    span = np.log(c.loose_above / c.tight_below)
+    loose = float(np.clip(np.log(overall / c.tight_below) / span, 0, 1))
+    context = c.context * min(1.0, overall / c.context_fades_below)
+    floating = (1 - loose) * min(c.floating_dispersion, overall) ** 2
+    return Regime(power, context, loose, floating, loose * between_units)
+
+
+def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
+    """Share each pair's respondents among its cells, in proportion to the present tables."""
+
+    def table(model: Model, own: Floats) -> Floats:
+        expected = model.expected(own).transpose(1, 2, 0)
+        return np.asarray(fit_tables(expected, model.x.T, model.y.T, 1e-3)[0].sum(axis=2))
+
+    tables = joint.each(table, point)
+    voters = np.zeros(len(survey.weight) + 1)
+    full = []
+    for model, fitted, cells in zip(joint.models, tables, survey.cells, strict=True):
+        within = np.outer(model.rows.share, model.columns.share)
+        full.append(fitted[np.ix_(model.rows.group, model.columns.group)] * within)
+        np.add.at(voters, cells, full[-1])
+    sampled = divide(np.append(survey.weight, 0), voters)
+    parts = zip(joint.models, joint.split(point), tables, full, survey.cells, strict=True)
+    for model, own, fitted, people, cells in parts:
+        model.survey = model.gathered(people * sampled[cells])
+        # A row's share of the district is not softmax(α): its voters live in particular units.
+        model.survey_offset = np.log(divide(fitted, model.odds(own)[0], 1.0) + 1e-300)
+
+
+def _context_slope(joint: Joint, point: Floats, factor: Factor) -> Floats:
+    nudge = 0.01
+    before, regimes = joint.evaluate(point)[1], [model.regime for model in joint.models]
+    for model in joint.models:
+        model.set_regime(replace(model.regime, context=model.regime.context * (1 + nudge)))
+    after = joint.evaluate(point)[1]
+    for model, regime in zip(joint.models, regimes, strict=True):
+        model.set_regime(regime)
+    return factor.solve((after - before) / nudge)

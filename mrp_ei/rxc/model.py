@@ -1,0 +1,177 @@
+"""One district's log posterior and curvature, as the solver needs them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from mrp_ei.inference.arrow import Blocks
+from mrp_ei.rxc import geography, prior
+from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.likelihood import unit_terms
+from mrp_ei.rxc.problem import Problem, Side, on_ballot
+from poststrat.arrays import Floats, Ints, divide
+from poststrat.ipf import fit_tables
+
+# Free context acts along this many of the main directions in which units differ.
+CONTEXT_DIRECTIONS = 2
+# Where units differ by more than this, free context is scaled down to stay as large in total.
+TYPICAL_DIFFERENCE = 0.2
+# Entries of the Jacobian held at once: 16 MB.
+JACOBIAN_ENTRIES = 2_000_000
+
+
+def sides(problem: Problem, smallest: float) -> tuple[Side, Side]:
+    d, banned = problem.district, ~problem.allowed
+    x, y = d.x.sum(axis=0), d.y.sum(axis=0)
+    # A small party is fitted with its candidate, if the candidate is large enough to be.
+    tied = (problem.same & (y >= smallest * y.sum())).any(axis=1)
+    rows = Side.of(x, d.rows, smallest, banned.any(axis=1) | tied)
+    return rows, Side.of(y, problem.identities, smallest, banned.any(axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Regime:
+    """What the dispersion implies: see `Constants`. `fixed` is (unit, column, column)."""
+
+    power: float
+    context: float
+    looseness: float
+    floating: float
+    fixed: Floats
+
+
+class Model:
+    """The parameters are (R + J, C): each row's logits α, then the effects of J unit covariates."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        sides: tuple[Side, Side],
+        recurring: Collection[tuple[str, str]],
+        effects: dict[prior.Key, int],
+        c: Constants,
+    ) -> None:
+        """Adds the shared effects that this district needs to `effects`."""
+        self.problem, (self.rows, self.columns), self.constants = problem, sides, c
+        self.x = problem.district.x @ self.rows.members
+        self.y = problem.district.y @ self.columns.members
+        self.shape = (self.x.shape[1], self.y.shape[1])
+        self.allowed = self.gathered(1.0 * problem.allowed * (self.columns.share > 0)) > 0
+        self.on_ballot = on_ballot(self.y)
+        mix, result = self.x.sum(axis=0) / self.x.sum(), self.y.sum(axis=0) / self.y.sum()
+
+        known = self.gathered(np.nan_to_num(problem.known))
+        known[self.gathered(1.0 * np.isfinite(problem.known)) == 0] = np.nan
+        alike = geography.correlations(self.x, self.y)
+        names = self.rows.names, self.columns.names
+        self.prior = prior.build(*names, mix, result, alike, known, recurring, c)
+        self.effects: Ints = np.array(
+            [effects.setdefault(key, len(effects)) for key in self.prior.keys], dtype=np.int64
+        )
+
+        context = geography.strength(self.x, c.context_voters, c.context_share) * np.sqrt(mix)
+        self.lean = context - context.sum(axis=1, keepdims=True) * mix
+        weight = self.x.sum(axis=1, keepdims=True) / self.x.sum()
+        variances, axes = np.linalg.eigh(context.T @ (weight * context))
+        free = context @ axes[:, ::-1][:, : min(CONTEXT_DIRECTIONS, self.shape[0] - 1)]
+        self.free = free / np.sqrt(1 + abs(variances.sum()) / TYPICAL_DIFFERENCE**2)
+        covariates = problem.covariates - (weight * problem.covariates).sum(axis=0)
+        self.covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9]
+        self.size = (self.shape[0] + self.free.shape[1] + self.covariates.shape[1]) * self.shape[1]
+        self.survey, self.survey_offset = np.zeros(self.shape), np.zeros(self.shape)
+
+    def gathered(self, cells: Floats) -> Floats:
+        """Sum a table of the district's own options to the fitted ones."""
+        return np.asarray(self.rows.members.T @ cells @ self.columns.members)
+
+    def start(self) -> Floats:
+        totals = self.x.sum(axis=0)[:, None], self.y.sum(axis=0)[:, None]
+        logits = np.log(fit_tables(np.exp(self.prior.mean)[..., None], *totals, 1e-3)[0][..., 0])
+        shift = (logits - self.prior.mean).mean(axis=0)
+        point = np.zeros(self.size)
+        point[: logits.size] = (self.prior.mean + shift - shift.mean()).ravel()
+        return point
+
+    def set_regime(self, regime: Regime) -> None:
+        c, loose = self.constants, regime.looseness
+        self.regime = regime
+        free_sd = c.free_context_tight + loose * (c.free_context_loose - c.free_context_tight)
+        parts = [regime.context * self.lean, free_sd * self.free, c.covariate_sd * self.covariates]
+        self.unit_design = np.hstack(parts)
+        # The priors come from tight data. Groups differ more than parties' voters do.
+        self.widen = 1 + loose / 2
+        cells = self.prior.mean.size
+        self._precision = block_diag(self.prior.precision(self.widen), np.eye(self.size - cells))
+        self._mean = np.pad(self.prior.mean.ravel(), (0, self.size - cells))
+        self._loadings = np.pad(self.widen * self.prior.loadings, ((0, self.size - cells), (0, 0)))
+        self._coupling = -self._precision @ self._loadings
+        self.shared_curvature = -self._loadings.T @ self._coupling
+
+    def odds(self, point: Floats) -> tuple[Floats, Floats]:
+        """exp α (row, column), and exp of each unit's shift (unit, column)."""
+        logits = point.reshape(-1, self.shape[1])
+        alpha, shifts = logits[: self.shape[0]], self.unit_design @ logits
+        odds = np.exp((alpha - alpha.max(axis=1, keepdims=True)).clip(-40)) * self.allowed
+        return odds, np.exp((shifts - shifts.max(axis=1, keepdims=True)).clip(-40)) * self.on_ballot
+
+    def expected(self, point: Floats) -> Floats:
+        """Each unit's expected table (unit, row, column)."""
+        odds, tilts = self.odds(point)
+        chances = odds * tilts[:, None]
+        return chances * divide(self.x, chances.sum(axis=2))[..., None]
+
+    def _units(
+        self, odds: Floats, tilts: Floats, units: slice, whitened: Floats
+    ) -> tuple[float, Floats, Floats]:
+        by_row, by_shift = np.zeros(self.shape), np.empty_like(tilts[units])
+        x, y, regime = self.x[units], self.y[units], self.regime
+        dispersion = regime.floating, regime.fixed[units]
+        value = unit_terms(x, y, odds, tilts[units], *dispersion, by_row, by_shift, whitened)
+        return value, by_row, by_shift
+
+    def _survey_chances(self, odds: Floats) -> Floats:
+        chances = odds * np.exp(self.survey_offset)
+        return divide(chances, chances.sum(axis=1, keepdims=True))
+
+    def evaluate(self, point: Floats, shared: Floats) -> tuple[float, Floats, Floats]:
+        """The log posterior, and its gradients in `point` and in this district's shared effects."""
+        odds, tilts = self.odds(point)
+        value, by_row, by_shift = self._units(odds, tilts, slice(None), np.empty((0, 0, 0, 0)))
+        gradient = self.unit_design.T @ by_shift
+        gradient[: self.shape[0]] += by_row
+        value, gradient = self.regime.power * value, self.regime.power * gradient
+        if self.survey.any():
+            chances = self._survey_chances(odds)
+            value += float((self.survey * np.log(chances + 1e-300)).sum())
+            gradient[: self.shape[0]] += self.survey - self.survey.sum(axis=1)[:, None] * chances
+        gap = point - self._mean - self._loadings @ shared[self.effects]
+        pull = self._precision @ gap
+        return value - float(gap @ pull) / 2, gradient.ravel() - pull, pull @ self._loadings
+
+    def curvature(self, point: Floats) -> Blocks:
+        """The Fisher information plus the prior precision, eliminated."""
+        (rows, columns), (odds, tilts) = self.shape, self.odds(point)
+        information = np.zeros((self.size, self.size))
+        batch = max(1, JACOBIAN_ENTRIES // (columns * self.size))
+        for first in range(0, len(self.x), batch):
+            units = slice(first, first + batch)
+            whitened = np.zeros((len(self.x[units]), columns, rows, columns))
+            self._units(odds, tilts, units, whitened)
+            jacobian = whitened.sum(axis=2)[:, :, None] * self.unit_design[units, None, :, None]
+            jacobian[:, :, :rows] += whitened
+            jacobian = jacobian.reshape(-1, self.size)
+            information += jacobian.T @ jacobian
+        information *= self.regime.power
+        if self.survey.any():
+            asked = self.survey.sum(axis=1, keepdims=True) * self._survey_chances(odds)
+            information[: odds.size, : odds.size] += block_diag(*choice_variance(asked[:, None]))
+        information += self._precision
+        return Blocks.eliminate(information[None], self._coupling[None], self.effects)
+
+
+def choice_variance(tables: Floats) -> Floats:
+    """The variance (table, column, column) of the column totals, if rows choose independently."""
+    chances = divide(tables, tables.sum(axis=2, keepdims=True))
+    return np.asarray(tables.sum(axis=1)[..., None] * np.eye(tables.shape[2]) - tables.mT @ chances)

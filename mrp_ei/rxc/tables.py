@@ -1,0 +1,173 @@
+"""From a fit to tables that honour every known total, and draws of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from mrp_ei.inference.arrow import inverse_cholesky
+from mrp_ei.inference.newton import ConvergenceError
+from mrp_ei.runtime import stream
+from mrp_ei.rxc import prior
+from mrp_ei.rxc.fit import Fit
+from mrp_ei.rxc.model import JACOBIAN_ENTRIES, Model, choice_variance
+from poststrat import InputError
+from poststrat.arrays import Floats, Ints, divide, sum_by
+from poststrat.errors import listing
+from poststrat.ipf import fit_tables
+
+# Margins are met to this fraction of the voters: a hundredth of a vote in ten million.
+EXACT = 1e-9
+PRIOR_DRAWS = 64
+# No cell's log moves further than this in one draw.
+LARGEST_MOVE = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """One district, in the options that are reported.
+
+    `units` is (row, column, unit) and `draws` (row, column, draw). `prior_sd` (row, column) is the
+    sd that the district's totals alone would leave, and `context_slope` the change in each cell
+    if the context effect were doubled. `surprise` (unit) is the p-value of each unit's residual.
+    """
+
+    units: Floats
+    draws: Floats
+    prior_sd: Floats
+    context_slope: Floats
+    dispersion: float
+    surprise: Floats
+
+
+class SharedErrors:
+    """The parts of each draw that all districts have in common."""
+
+    def __init__(self, fit: Fit, draws: int, seed: int) -> None:
+        rng = stream(seed, "shared")
+        self.effects = fit.factor.colour_border(rng.standard_normal((fit.factor.border, draws)))
+        self.context = rng.standard_normal(draws)
+        pairs = {p for m in fit.models for p in prior.pairs(m.rows.names, m.columns.names)}
+        self._place = {pair: i for i, pair in enumerate(sorted(pairs))}
+        self._normals = rng.standard_normal((len(pairs), draws))
+
+    def discrepancy(self, model: Model) -> Floats:
+        pairs = prior.pairs(model.rows.names, model.columns.names)
+        return self._normals[[self._place[pair] for pair in pairs]]
+
+
+def unit_tables(model: Model, point: Floats) -> Floats:
+    """(row, column, unit) in the district's own options, raked to each unit's totals."""
+    district, rows, columns = model.problem.district, model.rows, model.columns
+    odds, tilts = model.odds(point)
+    odds = odds[np.ix_(rows.group, columns.group)] * columns.share
+    unfitted = model.problem.same & (rows.lumped[:, None] | columns.lumped)
+    odds *= np.exp(prior.loyalty(district.x.sum(0) / district.x.sum(), unfitted, model.constants))
+    seeds = odds[..., None] * tilts.T[columns.group]
+    seeds *= divide(district.x.T, seeds.sum(axis=1))[:, None]
+    tables, misses = fit_tables(seeds, district.x.T, district.y.T, EXACT)
+    if (failed := misses > 1e-4 * np.maximum(district.x.sum(axis=1), 1)).any():
+        units = listing(district.unit_name(int(i)) for i in np.flatnonzero(failed))
+        if model.problem.allowed.all():
+            raise ConvergenceError(f"No table could be raked to the totals of unit {units}.")
+        problem = f"no table with these cells empty has the totals of unit {units}"
+        raise InputError("the zeros table", problem, "Allow more cells, or correct the counts.")
+    return tables
+
+
+def response(tables: Floats) -> Floats:
+    """(cell, cell): how the sum of unit tables moves with its logits, if unit totals are kept.
+
+    A unit that is nearly all one row fixes that row's choices, whatever the logits say. This is
+    also the covariance of the summed table, given the logits and the totals.
+    """
+    rows, columns, count = tables.shape
+    by_unit = tables.transpose(2, 0, 1)
+    matrix = block_diag(*choice_variance(tables.transpose(0, 2, 1)))
+    batch = max(1, JACOBIAN_ENTRIES // (rows * columns**2))
+    for first in range(0, count, batch):
+        units = by_unit[first : first + batch]
+        chances = divide(units, units.sum(axis=2, keepdims=True))
+        root = inverse_cholesky(choice_variance(units) + 1 + 1e-6 * np.eye(columns))
+        whitened = (root[:, :, None] - (root @ chances.mT)[..., None]) * units[:, None]
+        flat = whitened.reshape(-1, rows * columns)
+        matrix -= flat.T @ flat
+    return np.asarray(matrix)
+
+
+def estimate(
+    fit: Fit, index: int, merges: tuple[Ints, Ints], shared: SharedErrors, seed: int
+) -> Estimate:
+    """`merges` gives the reported option of each of the district's rows and columns."""
+    model, c = fit.models[index], fit.models[index].constants
+    district, rows, columns = model.problem.district, model.rows, model.columns
+    rng, draws = stream(seed, "district", district.name), len(shared.context)
+    shape = (int(merges[0].max()) + 1, int(merges[1].max()) + 1)
+    reported = (merges[0][:, None] * shape[1] + merges[1]).ravel()
+    fitted = (rows.group[:, None] * model.shape[1] + columns.group).ravel()
+
+    def report(cells: Floats) -> Floats:
+        flat = cells.reshape(len(reported), -1)
+        return sum_by(reported, flat, shape[0] * shape[1]).reshape(*shape, -1)
+
+    full = unit_tables(model, fit.points[index])
+    units, matrix = report(full), response(full)
+    table = units.sum(axis=2)
+    moves = report(matrix).reshape(table.size, -1)
+
+    cells = model.prior.mean.size
+    normals = rng.standard_normal((model.size, draws))
+    logits = fit.factor.colour_blocks(index, normals, shared.effects)[:cells]
+    slope = fit.context_slopes[index][:cells]
+    logits += c.shared_discrepancy * shared.discrepancy(model)
+    logits += c.context_uncertainty * np.outer(slope, shared.context)
+    unfitted = (rows.lumped[:, None] | columns.lumped).ravel()
+    # The last term is chance: which voters happened to choose what.
+    own = c.discrepancy**2 + unfitted * c.unfitted_discrepancy**2 + 1 / (matrix.diagonal() + 1)
+    errors = logits[fitted] + np.sqrt(own)[:, None] * rng.standard_normal((len(own), draws))
+    logs = divide(moves @ errors, table.reshape(-1, 1)).clip(-LARGEST_MOVE, LARGEST_MOVE)
+
+    x, y = units.sum(axis=1), units.sum(axis=0)
+    totals = (
+        np.bincount(merges[0], district.x.sum(axis=0))[:, None],
+        np.bincount(merges[1], district.y.sum(axis=0))[:, None],
+    )
+    raked = _raked(table[..., None] * np.exp(logs).reshape(*shape, -1), totals, district.name)
+    lowest = np.maximum(x[:, None] + y - x.sum(axis=0), 0).sum(axis=2)
+    highest = np.minimum(x[:, None], y).sum(axis=2)
+    raked = _within(raked, table, lowest, highest, totals)
+
+    spread = model.prior.sd.ravel()[:, None] * rng.standard_normal((cells, PRIOR_DRAWS))
+    spread += model.prior.loadings @ rng.standard_normal((len(model.effects), PRIOR_DRAWS))
+    unseen = np.exp(model.prior.mean.reshape(-1, 1) + model.widen * spread)[fitted]
+    unseen *= (np.outer(district.x.sum(0), district.y.sum(0)) * model.problem.allowed).reshape(-1, 1)
+    prior_sd = fit_tables(report(unseen), *totals, 1e-4)[0].std(axis=2)
+    shift = (moves @ slope[fitted]).reshape(shape)
+    return Estimate(units, raked, prior_sd, shift, fit.dispersions[index], fit.surprises[index])
+
+
+def _raked(seeds: Floats, totals: tuple[Floats, Floats], district: str) -> Floats:
+    tables, misses = fit_tables(seeds, *totals, EXACT)
+    if not misses.max() <= 1e-6 * totals[0].sum():
+        raise ConvergenceError(f"A draw could not be raked to the totals of '{district}'.")
+    return tables
+
+
+def _within(
+    draws: Floats, table: Floats, lowest: Floats, highest: Floats, totals: tuple[Floats, Floats]
+) -> Floats:
+    """Bring back draws that the units' totals rule out, keeping the district's margins."""
+    slack = 1e-7 * table.sum()
+    lowest, highest = np.minimum(lowest, table)[..., None], np.maximum(highest, table)[..., None]
+    outside = ((draws < lowest - slack) | (draws > highest + slack)).any(axis=(0, 1))
+    if not outside.any():
+        return draws
+    centre, strays = table[..., None], draws[..., outside]
+    for _ in range(2):
+        inner = strays.clip(lowest + (centre - lowest) / 20, highest - (highest - centre) / 20)
+        strays = fit_tables(inner, *totals, EXACT)[0]
+    # Whatever is still outside moves straight towards the estimate, which has the same margins.
+    room = np.where(strays > centre, highest - centre, centre - lowest) + slack
+    reach = np.maximum((np.abs(strays - centre) / room).max(axis=(0, 1)), 1)
+    draws[..., outside] = centre + (strays - centre) / reach
+    return draws

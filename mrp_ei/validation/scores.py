@@ -1,0 +1,127 @@
+"""Score estimates against known answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.settings import check_level
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.transfers import Transfers
+from mrp_ei.runtime import DEFAULT_LEVEL
+from mrp_ei.validation import truth
+from poststrat import labels
+from poststrat.errors import listing
+from poststrat.io import Source, read_table
+
+# Coverage is also reported at these levels, where there are draws to give it.
+LEVELS = (0.5, 0.8, 0.9)
+# Rounding error in a share that sits on the end of its interval.
+SLACK = 1e-9
+
+
+def score(
+    estimates: Transfers | Opinion | Source, known: Source, level: float = DEFAULT_LEVEL
+) -> pd.Series:
+    """Error, coverage and interval score against a known table, or known results by area.
+
+    `estimates` is a result, or a table shaped like transfers.csv whose intervals are at `level`.
+    A known table with a `unit` column scores the units' tables.
+    """
+    if isinstance(estimates, Opinion):
+        return _score_opinion(estimates, known, level)
+    return summarise(compare(estimates, known, level), level)
+
+
+def compare(
+    estimates: Transfers | Source, known: Source, level: float = DEFAULT_LEVEL
+) -> pd.DataFrame:
+    """Every cell's estimate beside its truth."""
+    check_level(level)
+    table = read_table(known, "known", ["from", "to"])
+    if not isinstance(estimates, Transfers):
+        cells = truth.aligned(_read_estimates(estimates, bool(table.find("unit"))), table, [])
+        return cells.assign(count=cells["share"] * cells["voters"])
+    if table.find("unit"):
+        cells = estimates.unit_summary(level)
+    else:
+        cells = estimates.summary(level)
+        for other in (other for other in LEVELS if other != level):
+            ends = estimates.summary(other)
+            cells[f"lower_{other:.0%}"], cells[f"upper_{other:.0%}"] = ends["lower"], ends["upper"]
+    return truth.aligned(cells, table, estimates.record.settings["exclude"])
+
+
+def _read_estimates(source: Source, by_unit: bool) -> pd.DataFrame:
+    table = read_table(source, "estimates", ["from", "to"])
+    cells = truth.read_cells(table, by_unit)
+    if table.find("share") or not table.find("count"):
+        cells["share"] = table.numbers("share")
+    else:
+        counts = pd.Series(table.numbers("count"))
+        totals = counts.groupby([cells[key] for key in cells.columns[:-1]]).transform("sum")
+        cells["share"] = (counts / totals).fillna(0.0)
+    if cells["share"].abs().groupby([cells[key] for key in cells.columns[:-2]]).sum().median() > 50:
+        raise table.error("the shares look like percentages", "Give fractions of the from-option.")
+    if table.find("lower") or table.find("upper"):
+        cells["lower"], cells["upper"] = table.numbers("lower"), table.numbers("upper")
+    return cells
+
+
+def covered(cells: pd.DataFrame, suffix: str = "") -> pd.Series:
+    lower, upper = cells[f"lower{suffix}"], cells[f"upper{suffix}"]
+    return cells["true_share"].between(lower - SLACK, upper + SLACK)
+
+
+def _intervals(cells: pd.DataFrame, level: float) -> dict[str, float]:
+    if "lower" not in cells:
+        return {}
+    width = cells["upper"] - cells["lower"]
+    outside = np.maximum(cells["lower"] - cells["true_share"], cells["true_share"] - cells["upper"])
+    found = {
+        "coverage": covered(cells).mean(),
+        "width": width.mean(),
+        "interval_score": (width + 2 / (1 - level) * outside.clip(0)).mean(),
+    }
+    for suffix in (c.removeprefix("lower") for c in cells.columns if c.startswith("lower_")):
+        found[f"coverage{suffix[:-1]}"] = covered(cells, suffix).mean()
+    return found
+
+
+def summarise(cells: pd.DataFrame, level: float, places: Sequence[str] = ("district",)) -> pd.Series:
+    """The scores of compared cells. The error index is averaged over `places`."""
+    wrong = cells.assign(wrong=(cells["count"] - cells["true_count"]).abs())
+    by_place = wrong.groupby(list(places))[["wrong", "true_count"]].sum()
+    by_place = by_place[by_place["true_count"] > 0]
+    scores = {
+        "districts": len(by_place),
+        "cells": len(cells),
+        "error_index": 50 * (by_place["wrong"] / by_place["true_count"]).mean(),
+        "rmse": np.sqrt(np.square(cells["share"] - cells["true_share"]).mean()),
+    }
+    return pd.Series(scores | _intervals(cells, level))
+
+
+def _score_opinion(opinion: Opinion, known: Source, level: float) -> pd.Series:
+    """Shares are compared as they stand, so the results should list every option."""
+    table = read_table(known, "results", ["area", "option"])
+    rows = table.labelled(["area", "option"])
+    table.refuse_repeats(rows)
+    values = pd.Series(table.counts("share" if table.find("share") else "votes"))
+    if not table.find("share"):
+        values /= values.groupby(rows["area"]).transform("sum")
+    cells = opinion.summary(level=level)
+    ours, theirs = ([" / ".join(row) for row in t.iloc[:, :2].to_numpy()] for t in (cells, rows))
+    found = labels.locate(theirs, ours)
+    if missing := np.array(theirs)[found < 0].tolist():
+        remedy = f"{labels.hint(missing[0], ours)}Use the same labels, or delete the rows."
+        raise table.error(f"there is no estimate for {listing(missing)}", remedy)
+    cells = cells.iloc[found].assign(true_share=values.to_numpy())
+    errors = cells["share"] - cells["true_share"]
+    scores = {
+        "areas": cells["area"].nunique(),
+        "cells": len(cells),
+        "error_points": 100 * errors.abs().mean(),
+        "rmse": np.sqrt(np.square(errors).mean()),
+    }
+    return pd.Series(scores | _intervals(cells, level))
