@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from mrp_ei.results.opinion import Opinion
     from mrp_ei.results.transfers import Transfers
     from mrp_ei.rxc.api import transfers
+    from mrp_ei.rxc.contests import contests
+    from mrp_ei.validation.harness import validate
     from mrp_ei.validation.scores import score
     from poststrat import DataWarning, InputError
 
@@ -20,6 +22,8 @@ _HOMES = {
     "InputError": "poststrat",
     "Opinion": "mrp_ei.results.opinion",
     "Transfers": "mrp_ei.results.transfers",
+    "contests": "mrp_ei.rxc.contests",
+    "validate": "mrp_ei.validation.harness",
     "estimate": "mrp_ei.mrp.api",
     "load": "mrp_ei.results.loading",
     "score": "mrp_ei.validation.scores",
@@ -32,14 +36,18 @@ __all__ = [
     "InputError",
     "Opinion",
     "Transfers",
+    "contests",
     "estimate",
     "load",
     "score",
     "transfers",
+    "validate",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("mrp_ei.datasets")
     if name not in _HOMES:
         raise AttributeError(f"module 'mrp_ei' has no attribute '{name}'")
     return getattr(import_module(_HOMES[name]), name)

@@ -46,7 +46,8 @@ class Frame:
         of_areas = [
             variable
             for variable in variables
-            if len(names) > 1 and len(labels.distinct_rows(rows, ["area", variable])[1]) == len(names)
+            if len(names) > 1
+            and len(labels.distinct_rows(rows, ["area", variable])[1]) == len(names)
         ]
         cell, cells = labels.distinct_rows(rows, [v for v in variables if v not in of_areas])
         refuse_oversize(table.name, len(names), len(cells))

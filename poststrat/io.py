@@ -6,7 +6,9 @@ import hashlib
 import io
 import os
 import re
+import tarfile
 import tempfile
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -59,13 +61,37 @@ def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.set_axis(range(1, len(rows) + 1))
 
 
-def _read_file(path: Path, expects: Sequence[str]) -> Table:
+def read_bytes(path: Path) -> bytes:
     try:
-        raw = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         siblings = [p.name for p in path.parent.glob("*")] if not path.exists() else []
         remedy = f"{labels.hint(path.name, siblings)}Check the path."
         raise InputError(str(path), f"cannot be opened ({error.strerror})", remedy) from None
+
+
+def read_r_objects(path: Path) -> dict[str, object]:
+    """The objects in an .RData file, or in all those of an R package's .tar.gz."""
+    import rdata
+
+    raw = read_bytes(path)
+    try:
+        files = [raw]
+        if path.name.endswith(".tar.gz"):
+            with tarfile.open(fileobj=io.BytesIO(raw)) as archive:
+                members = (archive.extractfile(m) for m in archive if m.name.endswith(".RData"))
+                files = [member.read() for member in members if member]
+        # rdata warns of each class that it reads as the class's parent, tibbles among them.
+        with warnings.catch_warnings(action="ignore"):
+            read = [rdata.read_rda(io.BytesIO(file)) for file in files]
+    except Exception as error:
+        remedy = "Give an .RData file, or an R package's .tar.gz."
+        raise InputError(str(path), f"cannot be read as R data ({error})", remedy) from None
+    return {str(name): value for objects in read for name, value in objects.items()}
+
+
+def _read_file(path: Path, expects: Sequence[str]) -> Table:
+    raw = read_bytes(path)
     suffix, separator = path.suffix.lower(), ","
     try:
         if suffix in (".parquet", ".pq"):

@@ -44,7 +44,9 @@ def fit_margins(
     return tables, np.split(misses, starts[1:-1])
 
 
-def fit_tables(seeds: Floats, rows: Floats, columns: Floats, tolerance: float) -> tuple[Floats, Floats]:
+def fit_tables(
+    seeds: Floats, rows: Floats, columns: Floats, tolerance: float
+) -> tuple[Floats, Floats]:
     """Rake two-way tables (row, column, problem) to `rows` and `columns`, each (total, problem).
 
     Returns the tables, and each problem's largest miss.

@@ -89,7 +89,9 @@ def _categories_of(cells: pd.DataFrame, margin: Margin, seed: Table) -> Ints:
         ours.append(found)
     rows = pd.MultiIndex.from_arrays(theirs).get_indexer(pd.MultiIndex.from_arrays(ours))
     if (rows < 0).any():
-        example = cells.iloc[int(np.argmin(rows))][[seed.require(str(v)) for v in margin.categories]]
+        example = cells.iloc[int(np.argmin(rows))][
+            [seed.require(str(v)) for v in margin.categories]
+        ]
         problem = f"the cross-table has no row for {listing(example)}, which is in {seed.name}"
         raise InputError(margin.source, problem, "Add the row, with a count of 0 if it is empty.")
     unseeded = (np.bincount(rows, minlength=len(margin.counts)) == 0) & margin.counts.any(axis=1)

@@ -17,7 +17,9 @@ def fit(logit: Logit, draws: int, seed: int) -> Posterior:
     with pm.Model() as model:
         shape = (len(layout.batches), len(along))
         start = np.full(shape, GROUP_SD_SCALE / 3)
-        sds = pm.HalfNormal("sds", GROUP_SD_SCALE, shape=shape, initval=start) if shape[0] else start
+        sds = (
+            pm.HalfNormal("sds", GROUP_SD_SCALE, shape=shape, initval=start) if shape[0] else start
+        )
         coefficients = pt.zeros((layout.size, along.shape[1]))
         for i, batch in enumerate(layout.batches):
             if batch[0] >= layout.border:

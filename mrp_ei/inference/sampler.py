@@ -42,7 +42,6 @@ def sample(
         )
         chains = {name: trace.posterior[name].values for name in names}
         found = diagnose(list(chains.values()), trace.sample_stats["diverging"].values)
-        print(found, trace.sample_stats['n_steps'].values.mean(),flush=True)#DEBUG
         if (
             found["r_hat"] <= MOST_R_HAT
             and found["ess"] >= FEWEST_EFFECTIVE

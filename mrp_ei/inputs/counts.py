@@ -69,7 +69,9 @@ def read_counts(table: Table) -> Counts:
             raise _too_many(table, name, int(standing.sum()))
         blanks += int(np.isnan(grid[:, standing]).sum())
         options_here = [names[i] for i in options[standing]]
-        tally = Tally([unit_names[i] for i in units], options_here, np.nan_to_num(grid[:, standing]))
+        tally = Tally(
+            [unit_names[i] for i in units], options_here, np.nan_to_num(grid[:, standing])
+        )
         tallies[name] = _without_totals(table, tally, notes)
 
     totals = np.concatenate([tally.votes.sum(axis=1) for tally in tallies.values()])

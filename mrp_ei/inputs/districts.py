@@ -136,7 +136,10 @@ def _same_labels(
 ) -> Ints:
     if ours == theirs:
         return np.arange(len(ours))
-    for have, lack, holder, lacker in ((ours, theirs, first, second), (theirs, ours, second, first)):
+    for have, lack, holder, lacker in (
+        (ours, theirs, first, second),
+        (theirs, ours, second, first),
+    ):
         if missing := np.array(have)[labels.locate(have, lack) < 0].tolist():
             spare = np.array(lack)[labels.locate(lack, have) < 0].tolist()
             raise InputError(

@@ -45,7 +45,10 @@ def read_parties(table: Table, districts: Sequence[District], warnings: list[str
         tuple(map(labels.key, row[:-1])): from_options.get(labels.key(row[-1]), row[-1])
         for row in rows.to_numpy().tolist()
     }
-    keys = [[(*map(labels.key, [d.name] * len(local)), labels.key(c)) for c in d.columns] for d in districts]
+    keys = [
+        [(*map(labels.key, [d.name] * len(local)), labels.key(c)) for c in d.columns]
+        for d in districts
+    ]
     parties = [[given.get(key) for key in district] for district in keys]
     found = {party for district in parties for party in district if party}
     if found.isdisjoint(from_options.values()):
@@ -132,7 +135,10 @@ def _pairs(
 
     def lookups(district: District, of_columns: list[str | None]) -> Iterator[int]:
         place = labels.key(district.name) if local else ONE_DISTRICT
-        names = [(labels.key(c), labels.key(p or c)) for c, p in zip(district.columns, of_columns, strict=True)]
+        names = [
+            (labels.key(c), labels.key(p or c))
+            for c, p in zip(district.columns, of_columns, strict=True)
+        ]
         for row in map(labels.key, district.rows):
             for own, party in names:
                 yield index.get((place, row, own), index.get((place, row, party), -1))

@@ -14,13 +14,17 @@ def check_level(level: float) -> None:
         raise InputError("level", f"{level} is not between 0 and 1", "For 95% intervals give 0.95.")
 
 
-def check_sampling(draws: int, seed: int, level: float) -> None:
+def check_seed_and_level(seed: int, level: float) -> None:
     check_level(level)
+    if seed < 0:
+        raise InputError("seed", f"{seed} is negative", "Give a whole number, 0 or more.")
+
+
+def check_sampling(draws: int, seed: int, level: float) -> None:
+    check_seed_and_level(seed, level)
     if not FEWEST_DRAWS <= draws <= MOST_DRAWS:
         remedy = f"Choose from {FEWEST_DRAWS} to {MOST_DRAWS:,}."
         raise InputError("draws", f"{draws:,} is out of range", remedy)
-    if seed < 0:
-        raise InputError("seed", f"{seed} is negative", "Give a whole number, 0 or more.")
 
 
 def choose(source: str, kind: str, name: object, known: Collection[str]) -> str:

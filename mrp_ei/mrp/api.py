@@ -60,7 +60,11 @@ def estimate(
         inputs["frame"], notes = {"name": "the frame", "sha256": digest}, []
     else:
         table = read_table(frame, "frame", ["area", "count"], columns)
-        inputs, notes, frame = inputs | fingerprints(frame=table), notes_of(table), Frame.read(table)
+        inputs, notes, frame = (
+            inputs | fingerprints(frame=table),
+            notes_of(table),
+            Frame.read(table),
+        )
 
     own_area = (columns or {}).get("area")
     wanted = ["area" if variable == own_area else variable for variable in parsed.variables]

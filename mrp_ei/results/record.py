@@ -4,7 +4,7 @@ import json
 import os
 import platform
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from importlib.metadata import version
@@ -36,6 +36,27 @@ class Record:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=_versions)
+
+    @classmethod
+    def of_parts(
+        cls,
+        command: str,
+        settings: dict[str, Any],
+        seed: int,
+        parts: Mapping[str, "Record"],
+        inputs: dict[str, dict[str, str]] | None = None,
+    ) -> "Record":
+        """One record for a run of several named parts."""
+        named = parts.items()
+        return cls(
+            command,
+            settings,
+            seed,
+            inputs or {f"{n} {role}": file for n, p in named for role, file in p.inputs.items()},
+            {name: part.diagnostics for name, part in named},
+            [f"{name}: {note}" for name, part in named for note in part.notes],
+            [f"{name}: {warning}" for name, part in named for warning in part.warnings],
+        )
 
     def warn(self) -> None:
         """Pass the warnings to whoever called the public function that calls this."""

@@ -107,7 +107,10 @@ class Transfers(Result):
         if by_party and names["district"].nunique() > 1:
             party = names.merge(ties.astype("str"), how="left", on=["district", "to"])["party"]
             kept = names["to"].isin(self.record.settings["exclude"]) | party.isna()
-            names, ties = names.assign(to=names["to"].where(kept, party)), ties.assign(to=ties["party"])
+            names, ties = (
+                names.assign(to=names["to"].where(kept, party)),
+                ties.assign(to=ties["party"]),
+            )
         names = names.assign(district=ALL).apply(labels.encode).astype("category")
         counts = Draws(names, cells.point, cells.values).sum(["district", "from", "to"])
         ties = ties.assign(district=ALL).drop_duplicates(["to", "party"])
@@ -125,7 +128,9 @@ class Transfers(Result):
     def _chosen(self, units: Sequence[str | tuple[str, str]]) -> Bools:
         rows = self._unit_tables().units.to_numpy().tolist()
         known = [unit if len(self.districts) == 1 else f"{d}: {unit}" for d, unit in rows]
-        names = [": ".join(map(labels.tidy, u)) if isinstance(u, tuple) else u for u in _listed(units)]
+        names = [
+            ": ".join(map(labels.tidy, u)) if isinstance(u, tuple) else u for u in _listed(units)
+        ]
         found = labels.locate(names, known)
         for name in np.array(names, dtype=object)[found < 0]:
             choose("the result", "unit", name, known)

@@ -95,6 +95,7 @@ def transfers(
     election = join(read_counts(tables["from"]), read_counts(tables["to"]), abstain, unequal, sizes)
     districts = election.districts
     options = sorted({column for district in districts for column in district.columns})
+    options = sorted({*options, *election.added})
     exclude = [exclude] if isinstance(exclude, str) else exclude
     exclude = [choose(tables["to"].name, "option", name, options) for name in exclude]
     if set(exclude) == set(options):
@@ -148,7 +149,9 @@ def transfers(
     )
     record.warn()
     units = UnitTables(_units(districts), by_unit, dispersions)
-    return Transfers(counts, record, units, ties, rows, outliers, diagnostics.context(counts, slope))
+    return Transfers(
+        counts, record, units, ties, rows, outliers, diagnostics.context(counts, slope)
+    )
 
 
 def _evidence(
@@ -157,7 +160,9 @@ def _evidence(
     """Read the optional tables, adding to the election's notes, and list the ties to parties."""
     districts, notes, warnings = election.districts, election.notes, election.warnings
     table = tables.get("parties")
-    stated = geography.by_label(districts, table and readers.read_parties(table, districts, warnings))
+    stated = geography.by_label(
+        districts, table and readers.read_parties(table, districts, warnings)
+    )
     parties = geography.infer_parties(districts, stated) if pool and not table else stated
 
     rows = []
@@ -194,7 +199,9 @@ def _cells(districts: Sequence[District], merges: list[tuple[Merge, Merge]]) -> 
         for row in rows
         for column in columns
     ]
-    return _labelled(**dict(zip(("district", "from", "to"), map(list, zip(*cells, strict=True)), strict=True)))
+    return _labelled(
+        **dict(zip(("district", "from", "to"), map(list, zip(*cells, strict=True)), strict=True))
+    )
 
 
 def _units(districts: Sequence[District]) -> pd.DataFrame:

@@ -59,6 +59,8 @@ class Constants:
     # Units that hardly differ have no context effect either: it fades out below this.
     context_fades_below: float = 0.1
 
+    # Lowering the power widens the fit's own uncertainty; this much of it is kept.
+    fit_uncertainty: float = 1.0
     # Error that the fit cannot see: in each district, shared by all, and in the context strength.
     discrepancy: float = 0.25
     shared_discrepancy: float = 0.15

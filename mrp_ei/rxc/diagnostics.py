@@ -20,7 +20,9 @@ LITTLE_NARROWING = 0.2
 
 def narrowing(counts: Draws, prior_sd: Floats, districts: Sequence[District]) -> pd.DataFrame:
     """By how much the units cut each row's uncertainty, against the district's totals alone."""
-    cells = counts.labels.assign(voters=counts.point, prior=prior_sd, left=counts.values.std(axis=1))
+    cells = counts.labels.assign(
+        voters=counts.point, prior=prior_sd, left=counts.values.std(axis=1)
+    )
     rows = cells.groupby(["district", "from"], observed=True, sort=False).agg(
         voters=("voters", "sum"), prior=("prior", "sum"), left=("left", "sum"), width=("to", "size")
     )
@@ -41,7 +43,9 @@ def outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.D
         for i in np.flatnonzero(surprise < OUTLYING)
     ]
     table = pd.DataFrame(rows, columns=["district", "unit", "votes", "p_value"])
-    table = table.astype({"district": "category", "unit": "category", "votes": float, "p_value": float})
+    table = table.astype(
+        {"district": "category", "unit": "category", "votes": float, "p_value": float}
+    )
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
 

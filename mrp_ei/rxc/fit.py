@@ -45,7 +45,9 @@ class Joint:
 
     def __init__(self, problems: Sequence[Problem], constants: Constants) -> None:
         fitted = [sides(problem, constants.smallest_fitted) for problem in problems]
-        seen = Counter(p for rows, columns in fitted for p in {*prior.pairs(rows.names, columns.names)})
+        seen = Counter(
+            p for rows, columns in fitted for p in {*prior.pairs(rows.names, columns.names)}
+        )
         recurring = {pair for pair, districts in seen.items() if districts > 1}
         effects: dict[prior.Key, int] = {}
         self.models = [

@@ -54,8 +54,12 @@ def infer_parties(districts: Sequence[District], known: Parties) -> Parties:
     problems = []
     for district, parties in zip(districts, known, strict=True):
         x, y = district.x.sum(axis=0), district.y.sum(axis=0)
-        rows = [i for i, row in enumerate(district.rows) if row not in parties and recurring[row] > 1]
-        local = [j for j, c in enumerate(district.columns) if seen[c] == 1 and y[j] and not parties[j]]
+        rows = [
+            i for i, row in enumerate(district.rows) if row not in parties and recurring[row] > 1
+        ]
+        local = [
+            j for j, c in enumerate(district.columns) if seen[c] == 1 and y[j] and not parties[j]
+        ]
         fit = correlations(district.x, district.y)[np.ix_(rows, local)]
         fit -= SIZE_PENALTY * np.abs(np.log(x[rows, None] / y[local]))
         problems.append(([district.rows[i] for i in rows], local, fit))

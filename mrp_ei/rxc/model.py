@@ -12,7 +12,6 @@ from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.likelihood import unit_terms
 from mrp_ei.rxc.problem import Problem, Side, on_ballot
 from poststrat.arrays import Floats, Ints, divide
-from poststrat.ipf import fit_tables
 
 # Free context acts along this many of the main directions in which units differ.
 CONTEXT_DIRECTIONS = 2
@@ -87,12 +86,7 @@ class Model:
         return np.asarray(self.rows.members.T @ cells @ self.columns.members)
 
     def start(self) -> Floats:
-        totals = self.x.sum(axis=0)[:, None], self.y.sum(axis=0)[:, None]
-        logits = np.log(fit_tables(np.exp(self.prior.mean)[..., None], *totals, 1e-3)[0][..., 0])
-        shift = (logits - self.prior.mean).mean(axis=0)
-        point = np.zeros(self.size)
-        point[: logits.size] = (self.prior.mean + shift - shift.mean()).ravel()
-        return point
+        return np.pad(self.prior.mean.ravel(), (0, self.size - self.prior.mean.size))
 
     def set_regime(self, regime: Regime) -> None:
         c, loose = self.constants, regime.looseness
@@ -104,7 +98,7 @@ class Model:
         self.widen = 1 + loose / 2
         cells = self.prior.mean.size
         self._precision = block_diag(self.prior.precision(self.widen), np.eye(self.size - cells))
-        self._mean = np.pad(self.prior.mean.ravel(), (0, self.size - cells))
+        self._mean = self.start()
         self._loadings = np.pad(self.widen * self.prior.loadings, ((0, self.size - cells), (0, 0)))
         self._coupling = -self._precision @ self._loadings
         self.shared_curvature = -self._loadings.T @ self._coupling

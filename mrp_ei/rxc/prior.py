@@ -8,12 +8,14 @@ import numpy as np
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.problem import INDEPENDENT, SMALL
 from poststrat.arrays import Bools, Floats
+from poststrat.ipf import fit_tables
 
 Key = tuple[str, ...]
 # Size effects are zero for an option of this share, and stop growing below the two limits.
 TYPICAL_SHARE, SMALLEST_PARTY, SMALLEST_CANDIDATE = 0.135, 0.0025, 0.018
-# The logit of a whole column is all but free.
-COLUMN_SD = 10.0
+# How far a whole column strays from the logit that gives its district total. Any looser, and
+# the steps for an option with few votes run away.
+COLUMN_SD = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,9 @@ def build(
         orphans = ~same.any(axis=1, keepdims=True)
         mean += c.orphan_by_size * orphans * _size(column_shares, SMALLEST_CANDIDATE)
     mean, trust = _towards_known(mean, known)
+    raked = fit_tables(np.exp(mean)[..., None], row_shares[:, None], column_shares[:, None], 1e-3)
+    mean += (np.log(raked[0][..., 0]) - mean).mean(axis=0)
+    mean -= mean.mean()
 
     sd = np.full(same.size, c.alone_labelled_sd if labelled else c.alone_unlabelled_sd)
     loadings: dict[Key, Floats] = {}
@@ -90,7 +95,11 @@ def build(
         left = 1 - trusted * (1 - c.drift_sd / np.hypot(c.pair_sd, c.mutual_sd))
         if same.flat[cell]:
             load(("loyalty",), cell, left * c.loyalty_sd)
-            load(("loyalty by size",), cell, left * c.loyalty_by_size_sd * sizes[cell // len(columns)])
+            load(
+                ("loyalty by size",),
+                cell,
+                left * c.loyalty_by_size_sd * sizes[cell // len(columns)],
+            )
         if (row, column) not in recurring or (column == INDEPENDENT and not labelled):
             sd[cell] = np.hypot(left * sd[cell], trusted * c.local_sd)
             continue

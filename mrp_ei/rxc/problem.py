@@ -47,7 +47,9 @@ class Side:
     @classmethod
     def of(cls, totals: Floats, names: list[str], smallest: float, singly: Bools) -> "Side":
         rank = np.argsort(np.argsort(-totals, kind="stable"))
-        single = ((totals >= smallest * totals.sum()) | (rank < ALWAYS_FITTED) | singly) & (totals > 0)
+        single = ((totals >= smallest * totals.sum()) | (rank < ALWAYS_FITTED) | singly) & (
+            totals > 0
+        )
         if (~single & (totals > 0)).sum() == 1:
             single = totals > 0
         kept = [name for name, alone in zip(names, single, strict=True) if alone]
@@ -55,7 +57,9 @@ class Side:
         # An option with no votes may join any group, as its share of the group is nothing.
         group = np.where(single, np.cumsum(single) - 1, len(kept) if lumped else 0)
         members = 1.0 * (group[:, None] == np.arange(len(kept) + lumped))
-        return cls(group, divide(totals, (totals @ members)[group]), kept + [SMALL] * lumped, members)
+        return cls(
+            group, divide(totals, (totals @ members)[group]), kept + [SMALL] * lumped, members
+        )
 
     @property
     def lumped(self) -> Bools:

@@ -117,7 +117,7 @@ def estimate(
 
     cells = model.prior.mean.size
     normals = rng.standard_normal((model.size, draws))
-    logits = fit.factor.colour_blocks(index, normals, shared.effects)[:cells]
+    logits = c.fit_uncertainty * fit.factor.colour_blocks(index, normals, shared.effects)[:cells]
     slope = fit.context_slopes[index][:cells]
     logits += c.shared_discrepancy * shared.discrepancy(model)
     logits += c.context_uncertainty * np.outer(slope, shared.context)
@@ -140,7 +140,9 @@ def estimate(
     spread = model.prior.sd.ravel()[:, None] * rng.standard_normal((cells, PRIOR_DRAWS))
     spread += model.prior.loadings @ rng.standard_normal((len(model.effects), PRIOR_DRAWS))
     unseen = np.exp(model.prior.mean.reshape(-1, 1) + model.widen * spread)[fitted]
-    unseen *= (np.outer(district.x.sum(0), district.y.sum(0)) * model.problem.allowed).reshape(-1, 1)
+    unseen *= (np.outer(district.x.sum(0), district.y.sum(0)) * model.problem.allowed).reshape(
+        -1, 1
+    )
     prior_sd = fit_tables(report(unseen), *totals, 1e-4)[0].std(axis=2)
     shift = (moves @ slope[fitted]).reshape(shape)
     return Estimate(units, raked, prior_sd, shift, fit.dispersions[index], fit.surprises[index])

@@ -88,7 +88,9 @@ def _intervals(cells: pd.DataFrame, level: float) -> dict[str, float]:
     return found
 
 
-def summarise(cells: pd.DataFrame, level: float, places: Sequence[str] = ("district",)) -> pd.Series:
+def summarise(
+    cells: pd.DataFrame, level: float, places: Sequence[str] = ("district",)
+) -> pd.Series:
     """The scores of compared cells. The error index is averaged over `places`."""
     wrong = cells.assign(wrong=(cells["count"] - cells["true_count"]).abs())
     by_place = wrong.groupby(list(places))[["wrong", "true_count"]].sum()

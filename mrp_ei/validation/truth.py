@@ -20,22 +20,28 @@ def read_cells(table: Table, by_unit: bool = False) -> pd.DataFrame:
     return cells.astype("str")
 
 
-def merge_small(truth: pd.DataFrame, below: float) -> pd.DataFrame:
-    """Merge a known table's small options, as `--merge-below` does."""
-    truth = truth.copy()
+def merge_small(cells: pd.DataFrame, below: float) -> pd.DataFrame:
+    """Merge compared cells as `--merge-below` does. Intervals cannot be merged, and are lost."""
+    renamed = cells[CELL].copy()
     for side in ("from", "to"):
-        renamed = {}
-        totals = truth.groupby(["district", side])["count"].sum()
+        names = {}
+        totals = cells.groupby(["district", side])["true_count"].sum()
         for district, own in totals.groupby(level="district"):
             options = own.index.get_level_values(side).tolist()
-            codes, names = merged(options, own.to_numpy(), below, [], [])
-            renamed |= {(district, o): names[c] for o, c in zip(options, codes, strict=True)}
-        truth[side] = [renamed[key] for key in zip(truth["district"], truth[side], strict=True)]
-    return _summed(truth)
+            codes, kept = merged(options, own.to_numpy(), below, [], [])
+            names |= {(district, o): kept[code] for o, code in zip(options, codes, strict=True)}
+        renamed[side] = [names[key] for key in zip(cells["district"], cells[side], strict=True)]
+    if renamed.equals(cells[CELL]):
+        return cells
+    sums = cells[["count", "true_count"]].groupby([renamed[key] for key in CELL]).sum()
+    sums = _with_true_shares(sums.reset_index(), CELL)
+    return sums.assign(share=sums["count"] / sums["voters"])
 
 
-def _summed(truth: pd.DataFrame) -> pd.DataFrame:
-    return truth.groupby([c for c in truth if c != "count"], as_index=False)[["count"]].sum()
+def _with_true_shares(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    cells = cells.assign(voters=cells.groupby(keys[:-1])["true_count"].transform("sum"))
+    cells = cells[cells["voters"] > 0].reset_index(drop=True)
+    return cells.assign(true_share=cells["true_count"] / cells["voters"])
 
 
 def aligned(estimates: pd.DataFrame, known: Table, excluded: list[str]) -> pd.DataFrame:
@@ -67,12 +73,9 @@ def aligned(estimates: pd.DataFrame, known: Table, excluded: list[str]) -> pd.Da
             )
         truth = truth.assign(**{side: truth[side].mask(unreported, OTHER)})
 
-    truth = _summed(truth).rename(columns={"count": "true_count"})
+    truth = truth.groupby(keys)["count"].sum().reset_index(name="true_count")
     cells = estimates.merge(truth[truth["true_count"] > 0], "outer", keys, indicator=True)
     if len(lost := cells[cells.pop("_merge") == "right_only"]):
         problem = f"the estimates lack the cell {listing(lost[keys].iloc[0])}"
         raise known.error(problem, "Give an estimate for every cell, with 0 for an empty one.")
-    cells["true_count"] = cells["true_count"].fillna(0.0)
-    cells["voters"] = cells.groupby(keys[:-1])["true_count"].transform("sum")
-    cells = cells[cells["voters"] > 0].reset_index(drop=True)
-    return cells.assign(true_share=cells["true_count"] / cells["voters"])
+    return _with_true_shares(cells.fillna({"true_count": 0.0}), keys)

@@ -1,0 +1,3 @@
+from mrp_ei.cli import main
+
+main()

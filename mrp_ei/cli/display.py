@@ -1,0 +1,153 @@
+"""Summaries for the terminal. Users' labels are printed as plain text."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.record import Record
+from mrp_ei.results.transfers import Transfers
+from mrp_ei.workflow.project import Outcome
+from poststrat import Frame
+from poststrat.errors import plural
+
+MOST_ROWS, MOST_COLUMNS, MOST_PAIRS = 10, 7, 20
+
+_console = Console(markup=False, highlight=False, emoji=False)
+
+
+def _say(text: str, style: str = "") -> None:
+    _console.print(Text(text, style), soft_wrap=True)
+
+
+def _table(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int = 1) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for i, name in enumerate(header):
+        table.add_column(Text(name), justify="left" if i < labels else "right")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    _console.print(table)
+
+
+def _remarks(record: Record) -> None:
+    for note in record.notes:
+        _say(note)
+    for warning in record.warnings:
+        _say(f"Warning: {warning}", "yellow")
+
+
+def written(path: Path) -> None:
+    _say(f"\nWrote {path}", "green")
+
+
+def frame(built: Frame) -> None:
+    _say(f"\n{built!r}", "bold")
+    for note in built.notes:
+        _say(note)
+
+
+def opinion(result: Opinion) -> None:
+    found, level = result.record.diagnostics, result.record.settings["level"]
+    areas, respondents = len(result.model.frame.areas), found["respondents"]
+    _say(f"\nOpinion in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
+    spread = result.summary().groupby("option")["share"].agg(["min", "max"])
+    table = result.national().join(spread, on="option").assign(seats=result.seats()["seats"])
+    _table(
+        ["Option", "National", f"{100 * level:g}% interval", "Across areas", "Areas led"],
+        (
+            (
+                row["option"],
+                f"{row['share']:.1%}",
+                f"{row['lower']:.1%} to {row['upper']:.1%}",
+                f"{row['min']:.0%} to {row['max']:.0%}",
+                f"{row['seats']:.1f}",
+            )
+            for row in table.sort_values("share", ascending=False).to_dict("records")
+        ),
+    )
+    if "r_hat" in found:
+        _say(
+            f"NUTS: R-hat {found['r_hat']:.3f}, smallest ESS {found['ess']:.0f}, "
+            f"{plural(found['divergences'], 'divergence')}."
+        )
+    _remarks(result.record)
+
+
+def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
+    for name, result in results.items():
+        found = result.record.diagnostics
+        size = f"{plural(found['districts'], 'district')}, {plural(found['units'], 'unit')}"
+        _say(f"\n{name or 'Transfers'}: {size}. Percent of each row, ± its sd", "bold")
+        whole = result.total()
+        cells = whole.summary()
+        rows, columns = (
+            cells.groupby(s)["count"].sum().sort_values()[::-1] for s in ("from", "to")
+        )
+        text = [f"{100 * s:.0f}±{100 * sd:.0f}" for s, sd in cells[["share", "sd"]].to_numpy()]
+        grid = cells.assign(text=text).pivot(index="from", columns="to", values="text").fillna("")
+        grid = grid.loc[rows.index[:MOST_ROWS], columns.index[:MOST_COLUMNS]]
+        _table(["From", *grid.columns], grid.reset_index().to_numpy().tolist())
+        if grid.shape != (len(rows), len(columns)):
+            _say(f"These are the largest of {len(rows)} rows and {len(columns)} columns.")
+        if compares_groups:
+            _polarisation(whole.polarisation())
+        for finding in result.diagnostics:
+            _say(finding)
+        _remarks(result.record)
+
+
+def _polarisation(pairs: pd.DataFrame) -> None:
+    pairs = pairs[pairs["group"] < pairs["versus"]]
+    if 0 < len(pairs) <= MOST_PAIRS:
+        names = pairs[["group", "preferred", "versus", "versus_preferred"]].to_numpy().tolist()
+        _table(
+            ["Group", "Prefers", "Versus", "Prefers", "Chance that they differ"],
+            ([*row, f"{p:.0%}"] for row, p in zip(names, pairs["p_polarised"], strict=True)),
+            labels=4,
+        )
+
+
+def outcome(made: Outcome) -> None:
+    if made.frame:
+        frame(made.frame)
+    if made.opinion:
+        opinion(made.opinion)
+    transfers(made.transfers, made.compares_groups)
+    written(made.folder)
+
+
+def verdict(table: pd.DataFrame, level: float, project: Path) -> None:
+    _say("\nHow close it came to the simulated truth", "bold")
+    _table(
+        ["", "Error in", "Error", "With no model", f"{100 * level:g}% intervals that hold"],
+        (
+            (what, measure, f"{error:.1f}", f"{naive:.1f}", f"{coverage:.0%}")
+            for what, measure, error, naive, coverage in table.itertuples(index=False)
+        ),
+        labels=2,
+    )
+    _say("No model: each seat's raw survey shares, and two elections taken as unrelated.")
+    _say(f"To start your own project, copy {project}.")
+
+
+def scores(table: pd.DataFrame) -> None:
+    shown = table[table["by"].isin(["overall", "election"])]
+    measures = {"error_index": ".2f", "coverage": ".1%", "width": ".3f", "interval_score": ".3f"}
+    shown = shown.reindex(columns=["method", "merge_below", "group", *measures])
+    _table(
+        ["Method", "Tables", "Election", "Error index", "Coverage", "Width", "Interval score"],
+        (
+            [method, f"merged {100 * below:g}%" if below else "full", group]
+            + [
+                "" if pd.isna(v) else format(v, f)
+                for v, f in zip(rest, measures.values(), strict=True)
+            ]
+            for method, below, group, *rest in shown.itertuples(index=False)
+        ),
+        labels=3,
+    )

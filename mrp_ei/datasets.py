@@ -1,0 +1,109 @@
+"""Elections whose true transfer tables are known: your own, and the public ei.Datasets.
+
+ei.Datasets is an R package by Jose M. Pavía (CC BY 4.0), made from the New Zealand Electoral
+Commission's results for 2002 to 2020 and the Scottish Parliament election of 2007.
+"""
+
+import os
+import re
+import shutil
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from poststrat import InputError
+from poststrat.io import Source, read_r_objects, staging
+
+ARCHIVE = "ei.Datasets_0.0.1-3.tar.gz"
+# CRAN moves a release to its archive when a newer one appears.
+URLS = (
+    f"https://cran.r-project.org/src/contrib/{ARCHIVE}",
+    f"https://cran.r-project.org/src/contrib/Archive/ei.Datasets/{ARCHIVE}",
+)
+_TABLES = ("Votes_to_parties", "Votes_to_candidates", "District_cross_votes")
+_REMEDY = "Give a folder with from, to and truth tables, or ei.Datasets' .RData or .tar.gz file."
+
+
+@dataclass(frozen=True, eq=False)
+class KnownElection:
+    """Inputs for `transfers`, and the answer."""
+
+    name: str
+    before: Source
+    after: Source
+    truth: Source
+    parties: Source | None = None
+
+
+def download(folder: str | os.PathLike[str], urls: tuple[str, ...] = URLS) -> Path:
+    """Fetch ei.Datasets from CRAN into `folder`, unless it is already there."""
+    path = Path(folder) / ARCHIVE
+    for url in urls:
+        if path.exists():
+            break
+        try:
+            with staging(path.parent) as scratch, urllib.request.urlopen(url, timeout=60) as source:
+                with (scratch / ARCHIVE).open("wb") as file:
+                    shutil.copyfileobj(source, file)
+                (scratch / ARCHIVE).replace(path)
+        except OSError as error:
+            if url == urls[-1]:
+                remedy = "Download it by hand, and give its path."
+                raise InputError(url, f"cannot be downloaded ({error})", remedy) from None
+    return path
+
+
+def load(path: str | os.PathLike[str]) -> list[KnownElection]:
+    """The elections in a folder of tables, or in ei.Datasets' archive, folder or .RData file."""
+    path = Path(path)
+    found = {name: sorted(path.glob(f"{name}.*")) for name in ("from", "to", "truth", "parties")}
+    if found["from"] and found["to"] and found["truth"]:
+        parties = found["parties"][0] if found["parties"] else None
+        tables = found["from"][0], found["to"][0], found["truth"][0]
+        return [KnownElection(path.resolve().name, *tables, parties)]
+    files = sorted(path.rglob("ei_*.RData")) if path.is_dir() else [path]
+    objects = {name: table for file in files for name, table in read_r_objects(file).items()}
+    elections = [
+        _from_package(name, table)
+        for name, table in sorted(objects.items())
+        if isinstance(table, pd.DataFrame) and {"District", *_TABLES} <= set(table.columns)
+    ]
+    if not elections:
+        raise InputError(str(path), "it holds no election with a known table", _REMEDY)
+    return elections
+
+
+def _from_package(name: str, table: pd.DataFrame) -> KnownElection:
+    """In the package, units and options are matched by their order, and two columns name a unit."""
+    before, after, truth, parties = [], [], [], []
+    for district, x, y, cross in table[["District", *_TABLES]].itertuples(index=False):
+        rows, columns = _distinct(x.columns[2:]), _distinct(y.columns[2:])
+        for votes, options, tables in ((x, rows, before), (y, columns, after)):
+            wide = pd.DataFrame(votes.iloc[:, 2:].to_numpy(dtype=float), columns=options)
+            wide.index = pd.MultiIndex.from_product([[district], range(1, len(wide) + 1)])
+            tables.append(wide.stack().rename_axis(["district", "unit", "option"]).rename("votes"))
+        cells = pd.MultiIndex.from_product(
+            [[district], rows, columns], names=["district", "from", "to"]
+        )
+        truth.append(
+            pd.Series(cross.iloc[:, 1:].to_numpy(dtype=float).ravel(), cells, name="count")
+        )
+        # New Zealand's cross-tables give each candidate's party in brackets.
+        informal = next((row for row in rows if row.startswith("Informal")), None)
+        for option, heading in zip(columns, cross.columns[1:], strict=True):
+            bracket = re.search(r"\(([^()]*)\)\s*$", heading)
+            party = informal if option.startswith("Informal") else bracket and bracket[1]
+            if party in rows:
+                parties.append((district, option, party))
+    x, y, known = (pd.concat(parts).reset_index() for parts in (before, after, truth))
+    ties = pd.DataFrame(parties, columns=["district", "option", "party"])
+    labelled = len(ties) > 1.5 * len(table)
+    name = name.removeprefix("ei_").lower().replace("sco_", "scotland_")
+    return KnownElection(name, x, y, known, ties if labelled else None)
+
+
+def _distinct(names: pd.Index) -> list[str]:
+    repeats = names.to_series().groupby(level=0).cumcount()
+    return [f"{name} ({n + 1})" if n else str(name) for name, n in zip(names, repeats, strict=True)]

@@ -1,0 +1,210 @@
+"""Run methods on elections with known tables, and score them in several ways."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei import datasets
+from mrp_ei.datasets import KnownElection
+from mrp_ei.inputs.counts import read_counts
+from mrp_ei.inputs.settings import check_seed_and_level, choose
+from mrp_ei.results.record import Record, fingerprints, publishing
+from mrp_ei.results.transfers import Transfers
+from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
+from mrp_ei.rxc.api import METHODS, transfers
+from mrp_ei.rxc.constants import Constants
+from mrp_ei.validation import scores, truth
+from mrp_ei.validation.reliability import coverage_model
+from poststrat import InputError, labels
+from poststrat.io import Source, read_table, write_table
+from poststrat.table import Table
+
+Method = Callable[[KnownElection, float], Transfers | Source]
+Data = KnownElection | str | os.PathLike[str]
+
+_BANDS = {
+    "party size": ("row_share", [0, 0.05, 0.2, np.inf], ["under 5%", "5% to 20%", "20% or more"]),
+    "cell size": ("cell_share", [0, 0.05, np.inf], ["under 5%", "5% or more"]),
+    "units per coefficient": ("ratio", [0, 1, 2, np.inf], ["under 1", "1 to 2", "2 or more"]),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation:
+    """`cells` has every estimate beside its truth; the other tables summarise it."""
+
+    cells: pd.DataFrame
+    record: Record
+
+    def _runs(self) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+        for (method, below), cells in self.cells.groupby(["method", "merge_below"], sort=False):
+            yield {"method": method, "merge_below": below}, cells.dropna(axis=1, how="all")
+
+    def scores(self) -> pd.DataFrame:
+        """For each method and merging: overall, by election, and by the size of things.
+
+        Within a band of cells, the error index is the share of that band's voters misplaced.
+        """
+        rows = []
+        for run, cells in self._runs():
+            groups = {"overall": pd.Series("all", cells.index), "election": cells["election"]}
+            for name, (column, edges, names) in _BANDS.items():
+                groups[name] = pd.cut(cells[column], edges, right=False, labels=names)
+            for by, group in groups.items():
+                for name, part in cells.groupby(group, observed=True):
+                    level = self.record.settings["level"]
+                    found = scores.summarise(part, level, ["election", "district"])
+                    rows.append(run | {"by": by, "group": name} | dict(found))
+        return pd.DataFrame(rows).astype({"districts": int, "cells": int})
+
+    def coverage_model(self) -> pd.DataFrame:
+        """A logistic regression of whether an interval held, on the shape of its problem."""
+        fits = [coverage_model(cells).assign(**run) for run, cells in self._runs()]
+        table = pd.concat(fits, ignore_index=True)
+        return table[["method", "merge_below", *table.columns[:-2]]]
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        with publishing(folder, [i["name"] for i in self.record.inputs.values()]) as scratch:
+            write_table(self.scores(), scratch / "scores.csv")
+            write_table(self.coverage_model(), scratch / "coverage_model.csv")
+            write_table(self.cells, scratch / "cells.parquet")
+            self.record.write(scratch)
+
+    def __repr__(self) -> str:
+        return self.scores().query("by == 'election'").round(3).to_string(index=False)
+
+
+def validate(
+    data: Data | Sequence[Data],
+    *,
+    methods: Sequence[str] | Mapping[str, Method] = ("auto",),
+    estimates: Source | None = None,
+    merge_below: Sequence[float] = (0.03, 0.0),
+    pool: bool = True,
+    parties: bool = True,
+    survey_size: int = 0,
+    resume: str | os.PathLike[str] | None = None,
+    seed: int = DEFAULT_SEED,
+    level: float = DEFAULT_LEVEL,
+) -> Validation:
+    """Score methods on elections with known tables, at each level of merging (0: full tables).
+
+    `methods` are names, or your own functions of (election, merge_below) by name. `estimates`
+    scores a finished table instead. `parties=False` withholds party labels, and `survey_size` adds
+    a survey simulated from the truth. Finished fits are kept in the folder `resume`, and reused.
+    """
+    check_seed_and_level(seed, level)
+    sources = data if isinstance(data, list | tuple) else [data]
+    elections = [
+        election
+        for source in sources
+        for election in ([source] if isinstance(source, KnownElection) else datasets.load(source))
+    ]
+    names = [election.name for election in elections]
+    if not names or len(set(names)) < len(names) or (estimates is not None and len(names) > 1):
+        remedy = "Give each election once, and only one when scoring your own estimates."
+        raise InputError("the data", f"the elections are {names}", remedy)
+    settings = {"pool": pool, "parties": parties, "survey_size": survey_size, "level": level}
+
+    def ours(method: str) -> Method:
+        def run(election: KnownElection, below: float) -> Transfers:
+            survey = simulate_survey(election.truth, survey_size, seed) if survey_size else None
+            return transfers(
+                election.before,
+                election.after,
+                method=method,
+                parties=election.parties if parties else None,
+                survey=survey,
+                pool=pool,
+                merge_below=below,
+                seed=seed,
+            )
+
+        return run
+
+    if estimates is not None:
+        methods, resume = {"yours": lambda *_: estimates}, None
+    elif not isinstance(methods, Mapping):
+        chosen = [choose("method", "method", name, METHODS) for name in methods]
+        methods = {name: ours(name) for name in chosen}
+
+    runs = [(method, below) for method in methods for below in merge_below]
+    cells, inputs = [], {}
+    with progress("Validating", len(elections) * len(runs)) as advance:
+        for election in map(_opened, elections):
+            tables = {k: v for k, v in vars(election).items() if isinstance(v, Table)}
+            hashes = fingerprints(**{f"{election.name} {role}": t for role, t in tables.items()})
+            inputs |= hashes
+            for method, below in runs:
+                key = [hashes, method, below, settings, seed, version("mrp-ei"), vars(Constants())]
+                digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
+                kept = None if resume is None else Path(resume) / f"{digest}.parquet"
+                if kept and kept.exists():
+                    found = read_table(kept, "finished").rows
+                else:
+                    found = _compared(election, methods[method](election, below), below, level)
+                    if kept:
+                        write_table(found, kept)
+                cells.append(found.assign(election=election.name, method=method, merge_below=below))
+                advance()
+    settings |= {"methods": list(methods), "merge_below": list(merge_below)}
+    return Validation(
+        pd.concat(cells, ignore_index=True), Record("validate", settings, seed, inputs)
+    )
+
+
+def _opened(election: KnownElection) -> KnownElection:
+    return replace(
+        election,
+        before=read_table(election.before, "from", ["unit"]),
+        after=read_table(election.after, "to", ["unit"]),
+        truth=read_table(election.truth, "known", ["from", "to"]),
+        parties=None if election.parties is None else read_table(election.parties, "parties"),
+    )
+
+
+def _compared(
+    election: KnownElection, estimates: Transfers | Source, below: float, level: float
+) -> pd.DataFrame:
+    """Each cell's estimate and truth, with the shape of its district's problem."""
+    cells = scores.compare(estimates, election.truth, level)
+    if not (isinstance(estimates, Transfers) and estimates.record.settings["merge_below"] == below):
+        cells = truth.merge_small(cells, below)
+    districts = cells.groupby("district")
+    total = districts["true_count"].transform("sum")
+    cells = cells.assign(
+        rows=districts["from"].transform("nunique"),
+        columns=districts["to"].transform("nunique"),
+        row_share=cells["voters"] / total,
+        cell_share=cells["true_count"] / total,
+    )
+    tallies = read_counts(read_table(election.before, "from")).districts
+    units, variance = np.zeros(len(cells)), np.zeros(len(cells))
+    for name, places in districts.indices.items():
+        tally = tallies[choose(election.name, "district", name, tallies)]
+        votes = tally.votes[tally.votes.any(axis=1)]
+        shares = votes / votes.sum(axis=1, keepdims=True)
+        rows = cells["from"].iloc[places]
+        rest = shares[:, labels.locate(tally.options, rows) < 0].sum(axis=1)
+        variances = np.append(shares.var(axis=0), rest.var())
+        units[places], variance[places] = len(votes), variances[labels.locate(rows, tally.options)]
+    ratio = units / np.maximum(cells["rows"] * (cells["columns"] - 1), 1)
+    return cells.assign(units=units, variance=variance, ratio=ratio)
+
+
+def simulate_survey(known: Source, size: int, seed: int = DEFAULT_SEED) -> pd.DataFrame:
+    """A simple random sample of the voters in a known table."""
+    table = read_table(known, "known", ["from", "to"])
+    cells = truth.read_cells(table).assign(count=table.counts("count")).sort_values(truth.CELL)
+    if size < 0:
+        raise InputError("survey size", f"{size} is negative", "Give a number of respondents.")
+    chances = cells.pop("count").to_numpy()
+    return cells.iloc[stream(seed, "survey").choice(len(cells), size, p=chances / chances.sum())]

@@ -1,0 +1,96 @@
+"""project.toml: read it, and run its steps in order."""
+
+import hashlib
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from pydantic import ValidationError
+
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.record import Record, publishing
+from mrp_ei.results.transfers import Transfers
+from mrp_ei.workflow.steps import EstimateStep, FrameStep, Settings, Shared, TransfersStep
+from poststrat import Frame, InputError, labels
+from poststrat.io import read_bytes, read_text
+
+
+class Project(Shared):
+    out: Path = Path("results")
+    frame: FrameStep | None = None
+    estimate: EstimateStep | None = None
+    transfers: TransfersStep | None = None
+
+
+@dataclass
+class Outcome:
+    """What a project made, and where it went."""
+
+    folder: Path
+    frame: Frame | None = None
+    opinion: Opinion | None = None
+    transfers: dict[str, Transfers] = field(default_factory=dict)
+    compares_groups: bool = False
+
+
+def read_project(path: Path) -> Project:
+    raw = read_bytes(path)
+    try:
+        settings = tomllib.loads(read_text(raw))
+    except ValueError as error:
+        remedy = "Put text in quotes, and write paths with / between folders."
+        raise InputError(str(path), f"is not valid TOML ({error})", remedy) from None
+    try:
+        project = Project.model_validate(settings, context={"folder": path.parent})
+    except ValidationError as error:
+        raise _explained(path, error) from None
+    if not (project.frame or project.estimate or project.transfers):
+        raise InputError(str(path), "it has no steps", "Add [frame], [estimate] or [transfers].")
+    return project
+
+
+def _explained(path: Path, errors: ValidationError) -> InputError:
+    # A misspelt key is also a missing one; the misspelling is the cause.
+    error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    *tables, key = [part for part in error["loc"] if isinstance(part, str)]
+    where = f"'{key}' in [{'.'.join(tables)}]" if tables else f"'{key}'"
+    if error["type"] == "missing":
+        return InputError(str(path), f"{where} is missing", "Add it.")
+    if error["type"] != "extra_forbidden":
+        return InputError(str(path), f"{where} cannot be {error['input']!r}", f"{error['msg']}.")
+    model: type[Settings] = Project
+    if tables:
+        model = get_args(Project.model_fields[tables[0]].annotation)[0]
+    keys = [info.alias or name for name, info in model.model_fields.items()]
+    remedy = f"{labels.hint(key, keys)}The keys here are {', '.join(keys)}."
+    return InputError(str(path), f"{where} is not a setting", remedy)
+
+
+def run(path: Path, out: Path | None = None, **overrides: float | None) -> Outcome:
+    """Run every step. The output folder changes only if all of them succeed."""
+    project = read_project(path)
+    project = project.model_copy(update={k: v for k, v in overrides.items() if v is not None})
+    shared = Shared(seed=project.seed, level=project.level, columns=project.columns)
+    steps = filter(None, (project.frame, project.estimate, project.transfers))
+    files = [str(path), *(name for step in steps for name in step.files())]
+    # Opening every file first finds a wrong path before any fitting.
+    inputs = {
+        name: {"name": name, "sha256": hashlib.sha256(read_bytes(Path(name))).hexdigest()}
+        for name in files
+    }
+    outcome, records = Outcome(out or path.parent / project.out), {}
+    with publishing(outcome.folder, files) as scratch:
+        if project.frame:
+            outcome.frame = project.frame.run(shared, scratch / "frame.csv")
+            records["frame"] = Record("frame", {}, shared.seed, {}, notes=list(outcome.frame.notes))
+        if project.estimate:
+            outcome.opinion = project.estimate.run(shared, scratch / "estimate", outcome.frame)
+            records["estimate"] = outcome.opinion.record
+        if project.transfers:
+            outcome.transfers = project.transfers.run(shared, scratch / "transfers")
+            outcome.compares_groups = project.transfers.compares_groups
+            records |= {f"transfers {n}".strip(): r.record for n, r in outcome.transfers.items()}
+        settings = project.model_dump(mode="json", by_alias=True, exclude_none=True)
+        Record.of_parts("run", settings, shared.seed, records, inputs).write(scratch)
+    return outcome

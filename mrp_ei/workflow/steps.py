@@ -1,0 +1,140 @@
+"""The steps of a project. Each holds the settings of its command, and runs it."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+import mrp_ei
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.record import Record, publishing
+from mrp_ei.results.transfers import Transfers
+from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
+from poststrat import Frame, InputError, rake
+from poststrat.io import write_table
+
+
+def _beside_project(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "")) / path.expanduser()
+
+
+File = Annotated[Path, AfterValidator(_beside_project)]
+_AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value or [])
+Files = Annotated[list[File], _AS_LIST, Field(min_length=1)]
+Names = Annotated[list[str], _AS_LIST]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def files(self) -> list[str]:
+        values = (
+            item for _, value in self for item in (value if isinstance(value, list) else [value])
+        )
+        return [str(value) for value in values if isinstance(value, Path)]
+
+    def _options(self, *apart: str) -> dict[str, Any]:
+        return {name: value for name, value in self if name not in apart and value is not None}
+
+
+class Shared(Settings):
+    """What every step takes."""
+
+    seed: int = DEFAULT_SEED
+    level: float = DEFAULT_LEVEL
+    columns: dict[str, str] = Field(default_factory=dict)
+
+
+class FrameStep(Settings):
+    seed: File
+    margins: Files
+    use: Names = Field(default_factory=list)
+    keep: Names = Field(default_factory=list)
+    population: str | None = None
+
+    def run(self, shared: Shared, out: Path) -> Frame:
+        if out.resolve() in {Path(name).resolve() for name in self.files()}:
+            raise InputError(str(out), "is an input", "Choose another name for the frame.")
+        frame = rake(**self._options(), columns=shared.columns)
+        frame.save(out)
+        return frame
+
+
+class EstimateStep(Settings):
+    formula: str
+    survey: File
+    frame: File | None = None
+    areas: File | None = None
+    weights: str | None = None
+    by: Names = Field(default_factory=list)
+    engine: str | None = None
+    draws: int | None = None
+
+    def run(self, shared: Shared, out: Path, frame: Frame | None = None) -> Opinion:
+        if not (source := self.frame or frame):
+            remedy = 'Add frame = "FILE" to it, or add a [frame] step.'
+            raise InputError("[estimate]", "there is no frame", remedy)
+        opinion = mrp_ei.estimate(frame=source, **self._options("frame"), **shared._options())
+        opinion.save(out)
+        return opinion
+
+
+class TransfersStep(Settings):
+    before: File = Field(alias="from")
+    after: Files = Field(alias="to")
+    method: str | None = None
+    parties: File | None = None
+    survey: File | None = None
+    known: File | None = None
+    zeros: File | None = None
+    covariates: File | None = None
+    electorate: File | None = None
+    pool: bool = True
+    merge_below: float | None = None
+    abstain: bool = False
+    exclude: Names = Field(default_factory=list)
+    unequal: str | None = None
+    context: float | None = None
+    draws: int | None = None
+    units: bool = False
+    polarisation: bool = False
+
+    def run(self, shared: Shared, out: Path) -> dict[str, Transfers]:
+        """One contest is written to `out`; several go in folders, beside one table of them all."""
+        options = self._options("before", "after", "units", "polarisation") | shared._options()
+        if len(self.after) == 1:
+            result = mrp_ei.transfers(self.before, self.after[0], **options)
+            self._save(result, out)
+            return {"": result}
+        fitted = mrp_ei.contests(self.before, _by_name(self.after), **options)
+        with publishing(out, self.files()) as scratch:
+            for name, result in fitted.results.items():
+                self._save(result, scratch / name)
+            write_table(fitted.polarisation(), scratch / "polarisation.csv")
+            records = {name: result.record for name, result in fitted.results.items()}
+            Record.of_parts("contests", self.model_dump(mode="json"), shared.seed, records).write(
+                scratch
+            )
+        return fitted.results
+
+    @property
+    def compares_groups(self) -> bool:
+        return self.polarisation or self.abstain or len(self.after) > 1
+
+    def _save(self, result: Transfers, out: Path) -> None:
+        extra = {"unit_transfers.csv": result.unit_summary()} if self.units else {}
+        if self.compares_groups:
+            extra |= {
+                "preferred.csv": result.preferred(),
+                "polarisation.csv": result.polarisation(),
+            }
+        result.save(out, extra)
+
+
+def _by_name(paths: list[Path]) -> dict[str, Path]:
+    """Name contests by their files, or by their folders if the files share a name."""
+    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    for names in (stems, [path.resolve().parent.name for path in paths]):
+        if len(set(names)) == len(paths):
+            return dict(zip(names, paths, strict=True))
+    raise InputError(", ".join(map(str, paths)), "contests share a name", "Rename the files.")

@@ -1,0 +1,62 @@
+"""Where the real data is, and how the scripts time and report."""
+
+import os
+import resource
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+from poststrat import DataWarning
+
+NZ = ["nz_2002", "nz_2005", "nz_2008"]
+SPLIT_TICKETS = [*NZ, "scotland_2007"]
+FORMULAS = {
+    "us_2018": "abortion ~ sex + repvote + region + (1|area) + (1|eth) + (1|educ) + (1|age)"
+    " + (1|sex:eth) + (1|educ:age) + (1|educ:eth)",
+    "scotland_2021": "vote ~ gender + ethnicity + SNP_2016 + Con_2016 + Lab_2016 + LibDem_2016"
+    " + (1|age) + (1|quals) + (1|area)",
+}
+
+warnings.simplefilter("ignore", DataWarning)
+pd.set_option("display.width", 200, "display.max_columns", 30, "display.max_rows", 200)
+
+
+def data(name, table):
+    """The file of one table of a real data set."""
+    if "MRP_EI_DATA" not in os.environ:
+        sys.exit("Set MRP_EI_DATA to the folder of real data; see data/README.md.")
+    return next(Path(os.environ["MRP_EI_DATA"], name).glob(f"{table}.csv*"))
+
+
+def read(name, table):
+    return pd.read_csv(data(name, table), keep_default_na=False)
+
+
+def command(*arguments, env=None):
+    """Run mrp-ei. Returns wall seconds and peak memory in MB."""
+    start = time.perf_counter()
+    call = [sys.executable, "-m", "mrp_ei", *map(str, arguments)]
+    process = subprocess.Popen(call, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"mrp-ei {arguments[0]} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def timed(function, repeats=1):
+    """The result, and the least wall and CPU seconds."""
+    walls, cpus = [], []
+    for _ in range(repeats):
+        wall, cpu = time.perf_counter(), time.process_time()
+        result = function()
+        walls.append(time.perf_counter() - wall)
+        cpus.append(time.process_time() - cpu)
+    return result, min(walls), min(cpus)
+
+
+def peak_memory():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
