@@ -8,8 +8,10 @@ import os
 import re
 import shutil
 import urllib.request
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -77,24 +79,19 @@ def load(path: str | os.PathLike[str]) -> list[KnownElection]:
 
 def _from_package(name: str, table: pd.DataFrame) -> KnownElection:
     """In the package, units and options are matched by their order, and two columns name a unit."""
-    before, after, truth, parties = [], [], [], []
+    before, after, truth, parties = list[pd.Series](), list[pd.Series](), list[pd.Series](), []
     for district, x, y, cross in table[["District", *_TABLES]].itertuples(index=False):
         rows, columns = _distinct(x.columns[2:]), _distinct(y.columns[2:])
         for votes, options, tables in ((x, rows, before), (y, columns, after)):
-            wide = pd.DataFrame(votes.iloc[:, 2:].to_numpy(dtype=float), columns=options)
-            wide.index = pd.MultiIndex.from_product([[district], range(1, len(wide) + 1)])
-            tables.append(wide.stack().rename_axis(["district", "unit", "option"]).rename("votes"))
-        cells = pd.MultiIndex.from_product(
-            [[district], rows, columns], names=["district", "from", "to"]
-        )
-        truth.append(
-            pd.Series(cross.iloc[:, 1:].to_numpy(dtype=float).ravel(), cells, name="count")
-        )
+            keys = {"district": [district], "unit": range(1, len(votes) + 1), "option": options}
+            tables.append(_long(votes.iloc[:, 2:], keys, "votes"))
+        keys = {"district": [district], "from": rows, "to": columns}
+        truth.append(_long(cross.iloc[:, 1:], keys, "count"))
         # New Zealand's cross-tables give each candidate's party in brackets.
         informal = next((row for row in rows if row.startswith("Informal")), None)
         for option, heading in zip(columns, cross.columns[1:], strict=True):
             bracket = re.search(r"\(([^()]*)\)\s*$", heading)
-            party = informal if option.startswith("Informal") else bracket and bracket[1]
+            party = informal if option.startswith("Informal") else bracket and _repaired(bracket[1])
             if party in rows:
                 parties.append((district, option, party))
     x, y, known = (pd.concat(parts).reset_index() for parts in (before, after, truth))
@@ -104,6 +101,17 @@ def _from_package(name: str, table: pd.DataFrame) -> KnownElection:
     return KnownElection(name, x, y, known, ties if labelled else None)
 
 
+def _long(wide: pd.DataFrame, keys: dict[str, Sequence[Any]], name: str) -> pd.Series:
+    index = pd.MultiIndex.from_product([list(values) for values in keys.values()], names=list(keys))
+    return pd.Series(wide.to_numpy(dtype=float).ravel(), index, name=name)
+
+
+def _repaired(name: str) -> str:
+    """The package holds this word with its macron mangled."""
+    return name.replace("M<e2>ori", "Māori")
+
+
 def _distinct(names: pd.Index) -> list[str]:
+    names = names.map(_repaired)
     repeats = names.to_series().groupby(level=0).cumcount()
     return [f"{name} ({n + 1})" if n else str(name) for name, n in zip(names, repeats, strict=True)]

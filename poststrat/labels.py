@@ -44,6 +44,10 @@ def encode(values: pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(recode[codes], pd.Index(categories, dtype="str"))
 
 
+def encode_columns(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({column: encode(table[column]) for column in table})
+
+
 def locate(labels: Iterable[object], among: Iterable[object]) -> Ints:
     """The position of each label in `among`, or -1."""
     position = {key(label): i for i, label in enumerate(among)}
@@ -52,7 +56,7 @@ def locate(labels: Iterable[object], among: Iterable[object]) -> Ints:
 
 def locate_rows(labels: pd.Categorical, among: Iterable[object]) -> Ints:
     """`locate` for a long column of few labels. Blanks give -1."""
-    return np.append(locate(labels.categories, among), -1)[labels.codes]
+    return np.asarray(np.append(locate(labels.categories, among), -1)[labels.codes])
 
 
 def hint(label: object, among: Iterable[object]) -> str:

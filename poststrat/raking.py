@@ -38,7 +38,9 @@ def rake(
 
     Raises `InputError` if the margins cannot be met.
     """
-    sources = margins if isinstance(margins, list | tuple) else [margins]
+    sources = (
+        [margins] if isinstance(margins, str) or not isinstance(margins, Sequence) else margins
+    )
     targets = [margin for source in sources for margin in read_margins(source, columns)]
     if not targets:
         raise InputError("the margins", "none were given", "Give at least one table.")

@@ -21,10 +21,9 @@ from poststrat.io import read_table
 GRIDS = {
     "estimates": {
         "context": [0.25, 0.3, 0.35],
-        "free_context_tight": [0.3, 0.7, 1.2],
-        "floating_dispersion": [0.1, 0.12],
+        "free_context": [0.3, 1.0, 1.6],
+        "floating_fraction": [0.7, 0.6, 0.5],
         "power_pooled": [0.3, 0.45],
-        "loyalty_by_size": [0.0, -0.7],
         "orphan_by_size": [0.0, -0.25, -0.5],
         "geography_labelled": [0.0, 0.3],
         "mutual_sd": [0.0, 0.6],

@@ -91,7 +91,7 @@ class Factor:
         return out
 
     def colour_border(self, normals: Floats) -> Floats:
-        return self._inverse_root.T @ normals
+        return np.asarray(self._inverse_root.T @ normals)
 
     def colour_blocks(self, index: int, normals: Floats, border: Floats) -> Floats:
         """Draws of one batch of blocks, given draws of the border."""
@@ -101,7 +101,7 @@ class Factor:
         return np.asarray(part).reshape(batch.size, -1)
 
     def border_covariance(self) -> Floats:
-        return self._inverse_root.T @ self._inverse_root
+        return np.asarray(self._inverse_root.T @ self._inverse_root)
 
     def block_covariances(self, index: int) -> Floats:
         """The diagonal blocks (block, k, k) of H⁻¹, for one batch."""

@@ -89,7 +89,7 @@ def fit(logit: Logit, draws: int, seed: int) -> Posterior:
         near = centre + factor.solve(gradient)
         # A posterior's mean score is zero. Holding the draws to that corrects them for skew.
         mean = conditional.mode(near, logit.averaging_offset(near, deviations), factor).point
-        return mean[..., None] + np.concatenate([deviations, -deviations], axis=2)
+        return np.asarray(mean[..., None] + np.concatenate([deviations, -deviations], axis=2))
 
     sets = parallel_map(draw_set, range(SD_SETS), "Drawing from the posterior")
     # Interleaved, so that any run of draws spans the sets.

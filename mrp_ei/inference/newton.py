@@ -12,6 +12,8 @@ MOST_STEPS = 300
 MOST_HALVINGS = 40
 # A step must deliver this fraction of the gain that its slope promises.
 SUFFICIENT_GAIN = 0.1
+# Parameters are logits, and no curvature holds for further than this.
+LONGEST_MOVE = 2.0
 
 
 class ConvergenceError(RuntimeError):
@@ -40,21 +42,24 @@ def maximise(
     `renew_every` keeps it for several steps and corrects it from the gradients, as L-BFGS does.
     The climb ends when the next step's squared length, in posterior sds, is under `tolerance`.
     """
-    point = start
+    point, length = start, 1.0
     value, gradient = evaluate(point)
     for steps in range(MOST_STEPS):
         # The first steps move furthest, so the first curvature is kept for less long.
-        if steps % renew_every == 0 or steps == renew_every // 3:
+        if steps % renew_every == 0 or steps == renew_every // 4:
             factor, history = curvature(point), list[tuple[Floats, Floats]]()
         step = _corrected_step(factor, gradient, history)
         promised = float(np.vdot(gradient, step))
         if promised < tolerance:
             return Mode(point, factor, steps)
+        # Start from the length that last worked, so that a poor curvature costs few trials.
+        length = min(1.0, 2 * length, LONGEST_MOVE / np.abs(step).max())
+        step, promised = step * length, promised * length
         for _ in range(MOST_HALVINGS):
             reached, new_gradient = evaluate(point + step)
             if reached - value >= SUFFICIENT_GAIN * promised:
                 break
-            step, promised = step / 2, promised / 2
+            step, promised, length = step / 2, promised / 2, length / 2
         else:
             raise ConvergenceError("The fit stalled: no step improves it. Try a simpler model.")
         if np.vdot(step, gradient - new_gradient) > 1e-3 * promised:

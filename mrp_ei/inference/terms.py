@@ -95,7 +95,8 @@ class Terms:
 
     def design(self, rows: pd.DataFrame, terms: Sequence[Term]) -> sparse.csr_array:
         """(row, coefficient), holding only `terms`."""
-        values, places = [np.zeros((len(rows), 0))], [np.zeros((len(rows), 0), dtype=np.int64)]
+        values: list[Floats] = [np.zeros((len(rows), 0))]
+        places: list[Ints] = [np.zeros((len(rows), 0), dtype=np.int64)]
         for term in terms:
             values.append(term.values(rows))
             places.append(term.positions[term.level_of(rows)])

@@ -36,7 +36,7 @@ class Counts:
 def districts_of(table: Table) -> pd.Categorical:
     if table.find("district"):
         return table.labels("district")
-    return pd.Categorical.from_codes(np.zeros(len(table.rows), int), pd.Index([ONE_DISTRICT]))
+    return labels.encode(pd.Series(ONE_DISTRICT, index=table.rows.index))
 
 
 def read_counts(table: Table) -> Counts:

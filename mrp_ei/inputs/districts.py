@@ -13,7 +13,7 @@ from poststrat.errors import listing, plural
 ABSTAINED, ENTERED, LEFT, OTHER = "Did not vote", "Entered", "Left", "Other"
 UNEQUAL = ("auto", "options", "scale")
 # Gaps under this fraction of all votes are miscounts, not a change in who votes.
-MISCOUNT = 0.02
+MISCOUNT = 0.005
 # A unit is named when its totals differ by this fraction and by this many people.
 LARGE_FRACTION, LARGE_PEOPLE = 0.2, 10
 
@@ -202,7 +202,7 @@ def _with_non_voters(district: District, size: Tally, source: str) -> District:
 
 
 def _without_empty_rows(district: District) -> District:
-    used = district.x.any(axis=0)
+    used = district.x.sum(axis=0) > 0
     rows = [row for row, keep in zip(district.rows, used, strict=True) if keep]
     # Totals that agree to rounding error must agree exactly for raking to converge.
     return _scaled(replace(district, rows=rows, x=district.x[:, used]), district.y.sum(axis=1))

@@ -10,7 +10,7 @@ from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of
 from mrp_ei.inputs.districts import District
 from mrp_ei.inputs.survey import effective_weights
 from poststrat import labels
-from poststrat.arrays import Bools, Floats, Ints
+from poststrat.arrays import Bools, Floats, Ints, sum_by
 from poststrat.errors import listing, plural
 from poststrat.table import Table
 
@@ -99,7 +99,7 @@ def read_known(
     if share < 0.5:
         raise table.error(
             f"only {share:.0%} of its votes are in cells that the counts have (first outside "
-            f"them: row {table.rows.index[np.argmin(placed)]})",
+            f"them: row {table.rows.index[~placed][0]})",
             "Label it with this election's districts and options, or with their parties.",
         )
     notes.append(f"{table.name}: {share:.1%} of its votes are in this election's cells.")
@@ -149,7 +149,7 @@ def _pairs(
     ]
     placed = np.isin(code, np.concatenate([c.ravel() for c in cells]))
     order = np.lexsort((weight, code))
-    return Pairs(cells, np.bincount(code[order], weight[order])), placed
+    return Pairs(cells, sum_by(code[order], weight[order], len(distinct))), placed
 
 
 def read_covariates(table: Table, districts: Sequence[District]) -> list[Floats]:

@@ -33,4 +33,4 @@ def choose(source: str, kind: str, name: object, known: Collection[str]) -> str:
     if found < 0:
         remedy = f"{labels.hint(name, known)}Choose from {listing(known, 12)}."
         raise InputError(source, f"there is no {kind} '{name}'", remedy)
-    return list(known)[found]
+    return list(known)[int(found)]

@@ -118,7 +118,7 @@ def read_survey(
 
 def effective_weights(weight: Floats) -> Floats:
     """Scale weights to Kish's effective sample size, so that unequal weights widen intervals."""
-    return weight * (weight.sum() / np.square(weight).sum())
+    return weight * float(weight.sum() / np.square(weight).sum())
 
 
 def _outcome(table: Table, column: str) -> pd.Categorical:

@@ -47,7 +47,7 @@ class CellModel:
             raise InputError(" × ".join(by), problem, "Group by fewer variables, or draw less.")
 
         keys = pd.DataFrame({"stratum": self.stratum, "group": cell_group, "person": self.person})
-        merged, types = distinct_rows(keys, list(keys))
+        merged, types = distinct_rows(keys, list(keys.columns))
         people = np.ascontiguousarray(sum_by(merged, frame.counts.T, len(types)).T)
         run, runs = distinct_rows(types, ["stratum", "group"])
         starts = np.searchsorted(run, np.arange(len(runs) + 1))

@@ -35,7 +35,7 @@ def _party_of_cells(cells: Draws, parties: pd.DataFrame) -> pd.Series:
 
 def _rate(cells: Draws, hits: Bools, by: Sequence[str]) -> Draws:
     """The share in the `hits` cells, among the rows that have such a cell."""
-    row = labels.distinct_rows(cells.labels, [c for c in cells.labels if c != "to"])[0]
+    row = labels.distinct_rows(cells.labels, [c for c in cells.labels.columns if c != "to"])[0]
     eligible = np.isin(row, row[hits])
     cells, hits = cells.where(eligible), hits[eligible]
     part, whole = cells.where(hits).sum(by), cells.sum(by)

@@ -47,6 +47,10 @@ class Transfers(Result):
         known = list(self.counts.labels[column].cat.categories)
         return [choose("the result", kind, n, known) for n in _listed(names)]
 
+    def _target(self, name: str) -> str:
+        known = {*self.counts.labels["to"].cat.categories, *self.parties["party"]}
+        return choose("the result", "to-option or party", name, sorted(known))
+
     def _reported(self, cells: Draws) -> Draws:
         excluded = cells.labels["to"].isin(self.record.settings["exclude"]).to_numpy()
         cells = cells.where(~excluded) if excluded.any() else cells
@@ -56,7 +60,7 @@ class Transfers(Result):
         return cells if occupied.all() else cells.where(occupied.to_numpy())
 
     def _shares(self, cells: Draws, level: float | None, of: str = "from") -> pd.DataFrame:
-        within = [column for column in cells.labels if column not in {"from", "to"} - {of}]
+        within = [column for column in cells.labels.columns if column not in {"from", "to"} - {of}]
         whole = bool(self.record.diagnostics["whole_votes"])
         return quantities.share_table(cells, within, self._level(level), whole)
 
@@ -78,8 +82,9 @@ class Transfers(Result):
         return grid.reindex(index=table["from"].unique(), columns=table["to"].unique())
 
     def among(self, options: Sequence[str]) -> Self:
-        """Shares within these to-options only, such as the two-party vote."""
-        kept = self._known("to", options)
+        """Shares within these to-options or parties only, such as the two-party vote."""
+        named = [self._target(option) for option in _listed(options)]
+        kept = {*named, *self.parties["to"][self.parties["party"].isin(named)]}
         excluded = [o for o in self.counts.labels["to"].cat.categories if o not in kept]
         settings = self.record.settings | {"exclude": excluded}
         return replace(self, record=replace(self.record, settings=settings))
@@ -111,7 +116,7 @@ class Transfers(Result):
                 names.assign(to=names["to"].where(kept, party)),
                 ties.assign(to=ties["party"]),
             )
-        names = names.assign(district=ALL).apply(labels.encode).astype("category")
+        names = labels.encode_columns(names.assign(district=ALL))
         counts = Draws(names, cells.point, cells.values).sum(["district", "from", "to"])
         ties = ties.assign(district=ALL).drop_duplicates(["to", "party"])
         ties = ties[~ties["to"].duplicated(keep=False)].reset_index(drop=True)
@@ -182,8 +187,7 @@ class Transfers(Result):
         `data` has a row for each district, or for each unit if it has a `unit` column.
         """
         (source,) = self._known("from", source)
-        targets = {*self.counts.labels["to"].cat.categories, *self.parties["party"]}
-        target = choose("the result", "to-option or party", target, sorted(targets))
+        target = self._target(target)
         table = read_table(data, "predictors", ["district", "unit"])
         batches = self._unit_batches(None, UNIT_DRAWS) if table.find("unit") else [self.counts]
         rates = [quantities.rate(self._reported(b), self.parties, source, target) for b in batches]

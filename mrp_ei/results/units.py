@@ -11,8 +11,9 @@ from mrp_ei.runtime import stream
 from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.ipf import fit_tables
 
-# A unit's odds stray from its district's by this much, plus the district's dispersion.
-UNIT_DISCREPANCY = 0.3
+# A unit's odds stray from its district's by this much, plus a multiple of the dispersion: rows
+# that stray separately partly cancel in the totals, from which the dispersion is measured.
+UNIT_DISCREPANCY, DISPERSION_MULTIPLE = 0.3, 1.5
 # Values drawn at once: 16 MB.
 VALUES_AT_ONCE = 2_000_000
 
@@ -56,7 +57,7 @@ class UnitTables:
 
 def _labels(units: pd.DataFrame, labels: pd.DataFrame, cells: Ints) -> pd.DataFrame:
     table = labels.iloc[np.tile(cells, len(units))].reset_index(drop=True)
-    table.insert(1, "unit", pd.Categorical(units["unit"]).repeat(len(cells)))
+    table.insert(1, "unit", units["unit"].repeat(len(cells)).reset_index(drop=True))
     return table
 
 
@@ -67,7 +68,9 @@ def _draw(table: Floats, ratios: Floats, dispersion: float, rng: np.random.Gener
         # Most cells of a small unit are in an empty row or column.
         used = np.ix_(rows, columns)
         table, ratios = table[used][..., None], ratios[used]
-        sd = np.sqrt(UNIT_DISCREPANCY**2 + dispersion**2 + 1 / (table + 0.5))
+        sd = np.sqrt(
+            UNIT_DISCREPANCY**2 + (DISPERSION_MULTIPLE * dispersion) ** 2 + 1 / (table + 0.5)
+        )
         seeds = table * ratios * np.exp(sd * rng.standard_normal(ratios.shape))
         values[used] = fit_tables(seeds, table.sum(axis=1), table.sum(axis=0), 1e-7)[0]
-    return values.reshape(-1, values.shape[2])
+    return values.reshape(-1, ratios.shape[-1])

@@ -27,6 +27,7 @@ METHODS = ("auto",)
 DEFAULT_DRAWS = 500
 # 4 GB of draws.
 MOST_VALUES = 500_000_000
+_CONTEXT = ("context", "context_general")
 _HEADERS = {
     "from": ["unit"],
     "to": ["unit"],
@@ -113,7 +114,9 @@ def transfers(
         raise InputError(tables["to"].name, problem, "Merge small options, or draw less.")
 
     constants = constants or Constants()
-    constants = replace(constants, context=constants.context * context)
+    constants = replace(
+        constants, **{name: context * getattr(constants, name) for name in _CONTEXT}
+    )
     pool = pool and len(districts) > 1
     with single_threaded_blas():
         evidence, ties = _evidence(tables, election, merges, pool)
@@ -161,7 +164,7 @@ def _evidence(
     districts, notes, warnings = election.districts, election.notes, election.warnings
     table = tables.get("parties")
     stated = geography.by_label(
-        districts, table and readers.read_parties(table, districts, warnings)
+        districts, readers.read_parties(table, districts, warnings) if table else None
     )
     parties = geography.infer_parties(districts, stated) if pool and not table else stated
 
@@ -180,16 +183,12 @@ def _evidence(
     survey, known, zeros, covariates = map(tables.get, ("survey", "known", "zeros", "covariates"))
     evidence = auto.Evidence(
         parties,
-        survey and readers.read_survey(survey, districts, parties, warnings),
-        known and readers.read_known(known, districts, parties, notes),
-        zeros and readers.read_zeros(zeros, districts, parties),
-        covariates and readers.read_covariates(covariates, districts),
+        readers.read_survey(survey, districts, parties, warnings) if survey else None,
+        readers.read_known(known, districts, parties, notes) if known else None,
+        readers.read_zeros(zeros, districts, parties) if zeros else None,
+        readers.read_covariates(covariates, districts) if covariates else None,
     )
     return evidence, ties
-
-
-def _labelled(**columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame({name: labels.encode(pd.Series(text)) for name, text in columns.items()})
 
 
 def _cells(districts: Sequence[District], merges: list[tuple[Merge, Merge]]) -> pd.DataFrame:
@@ -199,11 +198,9 @@ def _cells(districts: Sequence[District], merges: list[tuple[Merge, Merge]]) -> 
         for row in rows
         for column in columns
     ]
-    return _labelled(
-        **dict(zip(("district", "from", "to"), map(list, zip(*cells, strict=True)), strict=True))
-    )
+    return labels.encode_columns(pd.DataFrame(cells, columns=["district", "from", "to"]))
 
 
 def _units(districts: Sequence[District]) -> pd.DataFrame:
-    names = [district.name for district in districts for _ in district.units]
-    return _labelled(district=names, unit=[unit for d in districts for unit in d.units])
+    units = [(district.name, unit) for district in districts for unit in district.units]
+    return labels.encode_columns(pd.DataFrame(units, columns=["district", "unit"]))

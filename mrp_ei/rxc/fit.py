@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -13,16 +13,18 @@ from mrp_ei.inputs.evidence import Pairs
 from mrp_ei.runtime import parallel_map, thread_count
 from mrp_ei.rxc import dispersion, prior
 from mrp_ei.rxc.constants import Constants
-from mrp_ei.rxc.model import Model, Regime, sides
+from mrp_ei.rxc.model import Model, Regime, choice_variance, sides
 from mrp_ei.rxc.problem import Problem
 from poststrat.arrays import Floats, divide
 from poststrat.ipf import fit_tables
 
 MOST_ROUNDS = 30
 # The dispersion has settled when a refit would move it by less than this fraction.
-SETTLED = 0.1
+SETTLED = 0.2
 # A squared step, in posterior sds, for each district.
-TOLERANCE = 0.02
+ROUGH_TOLERANCE, TOLERANCE = 0.5, 0.02
+# Curvature costs as much as ten gradients.
+RENEW_EVERY = 24
 
 _Out = TypeVar("_Out")
 
@@ -37,7 +39,6 @@ class Fit:
     context_slopes: list[Floats]
     dispersions: list[float]
     surprises: list[Floats]
-    steps: int
 
 
 class Joint:
@@ -93,56 +94,54 @@ def fit(
     c: Constants,
     advance: Callable[[], None] = lambda: None,
 ) -> Fit:
-    """Alternate between the mode and the dispersion, which sets the regime for the next mode."""
+    """Find the dispersion with the data treated as loose, then fit in the regime that it implies.
+
+    A tight fit could not measure it: that regime explains excess variation by mixing the table.
+    """
     joint = Joint(problems, c)
-    power = c.power_pooled + (c.power_alone - c.power_pooled) / len(problems) ** 0.75
+    pooling = 1 - len(problems) ** -0.75
+    power = c.power_alone + pooling * (c.power_pooled - c.power_alone)
     if survey is not None:
         asked = np.unique(np.concatenate([cells[cells >= 0] for cells in survey.cells]))
         power /= 1 + survey.weight[asked].sum() / c.survey_halving
-    point, overall, steps = joint.start(), dispersion.TYPICAL, 0
-    for model in joint.models:
-        model.set_regime(_regime(power, overall, np.zeros((*model.y.shape, model.shape[1])), c))
+    point, overall = joint.start(), dispersion.TYPICAL
+    local = [overall] * len(problems)
+    variances = joint.each(lambda model, own: choice_variance(model.expected(own)), point)
+
+    def climb(start: Floats, loose: float, tolerance: float) -> Floats:
+        fade = min(1.0, overall / c.context_fades_below)
+        for model, own, variance in zip(joint.models, local, variances, strict=True):
+            fixed = loose * own**2 * variance @ variance
+            fraction = c.blended("floating_fraction", pooling * model.prior.labelled)
+            floating = (1 - loose) * (fraction * overall) ** 2
+            model.set_regime(Regime(pooling, power, fade, loose, floating, fixed))
+        if survey is not None:
+            _attach(survey, joint, start)
+        tolerance *= len(problems)
+        mode = maximise(joint.evaluate, joint.curvature, start, tolerance, renew_every=RENEW_EVERY)
+        advance()
+        return mode.point
 
     for rounds in range(MOST_ROUNDS):
-        if survey is not None:
-            _attach(survey, joint, point)
-        tolerance = TOLERANCE * len(problems)
-        mode = maximise(joint.evaluate, joint.curvature, point, tolerance, renew_every=12)
-        point, steps = mode.point, steps + mode.steps
+        point = climb(point, 1.0, ROUGH_TOLERANCE)
         residuals = joint.each(lambda m, own: dispersion.Residuals(m.expected(own), m.y), point)
         found = dispersion.estimate(np.sum([r.log_likelihood for r in residuals], axis=0))
         local = [
             dispersion.estimate(r.log_likelihood, found, dispersion.LOCAL_LOG_SD) for r in residuals
         ]
-        advance()
-        # Between these limits the regime does not depend on the dispersion.
-        plain = all(c.floating_dispersion < t < c.tight_below for t in (found, overall))
-        steady = abs(np.log(found / overall)) < SETTLED * (1 + rounds / 4)
-        if (plain or steady) and (survey is None or rounds > 1):
+        variances = [residual.variance for residual in residuals]
+        change, overall = abs(np.log(found / overall)), found
+        if change < SETTLED * (1 + rounds / 4) and (survey is None or rounds > 0):
             break
-        overall = found if rounds < 3 else float(np.sqrt(found * overall))
-        for model, own, residual in zip(joint.models, local, residuals, strict=True):
-            squared = own**2 * residual.variance @ residual.variance
-            model.set_regime(_regime(power, overall, squared, c))
     else:
         raise ConvergenceError("The dispersion did not settle. Try merging small options.")
 
+    span = np.log(c.loose_above / c.tight_below)
+    point = climb(point, float(np.clip(np.log(overall / c.tight_below) / span, 0, 1)), TOLERANCE)
     factor = joint.curvature(point)
     slopes = joint.split(_context_slope(joint, point, factor))
     surprises = [r.surprise(own) for r, own in zip(residuals, local, strict=True)]
-    return Fit(joint.models, joint.split(point), factor, slopes, local, surprises, steps)
-
-
-def _regime(power: float, overall: float, between_units: Floats, c: Constants) -> Regime:
-    """In tight data, how far units vary says how many voters split, so the variance follows α.
-
-    In loose data it reflects the places instead, and is held fixed so that it cannot bend α.
-    """
-    span = np.log(c.loose_above / c.tight_below)
-    loose = float(np.clip(np.log(overall / c.tight_below) / span, 0, 1))
-    context = c.context * min(1.0, overall / c.context_fades_below)
-    floating = (1 - loose) * min(c.floating_dispersion, overall) ** 2
-    return Regime(power, context, loose, floating, loose * between_units)
+    return Fit(joint.models, joint.split(point), factor, slopes, local, surprises)
 
 
 def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
@@ -169,10 +168,10 @@ def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
 
 def _context_slope(joint: Joint, point: Floats, factor: Factor) -> Floats:
     nudge = 0.01
-    before, regimes = joint.evaluate(point)[1], [model.regime for model in joint.models]
+    before = joint.evaluate(point)[1]
     for model in joint.models:
-        model.set_regime(replace(model.regime, context=model.regime.context * (1 + nudge)))
+        model.set_regime(model.regime, context=1 + nudge)
     after = joint.evaluate(point)[1]
-    for model, regime in zip(joint.models, regimes, strict=True):
-        model.set_regime(regime)
+    for model in joint.models:
+        model.set_regime(model.regime)
     return factor.solve((after - before) / nudge)

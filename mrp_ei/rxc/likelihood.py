@@ -68,7 +68,7 @@ def unit_terms(
         for a in range(options):
             for b in range(a + 1):
                 entry = m[a, b] + fixed[i, a, b] + 1.0 + (ROUNDING_VARIANCE if a == b else 0.0)
-                for c in range(options):
+                for c in range(options if floating else 0):
                     entry += floating * m[a, c] * m[b, c]
                 for c in range(b):
                     entry -= v[a, c] * v[b, c]
@@ -99,15 +99,16 @@ def unit_terms(
                 for c in range(a, options):
                     entry -= root[c, a] * root[c, b]
                 gv[a, b] = gv[b, a] = entry / 2
-        for a in range(options):
-            for b in range(options):
-                entry = 0.0
-                for c in range(options):
-                    entry += gv[a, c] * m[b, c]
-                gvm[a, b] = floating * entry
-        for a in range(options):
-            for b in range(options):
-                gv[a, b] += gvm[a, b] + gvm[b, a]
+        if floating:
+            for a in range(options):
+                for b in range(options):
+                    entry = 0.0
+                    for c in range(options):
+                        entry += gv[a, c] * m[b, c]
+                    gvm[a, b] = floating * entry
+            for a in range(options):
+                for b in range(options):
+                    gv[a, b] += gvm[a, b] + gvm[b, a]
 
         for r in range(rows):
             if x[i, r] == 0:

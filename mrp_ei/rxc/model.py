@@ -25,17 +25,22 @@ def sides(problem: Problem, smallest: float) -> tuple[Side, Side]:
     d, banned = problem.district, ~problem.allowed
     x, y = d.x.sum(axis=0), d.y.sum(axis=0)
     # A small party is fitted with its candidate, if the candidate is large enough to be.
-    tied = (problem.same & (y >= smallest * y.sum())).any(axis=1)
+    tied = problem.same @ (y >= smallest * y.sum())
     rows = Side.of(x, d.rows, smallest, banned.any(axis=1) | tied)
-    return rows, Side.of(y, problem.identities, smallest, banned.any(axis=0))
+    return rows, Side.of(y, problem.identities, smallest, banned.sum(axis=0) > 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Regime:
-    """What the dispersion implies: see `Constants`. `fixed` is (unit, column, column)."""
+    """How the data are treated: see `Constants`. `fixed` is (unit, column, column).
 
+    `pooling` runs from 0 for a district alone towards 1. `fade` falls from 1 where units hardly
+    differ, and scales the context effect.
+    """
+
+    pooling: float
     power: float
-    context: float
+    fade: float
     looseness: float
     floating: float
     fixed: Floats
@@ -79,7 +84,12 @@ class Model:
         covariates = problem.covariates - (weight * problem.covariates).sum(axis=0)
         self.covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9]
         self.size = (self.shape[0] + self.free.shape[1] + self.covariates.shape[1]) * self.shape[1]
-        self.survey, self.survey_offset = np.zeros(self.shape), np.zeros(self.shape)
+        self.unit_design = np.zeros((len(self.x), self.size // self.shape[1]))
+        self._precision = self.prior.precision()
+        self._coupling = -self._precision @ self.prior.loadings
+        self.shared_curvature = -self.prior.loadings.T @ self._coupling
+        self.survey: Floats = np.zeros(self.shape)
+        self.survey_offset: Floats = np.zeros(self.shape)
 
     def gathered(self, cells: Floats) -> Floats:
         """Sum a table of the district's own options to the fitted ones."""
@@ -88,20 +98,20 @@ class Model:
     def start(self) -> Floats:
         return np.pad(self.prior.mean.ravel(), (0, self.size - self.prior.mean.size))
 
-    def set_regime(self, regime: Regime) -> None:
+    @property
+    def familiar(self) -> float:
+        """How far this is a pooled table of parties, like those that set the constants."""
+        return self.regime.pooling * self.prior.labelled
+
+    def set_regime(self, regime: Regime, context: float = 1.0) -> None:
         c, loose = self.constants, regime.looseness
         self.regime = regime
-        free_sd = c.free_context_tight + loose * (c.free_context_loose - c.free_context_tight)
-        parts = [regime.context * self.lean, free_sd * self.free, c.covariate_sd * self.covariates]
+        free_sd = c.blended("free_context", self.familiar * (1 - loose) * regime.fade)
+        lean = context * regime.fade * c.blended("context", self.familiar)
+        parts = [lean * self.lean, free_sd * self.free, c.covariate_sd * self.covariates]
         self.unit_design = np.hstack(parts)
         # The priors come from tight data. Groups differ more than parties' voters do.
         self.widen = 1 + loose / 2
-        cells = self.prior.mean.size
-        self._precision = block_diag(self.prior.precision(self.widen), np.eye(self.size - cells))
-        self._mean = self.start()
-        self._loadings = np.pad(self.widen * self.prior.loadings, ((0, self.size - cells), (0, 0)))
-        self._coupling = -self._precision @ self._loadings
-        self.shared_curvature = -self._loadings.T @ self._coupling
 
     def odds(self, point: Floats) -> tuple[Floats, Floats]:
         """exp α (row, column), and exp of each unit's shift (unit, column)."""
@@ -140,9 +150,13 @@ class Model:
             chances = self._survey_chances(odds)
             value += float((self.survey * np.log(chances + 1e-300)).sum())
             gradient[: self.shape[0]] += self.survey - self.survey.sum(axis=1)[:, None] * chances
-        gap = point - self._mean - self._loadings @ shared[self.effects]
+        alpha, rest = point[: odds.size], point[odds.size :]
+        gap = (alpha - self.prior.mean.ravel()) / self.widen
+        gap -= self.prior.loadings @ shared[self.effects]
         pull = self._precision @ gap
-        return value - float(gap @ pull) / 2, gradient.ravel() - pull, pull @ self._loadings
+        value -= float(gap @ pull + rest @ rest) / 2
+        by_prior = np.concatenate([pull / self.widen, rest])
+        return value, gradient.ravel() - by_prior, pull @ self.prior.loadings
 
     def curvature(self, point: Floats) -> Blocks:
         """The Fisher information plus the prior precision, eliminated."""
@@ -161,8 +175,11 @@ class Model:
         if self.survey.any():
             asked = self.survey.sum(axis=1, keepdims=True) * self._survey_chances(odds)
             information[: odds.size, : odds.size] += block_diag(*choice_variance(asked[:, None]))
-        information += self._precision
-        return Blocks.eliminate(information[None], self._coupling[None], self.effects)
+        information[: odds.size, : odds.size] += self._precision / self.widen**2
+        information[odds.size :, odds.size :] += np.eye(self.size - odds.size)
+        coupling = np.zeros((self.size, len(self.effects)))
+        coupling[: odds.size] = self._coupling / self.widen
+        return Blocks.eliminate(information[None], coupling[None], self.effects)
 
 
 def choice_variance(tables: Floats) -> Floats:

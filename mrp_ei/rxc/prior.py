@@ -7,7 +7,7 @@ import numpy as np
 
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.problem import INDEPENDENT, SMALL
-from poststrat.arrays import Bools, Floats
+from poststrat.arrays import Floats
 from poststrat.ipf import fit_tables
 
 Key = tuple[str, ...]
@@ -29,11 +29,12 @@ class Prior:
     sd: Floats
     keys: list[Key]
     loadings: Floats
+    labelled: bool
 
-    def precision(self, widen: float) -> Floats:
+    def precision(self) -> Floats:
         """(cell, cell), with the column effects integrated out."""
         rows, columns = self.sd.shape
-        weight = (widen * self.sd).T ** -2.0
+        weight = self.sd.T ** -2.0
         shared = weight[:, :, None] * weight[:, None, :]
         shared /= (weight.sum(axis=1) + COLUMN_SD**-2)[:, None, None]
         precision = np.zeros((rows, columns, rows, columns))
@@ -48,11 +49,6 @@ def pairs(rows: list[str], columns: list[str]) -> Iterator[tuple[str, str]]:
 
 def _size(shares: Floats, smallest: float) -> Floats:
     return np.asarray(np.log(np.maximum(shares, smallest) / TYPICAL_SHARE))
-
-
-def loyalty(row_shares: Floats, same: Bools, c: Constants) -> Floats:
-    own = c.loyalty + c.loyalty_by_size * _size(row_shares, SMALLEST_PARTY)
-    return np.asarray(same * own[:, None])
 
 
 def build(
@@ -70,7 +66,7 @@ def build(
     same = same.reshape(len(rows), len(columns))
     # Labels say something once they cover most of the voters.
     labelled = bool(row_shares[same.any(axis=1)].sum() > 0.5)
-    mean = loyalty(row_shares, same, c)
+    mean = c.loyalty * same
     mean += correlations * (c.geography_labelled if labelled else c.geography_unlabelled)
     if labelled:
         orphans = ~same.any(axis=1, keepdims=True)
@@ -108,7 +104,7 @@ def build(
         if not same.flat[cell]:
             load(("mutual", *sorted((row, column))), cell, left * c.mutual_sd)
     matrix = np.array(list(loadings.values())).reshape(-1, same.size).T
-    return Prior(mean, sd.reshape(same.shape), list(loadings), matrix)
+    return Prior(mean, sd.reshape(same.shape), list(loadings), matrix, labelled)
 
 
 def _towards_known(mean: Floats, known: Floats) -> tuple[Floats, Floats]:

@@ -9,8 +9,9 @@ from poststrat.arrays import Bools, Floats, Ints, divide
 
 # However small they are, this many options on each side are fitted singly.
 ALWAYS_FITTED = 6
-# An option with no votes where this many were due was not on the unit's ballot.
-ABSENT_ABOVE = 100.0
+# An option with no votes where this many were due was not on the unit's ballot. If that is so in
+# fewer units than this, they are more likely miscounted, and are left to show as outliers.
+ABSENT_ABOVE, FEWEST_ABSENCES = 100.0, 3
 # These names cannot be labels, which have no leading space.
 SMALL, INDEPENDENT = " small", " independent"
 
@@ -70,4 +71,5 @@ def on_ballot(y: Floats) -> Bools:
     """(unit, option)."""
     sizes = y.sum(axis=1, keepdims=True)
     where_chosen = divide(y.sum(axis=0), (sizes * (y > 0)).sum(axis=0))
-    return np.asarray((y > 0) | (sizes * where_chosen < ABSENT_ABOVE))
+    absent = (y == 0) & (sizes * where_chosen > ABSENT_ABOVE)
+    return np.asarray(~absent | (absent.sum(axis=0) < FEWEST_ABSENCES))

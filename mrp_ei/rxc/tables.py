@@ -62,7 +62,7 @@ def unit_tables(model: Model, point: Floats) -> Floats:
     odds, tilts = model.odds(point)
     odds = odds[np.ix_(rows.group, columns.group)] * columns.share
     unfitted = model.problem.same & (rows.lumped[:, None] | columns.lumped)
-    odds *= np.exp(prior.loyalty(district.x.sum(0) / district.x.sum(), unfitted, model.constants))
+    odds *= np.exp(model.constants.unfitted_loyalty * unfitted)
     seeds = odds[..., None] * tilts.T[columns.group]
     seeds *= divide(district.x.T, seeds.sum(axis=1))[:, None]
     tables, misses = fit_tables(seeds, district.x.T, district.y.T, EXACT)
@@ -117,10 +117,11 @@ def estimate(
 
     cells = model.prior.mean.size
     normals = rng.standard_normal((model.size, draws))
-    logits = c.fit_uncertainty * fit.factor.colour_blocks(index, normals, shared.effects)[:cells]
+    logits = fit.factor.colour_blocks(index, normals, shared.effects)[:cells]
+    logits *= c.blended("fit_uncertainty", model.familiar)
     slope = fit.context_slopes[index][:cells]
     logits += c.shared_discrepancy * shared.discrepancy(model)
-    logits += c.context_uncertainty * np.outer(slope, shared.context)
+    logits += c.blended("context_uncertainty", model.familiar) * np.outer(slope, shared.context)
     unfitted = (rows.lumped[:, None] | columns.lumped).ravel()
     # The last term is chance: which voters happened to choose what.
     own = c.discrepancy**2 + unfitted * c.unfitted_discrepancy**2 + 1 / (matrix.diagonal() + 1)
@@ -129,8 +130,8 @@ def estimate(
 
     x, y = units.sum(axis=1), units.sum(axis=0)
     totals = (
-        np.bincount(merges[0], district.x.sum(axis=0))[:, None],
-        np.bincount(merges[1], district.y.sum(axis=0))[:, None],
+        sum_by(merges[0], district.x.sum(axis=0), shape[0])[:, None],
+        sum_by(merges[1], district.y.sum(axis=0), shape[1])[:, None],
     )
     raked = _raked(table[..., None] * np.exp(logs).reshape(*shape, -1), totals, district.name)
     lowest = np.maximum(x[:, None] + y - x.sum(axis=0), 0).sum(axis=2)

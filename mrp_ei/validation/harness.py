@@ -102,7 +102,7 @@ def validate(
     a survey simulated from the truth. Finished fits are kept in the folder `resume`, and reused.
     """
     check_seed_and_level(seed, level)
-    sources = data if isinstance(data, list | tuple) else [data]
+    sources = [data] if isinstance(data, str) or not isinstance(data, Sequence) else data
     elections = [
         election
         for source in sources
@@ -112,7 +112,8 @@ def validate(
     if not names or len(set(names)) < len(names) or (estimates is not None and len(names) > 1):
         remedy = "Give each election once, and only one when scoring your own estimates."
         raise InputError("the data", f"the elections are {names}", remedy)
-    settings = {"pool": pool, "parties": parties, "survey_size": survey_size, "level": level}
+    settings: dict[str, Any] = {"pool": pool, "parties": parties, "survey_size": survey_size}
+    settings["level"] = level
 
     def ours(method: str) -> Method:
         def run(election: KnownElection, below: float) -> Transfers:
@@ -137,7 +138,7 @@ def validate(
         methods = {name: ours(name) for name in chosen}
 
     runs = [(method, below) for method in methods for below in merge_below]
-    cells, inputs = [], {}
+    cells, inputs = [], dict[str, dict[str, str]]()
     with progress("Validating", len(elections) * len(runs)) as advance:
         for election in map(_opened, elections):
             tables = {k: v for k, v in vars(election).items() if isinstance(v, Table)}

@@ -15,7 +15,7 @@ CELL = ["district", "from", "to"]
 def read_cells(table: Table, by_unit: bool = False) -> pd.DataFrame:
     """The labels of a long table of cells, as text."""
     cells = table.labelled(["unit"] * by_unit + ["from", "to"])
-    cells.insert(0, "district", districts_of(table))
+    cells.insert(0, "district", pd.Series(districts_of(table)))
     table.refuse_repeats(cells)
     return cells.astype("str")
 
@@ -24,7 +24,7 @@ def merge_small(cells: pd.DataFrame, below: float) -> pd.DataFrame:
     """Merge compared cells as `--merge-below` does. Intervals cannot be merged, and are lost."""
     renamed = cells[CELL].copy()
     for side in ("from", "to"):
-        names = {}
+        names: dict[tuple[object, str], str] = {}
         totals = cells.groupby(["district", side])["true_count"].sum()
         for district, own in totals.groupby(level="district"):
             options = own.index.get_level_values(side).tolist()

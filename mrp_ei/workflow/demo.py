@@ -64,7 +64,7 @@ def verdict(country: Country, outcome: Outcome, level: float) -> pd.DataFrame:
     survey = country.tables["survey.csv"]
     true = results.pivot(index="area", columns="option", values="votes")
     raw = pd.crosstab(survey["area"], survey["vote"], normalize="index")
-    raw_error = 100 * (raw - true.div(true.sum(axis=1), axis=0)).abs().mean(axis=None)
+    raw_error = 100 * (raw - true.div(true.sum(axis=1), axis=0)).abs().to_numpy().mean()
 
     counts = table["count"]
     unrelated = counts.groupby([table["district"], table["to"]]).transform("sum")

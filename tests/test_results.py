@@ -1,0 +1,98 @@
+"""What must hold for every kind of result."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from simulated import election, long, poll
+
+import mrp_ei
+from mrp_ei import InputError
+
+
+def opinion(order=lambda table: table, **options):
+    survey, frame, areas = map(order, poll(respondents=500)[:3])
+    formula = "vote ~ sex + wealth + (1|age) + (1|area)"
+    return mrp_ei.estimate(formula, survey, frame, areas=areas, by=["age"], draws=100, **options)
+
+
+def flows(order=lambda table: table, **options):
+    before, after, _ = election(units=10, to=["A", "=B", "Māori {}"])
+    return mrp_ei.transfers(order(before), order(long(after)), draws=100, **options)
+
+
+@pytest.fixture(params=[opinion, flows])
+def make(request):
+    return request.param
+
+
+def test_order_and_threads_do_not_matter_but_the_seed_does(make, monkeypatch):
+    monkeypatch.setenv("MRP_EI_THREADS", "1")
+    first = make().counts.values
+    monkeypatch.setenv("MRP_EI_THREADS", "3")
+    shuffled = make(lambda table: table.sample(frac=1, random_state=0).iloc[:, ::-1])
+    np.testing.assert_array_equal(shuffled.counts.values, first)
+    assert not np.allclose(make(seed=1).counts.values, first)
+
+
+def test_a_result_is_saved_whole(make, tmp_path):
+    result = make(level=0.8)
+    result.save(tmp_path)
+    loaded = mrp_ei.load(tmp_path)
+    assert loaded.draws.identical(result.draws)
+    assert loaded.record == result.record
+    for name, table in result.tables().items():
+        pd.testing.assert_frame_equal(loaded.tables()[name], table, check_categorical=False)
+    more = "coefficients" if make is opinion else "unit_summary"
+    pd.testing.assert_frame_equal(getattr(loaded, more)(), getattr(result, more)())
+
+
+@pytest.mark.parametrize("name", ["estimate", "transfers"])
+def test_format_1_still_opens(name):
+    folder = Path(__file__).parent / "saved" / "format_1" / name
+    table = pd.read_csv(folder / ("estimates.csv" if name == "estimate" else "transfers.csv"))
+    loaded = mrp_ei.load(folder)
+    np.testing.assert_allclose(loaded.summary()[["share", "sd"]], table[["share", "sd"]], rtol=1e-9)
+    assert len(loaded.summary("age") if name == "estimate" else loaded.unit_summary())
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="Upgrade"):
+        mrp_ei.load(tmp_path)
+
+
+def test_draws_cannot_be_changed(make):
+    with pytest.raises(ValueError, match="read-only"):
+        make().counts.values[0] = 0
+
+
+def test_a_failed_save_leaves_the_last_result(tmp_path, monkeypatch):
+    flows().save(tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("mrp_ei.results.netcdf.write", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        flows(seed=1).save(tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_saving_replaces_old_outputs_and_nothing_else(tmp_path):
+    (tmp_path / "mine.csv").write_text("keep")
+    opinion().save(tmp_path)
+    flows().save(tmp_path)
+    assert not (tmp_path / "estimates.csv").exists()
+    assert (tmp_path / "mine.csv").read_text() == "keep"
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    before, after, _ = election()
+    before.to_csv(tmp_path / "national.csv", index=False)
+    with pytest.raises(InputError, match="is an input"):
+        mrp_ei.transfers(tmp_path / "national.csv", after).save(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["national.csv"]
