@@ -3,7 +3,7 @@
 Each fold starts from the first value of every grid, improves one constant at a time on three
 elections, and is scored on the fourth. The defaults are the medians of the folds' choices.
 
-    python scripts/choose_constants.py estimates    # by error index; about 15 minutes
+    python scripts/choose_constants.py estimates    # by error index; about 10 minutes
     python scripts/choose_constants.py intervals    # by interval score; about 5 minutes
 """
 
@@ -30,15 +30,16 @@ GRIDS = {
         "pair_sd": [0.6, 0.35],
         "own_pair_sd": [0.6, 0.3, 1.0],
         "local_sd": [0.3, 0.2],
+        "large_orphan_sd": [0.3, 0.8],
     },
     "intervals": {
-        "fit_uncertainty": [1.0, 0.8, 0.6],
-        "discrepancy": [0.3, 0.2, 0.1],
-        "shared_discrepancy": [0.0, 0.15, 0.25],
+        "fit_uncertainty": [1.0, 0.8],
+        "small_cell_discrepancy": [0.0, 0.5, 0.8],
+        "discrepancy": [0.2, 0.1, 0.0],
         "context_uncertainty": [0.25, 0.15],
     },
 }
-TARGETS = {"estimates": ("error_index", 100, 2), "intervals": ("interval_score", 500, 1)}
+TARGETS = {"estimates": ("error_index", 100, 2), "intervals": ("interval_score", 500, 2)}
 # A change must gain this fraction to be kept.
 WORTHWHILE = 0.002
 

@@ -1,7 +1,6 @@
 """Where the real data is, and how the scripts time and report."""
 
 import os
-import resource
 import subprocess
 import sys
 import time
@@ -56,7 +55,3 @@ def timed(function, repeats=1):
         walls.append(time.perf_counter() - wall)
         cpus.append(time.process_time() - cpu)
     return result, min(walls), min(cpus)
-
-
-def peak_memory():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

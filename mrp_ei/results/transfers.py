@@ -1,6 +1,6 @@
 """The result of ecological inference: who moved from which option to which."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -180,7 +180,13 @@ class Transfers(Result):
         return quantities.polarisation(self._reported(self.counts), self._level(level))
 
     def regress(
-        self, source: str, target: str, formula: str, data: Source, level: float | None = None
+        self,
+        source: str,
+        target: str,
+        formula: str,
+        data: Source,
+        level: float | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> pd.DataFrame:
         """Regress the share of `source` going to `target` (an option or party) on `data`.
 
@@ -188,7 +194,7 @@ class Transfers(Result):
         """
         (source,) = self._known("from", source)
         target = self._target(target)
-        table = read_table(data, "predictors", ["district", "unit"])
+        table = read_table(data, "predictors", ["district", "unit"], columns)
         batches = self._unit_batches(None, UNIT_DRAWS) if table.find("unit") else [self.counts]
         rates = [quantities.rate(self._reported(b), self.parties, source, target) for b in batches]
         settings = self._level(level), self.record.seed

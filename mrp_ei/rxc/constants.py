@@ -45,6 +45,8 @@ class Constants:
     own_pair_sd: float = 0.6
     # A district's departure from that, and a cell's whole sd when it has nothing to share.
     local_sd: float = 0.2
+    # A large party with no candidate leaves its voters a choice that is particular to the district.
+    large_orphan_sd: float = 0.8
     alone_labelled_sd: float = 0.7
     alone_unlabelled_sd: float = 1.1
     # How far another election's affinities may have moved.
@@ -70,12 +72,15 @@ class Constants:
     fit_uncertainty: float = 0.8
     fit_uncertainty_general: float = 1.0
     # Error that the fit cannot see: in each district, shared by all, and in the context strength.
-    discrepancy: float = 0.28
-    shared_discrepancy: float = 0.12
+    discrepancy: float = 0.05
+    discrepancy_general: float = 0.2
+    shared_discrepancy: float = 0.22
     context_uncertainty: float = 0.15
     context_uncertainty_general: float = 0.6
-    # Further error in the cells of options too small to fit.
-    unfitted_discrepancy: float = 0.6
+    # Small cells are less predictable: this sd at one voter, falling with the fourth root.
+    small_cell_discrepancy: float = 0.8
+    # Further error, shared by all districts, in the cells of options too small to fit.
+    unfitted_discrepancy: float = 0.7
 
     def blended(self, name: str, weight: float) -> float:
         """A constant at this weight, and its general twin at the rest."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import TypeVar
 
 import numpy as np
@@ -46,9 +47,7 @@ class Joint:
 
     def __init__(self, problems: Sequence[Problem], constants: Constants) -> None:
         fitted = [sides(problem, constants.smallest_fitted) for problem in problems]
-        seen = Counter(
-            p for rows, columns in fitted for p in {*prior.pairs(rows.names, columns.names)}
-        )
+        seen = Counter(p for rows, columns in fitted for p in {*product(rows.names, columns.names)})
         recurring = {pair for pair, districts in seen.items() if districts > 1}
         effects: dict[prior.Key, int] = {}
         self.models = [

@@ -1,7 +1,8 @@
 """The prior on a district's logits α (row, column), and its ties to other districts."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -34,17 +35,13 @@ class Prior:
     def precision(self) -> Floats:
         """(cell, cell), with the column effects integrated out."""
         rows, columns = self.sd.shape
-        weight = self.sd.T ** -2.0
+        weight = self.sd.T**-2.0
         shared = weight[:, :, None] * weight[:, None, :]
         shared /= (weight.sum(axis=1) + COLUMN_SD**-2)[:, None, None]
         precision = np.zeros((rows, columns, rows, columns))
         each = np.arange(columns)
         precision[:, each, :, each] = weight[:, :, None] * np.eye(rows) - shared
         return precision.reshape(self.sd.size, -1)
-
-
-def pairs(rows: list[str], columns: list[str]) -> Iterator[tuple[str, str]]:
-    return ((row, column) for row in rows for column in columns)
 
 
 def _size(shares: Floats, smallest: float) -> Floats:
@@ -62,15 +59,14 @@ def build(
     c: Constants,
 ) -> Prior:
     """`recurring` are the pairs of options that other districts in the fit have too."""
-    same = np.array([row == column != SMALL for row, column in pairs(rows, columns)])
+    same = np.array([row == column != SMALL for row, column in product(rows, columns)])
     same = same.reshape(len(rows), len(columns))
     # Labels say something once they cover most of the voters.
     labelled = bool(row_shares[same.any(axis=1)].sum() > 0.5)
+    orphans = labelled & ~same.any(axis=1, keepdims=True)
     mean = c.loyalty * same
     mean += correlations * (c.geography_labelled if labelled else c.geography_unlabelled)
-    if labelled:
-        orphans = ~same.any(axis=1, keepdims=True)
-        mean += c.orphan_by_size * orphans * _size(column_shares, SMALLEST_CANDIDATE)
+    mean += c.orphan_by_size * orphans * _size(column_shares, SMALLEST_CANDIDATE)
     mean, trust = _towards_known(mean, known)
     raked = fit_tables(np.exp(mean)[..., None], row_shares[:, None], column_shares[:, None], 1e-3)
     mean += (np.log(raked[0][..., 0]) - mean).mean(axis=0)
@@ -85,7 +81,7 @@ def build(
         loadings[key][cell] = value
 
     sizes = _size(row_shares, SMALLEST_PARTY)
-    for cell, (row, column) in enumerate(pairs(rows, columns)):
+    for cell, (row, column) in enumerate(product(rows, columns)):
         trusted = trust.flat[cell]
         # Where another election's table speaks, only the drift since then is uncertain.
         left = 1 - trusted * (1 - c.drift_sd / np.hypot(c.pair_sd, c.mutual_sd))
@@ -99,7 +95,9 @@ def build(
         if (row, column) not in recurring or (column == INDEPENDENT and not labelled):
             sd[cell] = np.hypot(left * sd[cell], trusted * c.local_sd)
             continue
-        sd[cell] = c.local_sd
+        r = cell // len(columns)
+        adrift = orphans[r, 0] and row_shares[r] > TYPICAL_SHARE
+        sd[cell] = c.large_orphan_sd if adrift else c.local_sd
         load(("pair", row, column), cell, left * (c.own_pair_sd if same.flat[cell] else c.pair_sd))
         if not same.flat[cell]:
             load(("mutual", *sorted((row, column))), cell, left * c.mutual_sd)

@@ -1,6 +1,7 @@
 """A district as the model sees it: its evidence, with the smallest options fitted as one."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -30,6 +31,10 @@ class Problem:
     allowed: Bools
     known: Floats
     covariates: Floats
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return list(product(self.district.rows, self.identities))
 
     @property
     def same(self) -> Bools:

@@ -8,7 +8,6 @@ from scipy.linalg import block_diag
 from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.runtime import stream
-from mrp_ei.rxc import prior
 from mrp_ei.rxc.fit import Fit
 from mrp_ei.rxc.model import JACOBIAN_ENTRIES, Model, choice_variance
 from poststrat import InputError
@@ -47,13 +46,12 @@ class SharedErrors:
         rng = stream(seed, "shared")
         self.effects = fit.factor.colour_border(rng.standard_normal((fit.factor.border, draws)))
         self.context = rng.standard_normal(draws)
-        pairs = {p for m in fit.models for p in prior.pairs(m.rows.names, m.columns.names)}
+        pairs = {p for m in fit.models for p in m.problem.pairs}
         self._place = {pair: i for i, pair in enumerate(sorted(pairs))}
         self._normals = rng.standard_normal((len(pairs), draws))
 
     def discrepancy(self, model: Model) -> Floats:
-        pairs = prior.pairs(model.rows.names, model.columns.names)
-        return self._normals[[self._place[pair] for pair in pairs]]
+        return self._normals[[self._place[pair] for pair in model.problem.pairs]]
 
 
 def unit_tables(model: Model, point: Floats) -> Floats:
@@ -120,12 +118,18 @@ def estimate(
     logits = fit.factor.colour_blocks(index, normals, shared.effects)[:cells]
     logits *= c.blended("fit_uncertainty", model.familiar)
     slope = fit.context_slopes[index][:cells]
-    logits += c.shared_discrepancy * shared.discrepancy(model)
     logits += c.blended("context_uncertainty", model.familiar) * np.outer(slope, shared.context)
     unfitted = (rows.lumped[:, None] | columns.lumped).ravel()
-    # The last term is chance: which voters happened to choose what.
-    own = c.discrepancy**2 + unfitted * c.unfitted_discrepancy**2 + 1 / (matrix.diagonal() + 1)
+    # Chance: which voters happened to choose what.
+    chance = 1 / (matrix.diagonal() + 1)
+    own = (
+        chance
+        + c.blended("discrepancy", model.familiar) ** 2
+        + c.small_cell_discrepancy**2 * np.sqrt(chance)
+    )
+    common = np.hypot(c.shared_discrepancy, unfitted * c.unfitted_discrepancy)
     errors = logits[fitted] + np.sqrt(own)[:, None] * rng.standard_normal((len(own), draws))
+    errors += common[:, None] * shared.discrepancy(model)
     logs = divide(moves @ errors, table.reshape(-1, 1)).clip(-LARGEST_MOVE, LARGEST_MOVE)
 
     x, y = units.sum(axis=1), units.sum(axis=0)
