@@ -122,10 +122,11 @@ def read_text(raw: bytes) -> str:
     from charset_normalizer import from_bytes
 
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(raw, cp_isolation=encodings, threshold=100, language_threshold=1).best()
-    if match is None:
+    matches = from_bytes(raw, cp_isolation=encodings, threshold=100, language_threshold=1)
+    if not matches:
         raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    # Text that is valid UTF-8 is UTF-8, however odd its symbols look to the detector.
+    return str(min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset))
 
 
 def _split_text(raw: bytes) -> tuple[pd.DataFrame, str]:

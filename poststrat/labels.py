@@ -12,10 +12,11 @@ from poststrat.arrays import Ints
 
 
 def tidy(value: object) -> str:
-    """A value as a label: `3.0` is `3`, and stray white space goes."""
+    """A value as a label: `3.0` is `3`, as a number or as text, and stray white space goes."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return unicodedata.normalize("NFC", " ".join(str(value).split()))
+    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 def key(label: object) -> str:

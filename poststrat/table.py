@@ -123,9 +123,11 @@ class Table:
         return values
 
     def predictor(self, column: str) -> Floats | pd.Categorical:
-        """A column of numbers if most of its values are numbers, and of labels if not."""
-        mostly_numbers = np.isfinite(self.parsed(column)).mean() > 0.5
-        return self.numbers(column) if mostly_numbers else self.labels(column)
+        """A column of labels, or of numbers, in which case stray text is an error."""
+        numeric = np.isfinite(self.parsed(column)).mean()
+        varied = self.rows[self.require(column)].nunique() > len(self.rows) / 2
+        is_numbers = numeric > 0.5 or (numeric > 0 and varied)
+        return self.numbers(column) if is_numbers else self.labels(column)
 
     def refuse_repeats(self, keys: pd.DataFrame) -> None:
         """Raise if two rows share their `keys`."""

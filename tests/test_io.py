@@ -42,6 +42,11 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, text, encod
     assert contents(tmp_path / "t.csv") == expected
 
 
+def test_odd_symbols_do_not_hide_utf8(tmp_path):
+    (tmp_path / "t.csv").write_bytes("area,x\na0,−0.5443\na1,−1.2\n".encode())
+    assert read_table(tmp_path / "t.csv", "test").numbers("x").tolist() == [-0.5443, -1.2]
+
+
 def test_other_formats(tmp_path):
     rows = pd.DataFrame({"unit": ["01", "2"], "option": ["Artés", "NA"], "votes": [3.0, 4.5]})
     rows.to_parquet(tmp_path / "t.parquet")

@@ -70,6 +70,14 @@ def test_long_and_wide_tables_agree():
     pd.testing.assert_frame_equal(mrp_ei.transfers(long(before), long(after)).summary(), wide)
 
 
+def test_a_text_column_and_float_labels_change_nothing():
+    before, after, _ = election()
+    untidy = after.assign(place="school", unit=after["unit"].astype(float).astype(str))
+    with pytest.warns(DataWarning, match="'place' holds text"):
+        found = mrp_ei.transfers(before, untidy).summary()
+    pd.testing.assert_frame_equal(found, mrp_ei.transfers(before, after).summary())
+
+
 def test_shares_with_a_total_column_are_counts():
     before, after, _ = election(districts=1)
     shares = after.assign(**{c: after[c] / 300 for c in "ABC"})
@@ -235,7 +243,7 @@ def test_the_context_diagnostic_predicts_a_refit():
         (lambda t: t.replace("D1", "D 1"), {}, "district 'D1' is missing.*Did you mean 'D 1'"),
         (lambda t: pd.concat([t, t[:1]]), {}, "more than once"),
         (lambda t: t.assign(A=-t["A"]), {}, "negative"),
-        (lambda t: t.assign(place="school"), {}, "'place' holds text"),
+        (lambda t: long(t).rename(columns={"option": "party"}), {}, "option=party"),
         (lambda t: t.assign(total=1000), {}, "'total' is not the sum"),
         (lambda t: t, {"merge_below": 3}, "give 0.03"),
         (lambda t: t, {"exclude": ["AA"]}, "Did you mean 'A'"),

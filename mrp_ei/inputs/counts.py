@@ -41,13 +41,13 @@ def districts_of(table: Table) -> pd.Categorical:
 
 def read_counts(table: Table) -> Counts:
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
-    is_long = bool(table.find("option"))
+    is_long, warnings = bool(table.find("option")), list[str]()
     if is_long:
         keys["option"] = table.labels("option")
         option, names = keys["option"].cat.codes.to_numpy(), list(keys["option"].cat.categories)
         votes, row = table.counts("votes"), np.arange(len(keys))
     else:
-        names = sorted(table.others("district", "unit"), key=labels.natural)
+        names = _vote_columns(table, keys, warnings)
         votes, row, option = _wide(table, names)
     table.refuse_repeats(keys if table.find("district") else keys.drop(columns="district"))
 
@@ -82,18 +82,32 @@ def read_counts(table: Table) -> Counts:
             "the values look like shares, not counts",
             "Give numbers of votes, or add each unit's size as an option called 'total'.",
         )
-    warnings = [f"{table.name}: {plural(blanks, 'blank count')} read as 0."] if blanks else []
+    if blanks:
+        warnings.append(f"{table.name}: {plural(blanks, 'blank count')} read as 0.")
     return Counts(table.name, tallies, list(dict.fromkeys(notes)), warnings)
 
 
+def _vote_columns(table: Table, keys: pd.DataFrame, warnings: list[str]) -> list[str]:
+    """A wide table's options. Columns of words, such as addresses, are not among them."""
+    names = sorted(table.others("district", "unit"), key=labels.natural)
+    words = [
+        name
+        for name in names
+        if not np.isfinite(table.parsed(name, counts=True)).any() and not table.blank(name).all()
+    ]
+    if words and keys.duplicated().any():
+        raise table.error(
+            f"units repeat, as in a long table, but there is no column 'option' (text is in "
+            f"{listing(words)})",
+            "Name the columns [district,] unit, option and votes, or say which is which: "
+            f"--column option={words[0]}.",
+        )
+    if words:
+        warnings.append(f"{table.name}: column {listing(words)} holds text, and was left out.")
+    return [name for name in names if name not in words]
+
+
 def _wide(table: Table, names: list[str]) -> tuple[Floats, np.ndarray, np.ndarray]:
-    for name in names:
-        if not np.isfinite(table.parsed(name, counts=True)).any() and not table.blank(name).all():
-            raise table.error(
-                f"column '{name}' holds text, not votes",
-                "A wide table has only [district,] unit and one column for each option; a long "
-                "one has [district,] unit, option and votes. Delete or rename the column.",
-            )
     if not names:
         raise table.error("there are no votes", "Add one column for each option.")
     grid = np.column_stack([table.counts(name, blanks=True) for name in names])

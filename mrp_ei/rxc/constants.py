@@ -16,13 +16,13 @@ class Constants:
     smallest_fitted: float = 0.007
 
     # People lean towards the choices of the rows that are common in their unit, by this much.
-    context: float = 0.325
+    context: float = 0.35
     context_general: float = 0.23
     # A unit's mix is shrunk to the district's by this many voters, or this share of its own.
     context_voters: float = 100.0
     context_share: float = 0.1
     # Context that the lean does not explain. Tight data can tell it from choice; loose cannot.
-    free_context: float = 1.2
+    free_context: float = 1.6
     free_context_general: float = 0.33
     # Per sd of a user's covariate.
     covariate_sd: float = 0.3
@@ -40,8 +40,8 @@ class Constants:
     geography_unlabelled: float = 1.0
 
     # Affinity between two parties, in all districts: one way, both ways, and with itself.
-    pair_sd: float = 0.475
-    mutual_sd: float = 0.3
+    pair_sd: float = 0.35
+    mutual_sd: float = 0.6
     own_pair_sd: float = 0.6
     # A district's departure from that, and a cell's whole sd when it has nothing to share.
     local_sd: float = 0.2
@@ -54,7 +54,7 @@ class Constants:
 
     # The model is never exact, and its errors repeat across districts, so totals count for less.
     power_alone: float = 0.8
-    power_pooled: float = 0.45
+    power_pooled: float = 0.375
     # A survey of this size halves the power of the totals.
     survey_halving: float = 3000.0
 
