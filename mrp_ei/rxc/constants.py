@@ -72,13 +72,13 @@ class Constants:
     fit_uncertainty: float = 0.8
     fit_uncertainty_general: float = 1.0
     # Error that the fit cannot see: in each district, shared by all, and in the context strength.
-    discrepancy: float = 0.05
+    discrepancy: float = 0.0
     discrepancy_general: float = 0.2
     shared_discrepancy: float = 0.22
     context_uncertainty: float = 0.15
     context_uncertainty_general: float = 0.6
     # Small cells are less predictable: this sd at one voter, falling with the fourth root.
-    small_cell_discrepancy: float = 0.8
+    small_cell_discrepancy: float = 0.5
     # Further error, shared by all districts, in the cells of options too small to fit.
     unfitted_discrepancy: float = 0.7
 

@@ -29,10 +29,13 @@ def strength(votes: Floats, voters: float = 100.0, share: float = 0.1) -> Floats
     return np.asarray((logs - (sizes * logs).sum(axis=0) / sizes.sum()) * (mix > 0))
 
 
-def correlations(x: Floats, y: Floats) -> Floats:
-    """(row, column): how alike two options' maps are."""
+def correlations(x: Floats, y: Floats, covariates: Floats | None = None) -> Floats:
+    """(row, column): how alike two options' maps are, beyond what centred covariates explain."""
     weight = np.sqrt(x.sum(axis=1, keepdims=True) / x.sum())
     maps = [weight * strength(votes) for votes in (x, y)]
+    if covariates is not None and covariates.size:
+        known = weight * covariates
+        maps = [m - known @ np.linalg.lstsq(known, m)[0] for m in maps]
     rows, columns = (m / np.maximum(np.linalg.norm(m, axis=0), 1e-6) for m in maps)
     return np.asarray(rows.T @ columns * (len(x) - 1) / (len(x) - 1 + FEW_UNITS))
 

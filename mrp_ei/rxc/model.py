@@ -65,10 +65,13 @@ class Model:
         self.allowed = self.gathered(1.0 * problem.allowed * (self.columns.share > 0)) > 0
         self.on_ballot = on_ballot(self.y)
         mix, result = self.x.sum(axis=0) / self.x.sum(), self.y.sum(axis=0) / self.y.sum()
+        weight = self.x.sum(axis=1, keepdims=True) / self.x.sum()
+        covariates = problem.covariates - (weight * problem.covariates).sum(axis=0)
+        self.covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9]
 
         known = self.gathered(np.nan_to_num(problem.known))
         known[self.gathered(1.0 * np.isfinite(problem.known)) == 0] = np.nan
-        alike = geography.correlations(self.x, self.y)
+        alike = geography.correlations(self.x, self.y, self.covariates)
         names = self.rows.names, self.columns.names
         self.prior = prior.build(*names, mix, result, alike, known, recurring, c)
         self.effects: Ints = np.array(
@@ -77,12 +80,9 @@ class Model:
 
         context = geography.strength(self.x, c.context_voters, c.context_share) * np.sqrt(mix)
         self.lean = context - context.sum(axis=1, keepdims=True) * mix
-        weight = self.x.sum(axis=1, keepdims=True) / self.x.sum()
         variances, axes = np.linalg.eigh(context.T @ (weight * context))
         free = context @ axes[:, ::-1][:, : min(CONTEXT_DIRECTIONS, self.shape[0] - 1)]
         self.free = free / np.sqrt(1 + abs(variances.sum()) / TYPICAL_DIFFERENCE**2)
-        covariates = problem.covariates - (weight * problem.covariates).sum(axis=0)
-        self.covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9]
         self.size = (self.shape[0] + self.free.shape[1] + self.covariates.shape[1]) * self.shape[1]
         self.unit_design = np.zeros((len(self.x), self.size // self.shape[1]))
         self._precision = self.prior.precision()
