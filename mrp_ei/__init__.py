@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mrp_ei.results.opinion import Opinion
     from mrp_ei.results.transfers import Transfers
     from mrp_ei.rxc.api import transfers
+    from mrp_ei.rxc.comparison import compare
     from mrp_ei.rxc.contests import contests
     from mrp_ei.validation.harness import validate
     from mrp_ei.validation.scores import score
@@ -22,6 +23,7 @@ _HOMES = {
     "InputError": "poststrat",
     "Opinion": "mrp_ei.results.opinion",
     "Transfers": "mrp_ei.results.transfers",
+    "compare": "mrp_ei.rxc.comparison",
     "contests": "mrp_ei.rxc.contests",
     "validate": "mrp_ei.validation.harness",
     "estimate": "mrp_ei.mrp.api",
@@ -36,6 +38,7 @@ __all__ = [
     "InputError",
     "Opinion",
     "Transfers",
+    "compare",
     "contests",
     "estimate",
     "load",
@@ -46,8 +49,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "datasets":
-        return import_module("mrp_ei.datasets")
+    if name in ("datasets", "history"):
+        return import_module(f"mrp_ei.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mrp_ei' has no attribute '{name}'")
     return getattr(import_module(_HOMES[name]), name)

@@ -42,6 +42,7 @@ class Frame:
         variables = sorted(table.others("area", "count"), key=labels.natural)
         rows = table.labelled(["area", *variables])
         table.refuse_repeats(rows)
+        table.refuse_total("area")
         area, names = labels.distinct_rows(rows, ["area"])
         of_areas = [
             variable
@@ -51,6 +52,8 @@ class Frame:
         ]
         cell, cells = labels.distinct_rows(rows, [v for v in variables if v not in of_areas])
         refuse_oversize(table.name, len(names), len(cells))
+        if not people.any():
+            raise table.error("every count is 0", "Give the number of people in each cell.")
         counts = np.zeros((len(names), len(cells)))
         counts[area, cell] = people
         return cls(labels.distinct_rows(rows, ["area", *of_areas])[1], cells, counts, table.notes)
@@ -65,7 +68,7 @@ class Frame:
 
     def margin(self, variables: str | Sequence[str]) -> "Frame":
         """The frame summed over all its other variables."""
-        variables = [variables] if isinstance(variables, str) else list(variables)
+        variables = labels.listed(variables)
         if unknown := [v for v in variables if v not in self.variables]:
             remedy = f"Choose from {listing(self.variables, 12)}."
             raise InputError("the frame", f"there is no variable {listing(unknown)}", remedy)

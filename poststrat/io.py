@@ -212,7 +212,9 @@ def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write CSV, TSV or Parquet, by the ending of `path`. The file appears whole or not at all."""
     path = Path(path)
     ending = path.name.lower().removesuffix(".gz").rpartition(".")[2]
-    if ending not in ("csv", "tsv", "parquet"):
+    if path.is_dir():
+        raise InputError(str(path), "is a folder", "Name a file for the table.")
+    if ending not in ("csv", "tsv") and path.suffix.lower() != ".parquet":
         remedy = "End the name with .csv, .csv.gz, .tsv or .parquet."
         raise InputError(str(path), "tables cannot be written in this format", remedy)
     with staging(path.parent) as folder:

@@ -4,11 +4,14 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from poststrat.arrays import Ints
+
+_Name = TypeVar("_Name")
 
 
 def tidy(value: object) -> str:
@@ -58,6 +61,11 @@ def locate(labels: Iterable[object], among: Iterable[object]) -> Ints:
 def locate_rows(labels: pd.Categorical, among: Iterable[object]) -> Ints:
     """`locate` for a long column of few labels. Blanks give -1."""
     return np.asarray(np.append(locate(labels.categories, among), -1)[labels.codes])
+
+
+def listed(names: str | Iterable[_Name] | None) -> list[str | _Name]:
+    """One name, several or none, as a list."""
+    return [names] if isinstance(names, str) else [] if names is None else list(names)
 
 
 def hint(label: object, among: Iterable[object]) -> str:

@@ -55,6 +55,7 @@ def read_margins(source: Source, columns: Mapping[str, str] | None = None) -> li
 def _margin(table: Table, variables: dict[str, str]) -> Margin:
     rows = table.labelled(["area", *variables.values()]).set_axis(["area", *variables], axis=1)
     table.refuse_repeats(rows)
+    table.refuse_total("area")
     area, areas = labels.distinct_rows(rows, ["area"])
     category, categories = labels.distinct_rows(rows, list(variables))
     counts = np.zeros((len(categories), len(areas)))

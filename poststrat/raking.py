@@ -44,6 +44,7 @@ def rake(
     targets = [margin for source in sources for margin in read_margins(source, columns)]
     if not targets:
         raise InputError("the margins", "none were given", "Give at least one table.")
+    use, keep = labels.listed(use), labels.listed(keep)
     targets, notes = reconcile(choose(targets, use) if use else targets, population)
     named = [str(variable) for margin in targets for variable in margin.categories]
     table = read_table(seed, "seed", [*named, "count"], columns)
@@ -64,9 +65,15 @@ def _seed_cells(table: Table, variables: list[str]) -> tuple[pd.DataFrame, Float
     own = {table.require(variable) for variable in variables}
     rows = table.labelled([column for column in table.columns if column in own])
     weights = table.counts("count") if table.find("count") else np.ones(len(rows))
-    if not table.find("count") and table.find("weight"):
-        problem = "there is a column 'weight' but no column 'count'"
-        raise table.error(problem, "Rename it 'count' to use it, or delete it.")
+    if not table.find("count"):
+        # People repeat each other's types; rows of counts do not.
+        tabulated = not rows.duplicated().any()
+        for name in table.others(*own):
+            if labels.key(name) == "weight" or (
+                tabulated and np.isfinite(table.parsed(name)).all()
+            ):
+                problem = f"there is no column 'count', but '{name}' looks like one"
+                raise table.error(problem, "Rename it 'count' to use it, or delete it.")
     if not weights.any():
         raise table.error("every count is 0", "Give a seed with people in it.")
     codes, cells = labels.distinct_rows(rows[weights > 0], list(rows.columns))

@@ -11,6 +11,21 @@ from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import InputError, listing, plural
 
 TOTAL_LABELS = ("total", "totals", "grand total", "sum")
+STANDARD_COLUMNS = (
+    "area",
+    "category",
+    "count",
+    "district",
+    "from",
+    "option",
+    "party",
+    "to",
+    "unit",
+    "variable",
+    "votes",
+    "weight",
+    "year",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +67,17 @@ class Table:
 
     def renamed(self, columns: Mapping[str, str]) -> "Table":
         """Give the user's columns their standard names: `{"unit": "precinct"}`."""
+        for name in (name for name in columns if name not in STANDARD_COLUMNS):
+            remedy = f"As in unit=precinct, start with one of {listing(STANDARD_COLUMNS, 20)}."
+            raise InputError("columns", f"'{name}' is not a standard column", remedy)
         found = {self.find(theirs): ours for ours, theirs in columns.items()}
         found.pop(None, None)
         displaced = [self.find(ours) for ours in found.values()]
         rows = self.rows.drop(columns=[own for own in displaced if own and own not in found])
         return replace(self, rows=rows.rename(columns=found))
+
+    def without(self, column: str) -> "Table":
+        return replace(self, rows=self.rows.drop(columns=self.require(column)))
 
     def where(self, keep: Bools) -> "Table":
         return replace(self, rows=self.rows[keep])
@@ -140,6 +161,12 @@ class Table:
                 f"{plural(int(repeated.sum()), 'repeat')} in all)",
                 "Delete the repeats, or add them together if they are separate counts.",
             )
+
+    def refuse_total(self, column: str) -> None:
+        """A place called Total would count everyone twice."""
+        totals = labels.locate_rows(self.labels(column), TOTAL_LABELS) >= 0
+        if not totals.all():
+            self.refuse(totals, column, "looks like a total", "Delete those rows, or rename it.")
 
     def without_total_row(self) -> "Table":
         """Drop a last row called Total, provided that it does total the rows above it."""

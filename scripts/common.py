@@ -19,6 +19,12 @@ FORMULAS = {
     "scotland_2021": "vote ~ gender + ethnicity + SNP_2016 + Con_2016 + Lab_2016 + LibDem_2016"
     " + (1|age) + (1|quals) + (1|area)",
 }
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 warnings.simplefilter("ignore", DataWarning)
 pd.set_option("display.width", 200, "display.max_columns", 30, "display.max_rows", 200)
@@ -37,13 +43,10 @@ def read(name, table):
 
 def command(*arguments, env=None):
     """Run mrp-ei. Returns wall seconds and peak memory in MB."""
-    start = time.perf_counter()
-    call = [sys.executable, "-m", "mrp_ei", *map(str, arguments)]
-    process = subprocess.Popen(call, stdout=subprocess.DEVNULL, env=os.environ | (env or {}))
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"mrp-ei {arguments[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    # A child inherits its parent's peak memory, so a small process stands between.
+    call = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "mrp_ei", *map(str, arguments)]
+    printed = subprocess.check_output(call, env=os.environ | (env or {}), text=True)
+    return tuple(map(float, printed.split()))
 
 
 def timed(function, repeats=1):

@@ -37,7 +37,7 @@ def estimate(name, formula, survey, frame, areas):
     def call():
         return mrp_ei.estimate(formula, survey, frame, areas=areas).summary()
 
-    measure(f"estimate, {name}", arguments, call, folder / "out")
+    measure(f"estimate, {name}", arguments, call, folder / "opinion")
 
 
 def transfers(name, before, after, parties=None, merge_below=0.0):

@@ -38,6 +38,10 @@ def test_the_demo_beats_no_model_and_spares_a_real_project(cli):
     assert len(json.loads(Path("demo/boundaries.geojson").read_text())["features"]) == 36
     assert cli("demo", "--out", "demo")[0] == 0
     assert cli("demo", "--out", ".")[0] == 2
+    edit("demo/project.toml", "sex + ", "")
+    assert cli("demo", "--out", "demo")[0] == 2
+    assert cli("transfers", "first_election.csv", "second_election.csv", "--out", "demo")[0] == 0
+    assert Path("demo/survey.csv").exists()
 
 
 def test_a_project_equals_its_commands(cli):

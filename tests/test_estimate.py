@@ -116,6 +116,17 @@ def test_hard_data_gives_finite_answers():
     assert by_sex["share"][0] > 0.9
 
 
+def test_unsampled_values_of_splines_and_codes():
+    survey, frame, areas, _ = poll(unsampled=1)
+    areas["code"] = ["09"] + ["01", "2A"] * 14 + ["01"]
+    areas.loc[0, "wealth"] = 50
+    opinion = fit(survey, frame, areas, "vote ~ bs(wealth, df=4) + (1|code)")
+    assert opinion.summary().query("area == 'a0'")["share"].between(0.05, 0.8).all()
+    assert opinion.summary("code")["code"].unique().tolist() == ["01", "2A", "09"]
+    coded = fit(survey[survey["age"] != "old"], frame, areas, "vote ~ C(code) + C(age)").summary()
+    assert coded["sd"][0] > 3 * coded["sd"][3]
+
+
 def test_one_option_against_the_rest_and_renamed_columns():
     survey, frame, areas, _ = poll()
     expected = fit(survey.assign(vote=np.where(survey["vote"] == "w", "a", "b")), frame, areas)
@@ -149,6 +160,7 @@ def test_summaries_agree_with_each_other():
         (lambda s, f, a: (s, f, a.assign(wealth=a["wealth"].shift())), "'wealth' has no value"),
         (lambda s, f, a: (s, f.assign(count=-f["count"]), a), "negative"),
         (lambda s, f, a: (s, pd.concat([f, f[:1]]), a), "more than once"),
+        (lambda s, f, a: (s, f.replace("a1", "Total"), a), "looks like a total"),
         (lambda s, f, a: (s.assign(vote="w"), f, a), "1 option"),
         (lambda s, f, a: (s.drop(columns="vote"), f, a), "no column 'vote'"),
     ],

@@ -84,10 +84,15 @@ def test_a_failed_save_leaves_the_last_result(tmp_path, monkeypatch):
 
 def test_saving_replaces_old_outputs_and_nothing_else(tmp_path):
     (tmp_path / "mine.csv").write_text("keep")
-    opinion().save(tmp_path)
-    flows().save(tmp_path)
-    assert not (tmp_path / "estimates.csv").exists()
-    assert (tmp_path / "mine.csv").read_text() == "keep"
+    flows().save(tmp_path, dict.fromkeys(["old.csv", "edited.csv"], pd.DataFrame({"a": [1]})))
+    mrp_ei.load(tmp_path).save(tmp_path)
+    assert (tmp_path / "old.csv").exists()
+    (tmp_path / "edited.csv").write_text("keep")
+    flows(seed=np.int64(1)).save(tmp_path)
+    assert not (tmp_path / "old.csv").exists()
+    assert (tmp_path / "mine.csv").read_text() == (tmp_path / "edited.csv").read_text() == "keep"
+    with pytest.raises(InputError, match="holds the results of 'transfers'"):
+        opinion().save(tmp_path)
 
 
 def test_an_input_is_never_overwritten(tmp_path):

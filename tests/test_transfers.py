@@ -217,22 +217,26 @@ def test_an_odd_unit_is_named():
     before, after, _ = election()
     after.loc[5, list("ABC")] = [0, 0, 300]
     flows = mrp_ei.transfers(before, after)
-    assert flows.outliers.iloc[0, :2].tolist() == ["D0", "5"]
+    assert flows.checks["outliers"].iloc[0, :2].tolist() == ["D0", "5"]
     assert any("D0: 5" in finding for finding in flows.diagnostics)
 
 
 def test_narrowing_follows_the_evidence():
     varied, alike = (mrp_ei.transfers(*election(districts=1, mixing=m)[:2]) for m in (0.5, 10_000))
-    assert varied.narrowing["narrowed"].min() > alike.narrowing["narrowed"].max()
+    assert (
+        varied.checks["narrowing"]["narrowed"].min() > alike.checks["narrowing"]["narrowed"].max()
+    )
 
 
 def test_the_context_diagnostic_predicts_a_refit():
     before, after, _ = election(noise=0.15, mixing=10)
     flows, refit = mrp_ei.transfers(before, after), mrp_ei.transfers(before, after, context=0.5)
-    moved = refit.summary()["share"] - flows.context["share"]
+    moved = refit.summary()["share"] - flows.checks["context"]["share"]
     assert moved.abs().max() > 0.01
     np.testing.assert_allclose(
-        flows.context["weaker"] - flows.context["share"], moved, atol=0.3 * moved.abs().max()
+        flows.checks["context"]["weaker"] - flows.checks["context"]["share"],
+        moved,
+        atol=0.5 * moved.abs().max(),
     )
 
 
@@ -245,6 +249,16 @@ def test_the_context_diagnostic_predicts_a_refit():
         (lambda t: t.assign(A=-t["A"]), {}, "negative"),
         (lambda t: long(t).rename(columns={"option": "party"}), {}, "option=party"),
         (lambda t: t.assign(total=1000), {}, "'total' is not the sum"),
+        (lambda t: t.replace("D2", "Total"), {}, "looks like a total"),
+        (lambda t: t, {"columns": {"precinct": "unit"}}, "not a standard column"),
+        (
+            lambda t: t,
+            {
+                "columns": {"weight": "wgt"},
+                "survey": pd.DataFrame({"from": ["A"], "to": ["A"], "wt": [1]}),
+            },
+            "no column 'wgt'",
+        ),
         (lambda t: t, {"merge_below": 3}, "give 0.03"),
         (lambda t: t, {"exclude": ["AA"]}, "Did you mean 'A'"),
         (

@@ -141,13 +141,25 @@ def transfers(
     before: Annotated[Path, _argument("FROM", "Votes, or people by group, in each unit.")],
     after: Annotated[list[Path], _argument("TO...", "Votes in each unit; a file per contest.")],
     out: Out,
-    method: Annotated[str, _option("The estimator.")] = "auto",
+    method: Annotated[
+        list[str] | None,
+        _option(
+            "auto (default), bounds, goodman, goodman-bayes, rosen-nls, multinomial-dirichlet, "
+            "greiner-quinn or king. Repeat it to compare them."
+        ),
+    ] = None,
     parties: Annotated[Path | None, _file("The party of each to-option.")] = None,
     survey: Annotated[Path | None, _file("Respondents' from/to pairs.")] = None,
     known: Annotated[Path | None, _file("Another election's table, as a prior.")] = None,
     zeros: Annotated[Path | None, _file("From/to pairs that are impossible.")] = None,
     covariates: Annotated[Path | None, _file("Columns that describe each unit.")] = None,
     electorate: Annotated[Path | None, _file("Electors by unit; adds the non-voters.")] = None,
+    prior: Annotated[Path | None, _file("Gamma priors for multinomial-dirichlet.")] = None,
+    weighted: Annotated[bool, _option("Weight a regression by unit size.", "--weighted")] = False,
+    constrained: Annotated[bool, _option("Keep goodman within 0 and 1.", "--constrained")] = False,
+    extreme_cases: Annotated[
+        float | None, _option("Also bound each row where it has this share.", metavar="SHARE")
+    ] = None,
     pool: Pool = True,
     merge_below: Annotated[
         float, _option("Report options under this share as Other.", metavar="SHARE")
@@ -158,7 +170,7 @@ def transfers(
     ] = None,
     unequal: Annotated[str, _option("If a unit's totals differ: auto, scale, options.")] = "auto",
     context: Annotated[float, _option("Multiplies the assumed context effect.")] = 1.0,
-    units: Annotated[bool, _option("Also write unit_transfers.csv.", "--units")] = False,
+    units: Annotated[bool, _option("Also write units' tables and residuals.", "--units")] = False,
     polarisation: Annotated[
         bool, _option("Also write preferred candidates and polarisation.", "--polarisation")
     ] = False,

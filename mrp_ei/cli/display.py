@@ -82,19 +82,22 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
     for name, result in results.items():
         found = result.record.diagnostics
         size = f"{plural(found['districts'], 'district')}, {plural(found['units'], 'unit')}"
-        _say(f"\n{name or 'Transfers'}: {size}. Percent of each row, ± its sd", "bold")
+        bounds = result.method == "bounds"
+        shown = "its bounds" if bounds else "± its sd"
+        _say(f"\n{name or 'Transfers'}: {size}. Percent of each row, {shown}", "bold")
         whole = result.total()
         cells = whole.summary()
         rows, columns = (
             cells.groupby(s)["count"].sum().sort_values()[::-1] for s in ("from", "to")
         )
-        text = [f"{100 * s:.0f}±{100 * sd:.0f}" for s, sd in cells[["share", "sd"]].to_numpy()]
+        mark, pair = ("–", ["lower", "upper"]) if bounds else ("±", ["share", "sd"])
+        text = [f"{a:.0f}{mark}{b:.0f}" for a, b in 100 * cells[pair].to_numpy()]
         grid = cells.assign(text=text).pivot(index="from", columns="to", values="text").fillna("")
         grid = grid.loc[rows.index[:MOST_ROWS], columns.index[:MOST_COLUMNS]]
         _table(["From", *grid.columns], grid.reset_index().to_numpy().tolist())
         if grid.shape != (len(rows), len(columns)):
             _say(f"These are the largest of {len(rows)} rows and {len(columns)} columns.")
-        if compares_groups:
+        if compares_groups and not bounds:
             _polarisation(whole.polarisation())
         for finding in result.diagnostics:
             _say(finding)

@@ -22,7 +22,7 @@ _ARITHMETIC = {
 }
 _TRANSFORMS = ("C", "I", "S", "T", "bs", "center", "poly", "scale", "standardize")
 FUNCTIONS = (*_TRANSFORMS, *_ARITHMETIC, "Sum", "Treatment")
-_EXAMPLE = "Write it like: vote ~ sex + (1|age) + (1|area)."
+_EXAMPLE = "Write it like: vote ~ sex + (1|age) + (1|area). Quote a level: vote['Did not vote']."
 
 
 def environment() -> Any:
@@ -33,12 +33,16 @@ def environment() -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A parsed formula. `success` is the level in `vote[level] ~ ...`."""
+    """A parsed formula. `success` is the level in `vote[level] ~ ...`.
+
+    `categorical` are the variables that only define groups or stand inside C(), S() or T().
+    """
 
     text: str
     outcome: str | None
     success: str | None
     variables: list[str]
+    categorical: set[str]
     _model: Any
 
     def error(self, problem: str, remedy: str) -> InputError:
@@ -84,7 +88,7 @@ def parse(text: str) -> Formula:
     if not terms:
         raise InputError(source, "it has no terms", _EXAMPLE)
     parts = [part for term in terms for part in getattr(term, "components", [])]
-    for name in (name for part in parts for name in _called(getattr(part, "call", None))):
+    for name in (name for part in parts for name in functions_of(part)):
         if name not in FUNCTIONS:
             allowed = listing((f for f in FUNCTIONS if "." not in f), 20)
             remedy = f"{labels.hint(name, FUNCTIONS)}The functions are {allowed}."
@@ -101,7 +105,19 @@ def parse(text: str) -> Formula:
             raise InputError(source, "the outcome must be a column of choices", _EXAMPLE)
         outcome, success = str(response.name), response.reference
     variables = sorted({name for part in parts for name in variables_of(part)})
-    return Formula(text, outcome, success, variables, model)
+    plain = [*model.common_terms, *(expression for expression, _ in groups)]
+    as_they_are = {
+        name
+        for part in (part for term in plain for part in getattr(term, "components", []))
+        if functions_of(part)[:1] not in (["C"], ["S"], ["T"])
+        for name in variables_of(part)
+    }
+    return Formula(text, outcome, success, variables, set(variables) - as_they_are, model)
+
+
+def functions_of(part: Any) -> list[str]:
+    """The functions that one part of a term calls, outermost first."""
+    return _called(getattr(part, "call", None))
 
 
 def variables_of(term: Any) -> set[str]:

@@ -8,6 +8,10 @@ from mrp_ei.inference import laplace, sampler
 from mrp_ei.inference.logit import Logit, Posterior, directions
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 
+STANDARD = sampler.Standard(
+    1.02, 200, 0.005, ((600, 500, 0.9, 10), (1000, 1500, 0.97, 10), (2000, 5000, 0.99, 10))
+)
+
 
 def fit(logit: Logit, draws: int, seed: int) -> Posterior:
     import pymc as pm
@@ -31,7 +35,9 @@ def fit(logit: Logit, draws: int, seed: int) -> Posterior:
         pm.Potential("choices", _log_likelihood(logit, pm.Deterministic("effects", coefficients)))
 
     names = ["effects", "sds"] if layout.batches else ["effects"]
-    found, diagnostics = sampler.sample(model, names, draws, seed)
+    found, diagnostics = sampler.sample(
+        sampler.compiled(model, names), names, STANDARD, draws, seed
+    )
     learnt = found.get("sds", np.empty((*shape, draws)))
     return Posterior(logit.basis @ found["effects"], learnt, diagnostics)
 

@@ -1,8 +1,9 @@
-"""Run nutpie on a compiled PyMC model until it has converged, or fail."""
+"""Run nutpie on a PyMC model until it has converged, or fail."""
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,53 +13,75 @@ from mrp_ei.runtime import thread_count
 from poststrat.arrays import Floats
 
 CHAINS = 4
-MOST_R_HAT = 1.02
-FEWEST_EFFECTIVE = 200
-MOST_DIVERGENT = 0.005
-# Each attempt's warm-up, least draws per chain, and acceptance rate.
-ATTEMPTS = ((600, 500, 0.9), (1000, 1500, 0.97), (2000, 5000, 0.99))
+
+Chains = dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What counts as converged. Each attempt is a warm-up, the least draws per chain, an
+    acceptance rate and a tree depth.
+    """
+
+    most_r_hat: float
+    fewest_effective: int
+    most_divergent: float
+    attempts: tuple[tuple[int, int, float, int], ...]
+
+
+def compiled(model: Any, names: Sequence[str]) -> Any:
+    import nutpie
+
+    with warnings.catch_warnings(action="ignore"):
+        return nutpie.compile_pymc_model(model, var_names=names)
 
 
 def sample(
-    model: Any, names: Sequence[str], draws: int, seed: int
-) -> tuple[dict[str, Floats], dict[str, float]]:
-    """`draws` evenly thinned draws (..., draw) of each named variable, and the diagnostics."""
+    model: Any,
+    names: Sequence[str],
+    standard: Standard,
+    draws: int,
+    seed: int,
+    watched: Callable[[Chains], list[Floats]] = lambda chains: list(chains.values()),
+    subject: str = "the model",
+) -> tuple[Chains, dict[str, float]]:
+    """`draws` evenly thinned draws (..., draw) of each named variable, and the diagnostics.
+
+    `watched` picks the arrays (chain, draw, ...) that must converge.
+    """
     import nutpie
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        compiled = nutpie.compile_pymc_model(model)
-    for tune, fewest, acceptance in ATTEMPTS:
+    for tune, fewest, acceptance, depth in standard.attempts:
         trace = nutpie.sample(
-            compiled,
+            model,
             draws=max(fewest, -(-draws // CHAINS)),
             tune=tune,
             chains=CHAINS,
             cores=thread_count(),
             seed=seed + 1,
             target_accept=acceptance,
+            maxdepth=depth,
             save_warmup=False,
-            progress_bar=sys.stderr.isatty(),
+            progress_bar=sys.stderr.isatty() and subject == "the model",
         )
         chains = {name: trace.posterior[name].values for name in names}
-        found = diagnose(list(chains.values()), trace.sample_stats["diverging"].values)
+        found = _diagnose(watched(chains), trace.sample_stats["diverging"].values)
         if (
-            found["r_hat"] <= MOST_R_HAT
-            and found["ess"] >= FEWEST_EFFECTIVE
-            and found["divergences"] <= MOST_DIVERGENT * found["iterations"]
+            found["r_hat"] <= standard.most_r_hat
+            and found["ess"] >= standard.fewest_effective
+            and found["divergences"] <= standard.most_divergent * found["iterations"]
         ):
             kept = np.linspace(0, found["iterations"] - 1, draws).astype(int)
-            flat = {name: np.concatenate(values)[kept] for name, values in chains.items()}
-            return {name: np.moveaxis(values, 0, -1) for name, values in flat.items()}, found
+            places = np.divmod(kept, found["iterations"] // CHAINS)
+            return {name: np.moveaxis(c[places], 0, -1) for name, c in chains.items()}, found
     raise ConvergenceError(
-        f"NUTS did not converge in {found['iterations']:,.0f} iterations: R-hat "
+        f"NUTS did not converge for {subject} in {found['iterations']:,.0f} iterations: R-hat "
         f"{found['r_hat']:.3f}, smallest ESS {found['ess']:.0f}, {found['divergences']:.0f} "
-        "divergences. Simplify the model."
+        "divergences. Merge small options, or simplify the model."
     )
 
 
-def diagnose(chains: Sequence[Floats], diverged: Floats) -> dict[str, float]:
-    """The worst R-hat and ESS among arrays of shape (chain, draw, ...)."""
+def _diagnose(chains: Sequence[Floats], diverged: Floats) -> dict[str, float]:
     import arviz_stats
 
     values = np.concatenate([chain.reshape(*chain.shape[:2], -1) for chain in chains], axis=2)

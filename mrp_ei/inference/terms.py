@@ -11,7 +11,7 @@ import pandas as pd
 from formulae.terms import Intercept, Model
 from scipy import sparse
 
-from mrp_ei.inference.formula import Formula, environment, variables_of
+from mrp_ei.inference.formula import Formula, environment, functions_of, variables_of
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import listing
 
@@ -34,6 +34,7 @@ class Term:
 
     A common term has no `factors` and one level. `positions` (level, column) are its places in
     the coefficient vector. `prior_sd` (column) is NaN where the sd is learnt.
+    `ranges` holds a spline's variables to their range in the data, beyond which it shoots off.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Term:
     prior_sd: Floats
     levels: pd.DataFrame
     positions: Ints
+    ranges: dict[str, tuple[float, float]]
 
     @property
     def factors(self) -> list[str]:
@@ -54,6 +56,7 @@ class Term:
         """(row, column)."""
         if isinstance(self.expression, Intercept):
             return np.ones((len(rows), 1))
+        rows = rows.assign(**{name: rows[name].clip(*ends) for name, ends in self.ranges.items()})
         with np.errstate(all="ignore"):
             raw = np.asarray(self.expression.eval_new_data(rows), dtype=float)
         return np.asarray((raw.reshape(len(rows), -1) - self.centre) / self.spread)
@@ -196,8 +199,12 @@ def _term(formula: Formula, expression: Any, rows: pd.DataFrame, levels: pd.Data
         prior_sd = np.full(len(columns), np.nan)
     involved = frozenset(variables | set(levels.columns))
     unplaced = np.zeros((len(levels), len(columns)), dtype=np.int64)
-    name = expression.name
-    return Term(name, involved, expression, columns, centre, spread, prior_sd, levels, unplaced)
+    name, parts = expression.name, getattr(expression, "components", [])
+    splined = {v for part in parts if "bs" in functions_of(part) for v in variables_of(part)}
+    ranges = {variable: (rows[variable].min(), rows[variable].max()) for variable in splined}
+    return Term(
+        name, involved, expression, columns, centre, spread, prior_sd, levels, unplaced, ranges
+    )
 
 
 def _laid_out(formula: Formula, terms: list[Term], block_variable: str) -> Terms:

@@ -41,6 +41,8 @@ def districts_of(table: Table) -> pd.Categorical:
 
 def read_counts(table: Table) -> Counts:
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
+    if table.find("district"):
+        table.refuse_total("district")
     is_long, warnings = bool(table.find("option")), list[str]()
     if is_long:
         keys["option"] = table.labels("option")
@@ -135,7 +137,9 @@ def _without_totals(table: Table, tally: Tally, notes: list[str]) -> Tally:
             problem = f"unit '{units[i]}' is not the sum of the other units"
             raise table.error(problem, "Correct the counts, or delete or rename that row.")
         notes.append(f"{table.name}: unit '{units.pop(i)}' is a total, and was left out.")
-    for i in [i for i, option in enumerate(options) if option.casefold() in _TOTAL_NAMES][:1]:
+    for i in [i for i, option in enumerate(options) if option.casefold() in _TOTAL_NAMES][
+        : len(options) > 1
+    ]:
         name, total, votes = options.pop(i), votes[:, i], np.delete(votes, i, axis=1)
         sums = votes.sum(axis=1)
         if (wrong := ~np.isclose(sums, total, rtol=1e-3)).any():

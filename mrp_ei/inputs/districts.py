@@ -7,7 +7,7 @@ import numpy as np
 
 from mrp_ei.inputs.counts import ONE_DISTRICT, Counts, Tally
 from poststrat import InputError, labels
-from poststrat.arrays import Floats, Ints, divide
+from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.errors import listing, plural
 
 ABSTAINED, ENTERED, LEFT, OTHER = "Did not vote", "Entered", "Left", "Other"
@@ -16,6 +16,8 @@ UNEQUAL = ("auto", "options", "scale")
 MISCOUNT = 0.005
 # A unit is named when its totals differ by this fraction and by this many people.
 LARGE_FRACTION, LARGE_PEOPLE = 0.2, 10
+
+Merge = tuple[Ints, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,9 +210,18 @@ def _without_empty_rows(district: District) -> District:
     return _scaled(replace(district, rows=rows, x=district.x[:, used]), district.y.sum(axis=1))
 
 
+def regrouped(district: District, rows: Merge, columns: Merge) -> District:
+    """The district in its reported options."""
+    x, y = (
+        sum_by(codes, votes.T, len(names)).T
+        for (codes, names), votes in ((rows, district.x), (columns, district.y))
+    )
+    return replace(district, rows=rows[1], columns=columns[1], x=x, y=y)
+
+
 def merged(
     options: Sequence[str], totals: Floats, below: float, added: Sequence[str], kept: Sequence[str]
-) -> tuple[Ints, list[str]]:
+) -> Merge:
     """Report options under a share of the votes as one: each option's code, and the new labels.
 
     Options in `added` are not votes. They, and those in `kept`, are never merged.
@@ -219,6 +230,9 @@ def merged(
     small = votes & (totals < below * totals[votes].sum()) & (labels.locate(options, kept) < 0)
     if not small.any():
         return np.arange(len(options)), list(options)
+    if labels.locate([OTHER], kept)[0] >= 0:
+        problem = f"'{OTHER}' is excluded, and small options would be merged into it"
+        raise InputError("exclude", problem, "Rename that option, or do not merge.")
     small |= labels.locate(options, [OTHER]) >= 0
     names = [option for option, merge in zip(options, small, strict=True) if not merge]
     return np.where(small, len(names), np.cumsum(~small) - 1), [*names, OTHER]

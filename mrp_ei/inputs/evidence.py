@@ -112,6 +112,25 @@ def read_zeros(table: Table, districts: Sequence[District], parties: Parties) ->
     return [cells < 0 for cells in pairs.cells]
 
 
+def read_gamma_priors(table: Table | None, districts: Sequence[District]) -> list[Floats | None]:
+    """Each district's (row, column, 2) of shapes and rates."""
+    if table is None:
+        return [None] * len(districts)
+    table.refuse_repeats(table.labelled(list(filter(table.find, ("district", "from", "to")))))
+    unlabelled: Parties = [[None] * len(district.columns) for district in districts]
+    parts = []
+    for column in ("shape", "rate"):
+        values = table.counts(column)
+        table.refuse(values == 0, column, "is not above 0", "Give a positive number.")
+        pairs, _ = _pairs(table, values, districts, unlabelled, strict=True)
+        parts.append([pairs.on_cells(i, np.nan) for i in range(len(districts))])
+    for district, shapes in zip(districts, parts[0], strict=True):
+        for r, c in np.argwhere(np.isnan(shapes)):
+            cell = listing([district.name, district.rows[r], district.columns[c]])
+            raise table.error(f"there is no row for the cell {cell}", "Give one for every cell.")
+    return [np.stack(pair, axis=2) for pair in zip(*parts, strict=True)]
+
+
 def _pairs(
     table: Table, weight: Floats, districts: Sequence[District], parties: Parties, strict: bool
 ) -> tuple[Pairs, Bools]:

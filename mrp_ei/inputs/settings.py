@@ -27,6 +27,12 @@ def check_sampling(draws: int, seed: int, level: float) -> None:
         raise InputError("draws", f"{draws:,} is out of range", remedy)
 
 
+def check_merge_below(share: float) -> None:
+    if not 0 <= share < 1:
+        remedy = "To merge options under 3%, give 0.03."
+        raise InputError("merge-below", f"{share} is not a share", remedy)
+
+
 def choose(source: str, kind: str, name: object, known: Collection[str]) -> str:
     """The known spelling of a name that the user typed."""
     (found,) = labels.locate([name], known)

@@ -1,6 +1,6 @@
 """A survey, a frame and area predictors, checked against each other."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,7 +30,9 @@ class Survey:
     left_out: dict[str, int]
 
 
-def with_area_predictors(frame: Frame, areas: Table | None, wanted: Sequence[str]) -> Frame:
+def with_area_predictors(
+    frame: Frame, areas: Table | None, wanted: Sequence[str], categorical: Collection[str]
+) -> Frame:
     """Join an areas table to the frame. Columns in `wanted` must be complete; the rest may not."""
     if areas is None:
         return frame
@@ -47,10 +49,11 @@ def with_area_predictors(frame: Frame, areas: Table | None, wanted: Sequence[str
     for column in areas.columns:
         if labels.key(column) in taken:
             continue
-        if labels.key(column) in needed:
+        used = labels.key(column) in needed
+        if used and labels.locate([column], categorical)[0] < 0:
             joined[column] = areas.predictor(column)
         else:
-            joined[column] = areas.labels(column, blanks=True)
+            joined[column] = areas.labels(column, blanks=not used)
     return replace(frame, areas=frame.areas.assign(**joined))
 
 

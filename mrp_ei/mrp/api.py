@@ -13,13 +13,14 @@ from mrp_ei.inputs.survey import Survey, read_survey, resolve, with_area_predict
 from mrp_ei.mrp.design import build
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.opinion import Opinion, grouping
 from mrp_ei.results.record import Record, fingerprints, notes_of
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from poststrat import Frame
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
 from poststrat.io import Source, read_table
+from poststrat.labels import listed
 from poststrat.numerals import MISSING
 
 ENGINES = {"laplace": laplace.fit, "nuts": nuts.fit}
@@ -68,12 +69,11 @@ def estimate(
 
     own_area = (columns or {}).get("area")
     wanted = ["area" if variable == own_area else variable for variable in parsed.variables]
-    frame = with_area_predictors(frame, predictors, wanted)
+    frame = with_area_predictors(frame, predictors, wanted, parsed.categorical)
     sources = " and ".join(inputs[role]["name"] for role in ("frame", "areas") if role in inputs)
     found = resolve(wanted, frame, answers, sources)
     spelt = {variable: found[name] for variable, name in zip(parsed.variables, wanted, strict=True)}
-    known = [*frame.variables, *frame.areas.columns]
-    by = [choose(sources, "column", name, known) for name in ([by] if isinstance(by, str) else by)]
+    by = grouping(frame, ["area" if name == own_area else name for name in listed(by)], sources)
     traits = [variable for variable in frame.variables if variable in spelt.values()]
     respondents = read_survey(answers, frame, parsed.outcome, parsed.success, traits, weights)
 

@@ -53,7 +53,16 @@ def build(formula: Formula, spelt: Mapping[str, str], survey: Survey, frame: Fra
     order = np.lexsort((survey.weight, survey.choice, respondent_person, survey.area))
     area, person = survey.area[order], respondent_person[order]
     sides = [areas.iloc[area].reset_index(drop=True), persons.iloc[person].reset_index(drop=True)]
-    terms = compile_terms(formula, pd.concat(sides, axis=1), levels_of, area_variable)
+    respondents = pd.concat(sides, axis=1)
+    # formulae knows only the categories that it has seen, so show it the unsampled ones.
+    stand_ins = []
+    for name in sorted(formula.categorical.intersection(formula.common().var_names)):
+        values = (areas if name in areas else persons)[name]
+        unseen = values[~values.isin(respondents[name])].drop_duplicates()
+        stand_ins.append(respondents.iloc[[0] * len(unseen)].assign(**{name: unseen.array}))
+    terms = compile_terms(
+        formula, pd.concat([respondents, *stand_ins], ignore_index=True), levels_of, area_variable
+    )
     _refuse_oversize(terms, len(survey.options))
 
     of_areas = [term for term in terms.terms if not term.variables.isdisjoint(areas.columns)]

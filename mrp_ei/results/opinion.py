@@ -12,10 +12,21 @@ from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
 from mrp_ei.results.result import Result, draws_from, parts_of
-from poststrat import Frame
+from poststrat import Frame, InputError
 from poststrat.frame import cross
+from poststrat.labels import listed
 
 _MODEL_ARRAYS = ("person", "stratum", "person_design", "area_design", "coefficients")
+_OUTPUT_COLUMNS = ("option", "share", "sd", "lower", "upper", "p_win", "count")
+
+
+def grouping(frame: Frame, by: str | Sequence[str], source: str) -> list[str]:
+    """The frame's own spelling of variables to report by."""
+    known = [*frame.variables, *frame.areas.columns]
+    names = list(dict.fromkeys(choose(source, "column", name, known) for name in listed(by)))
+    for name in (name for name in names if name in _OUTPUT_COLUMNS):
+        raise InputError(source, f"'{name}' is also the name of an output column", "Rename it.")
+    return names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,10 +43,7 @@ class Opinion(Result):
 
     def counts_by(self, by: str | Sequence[str] = "area") -> Draws:
         """Draws of people choosing each option, in any grouping of the frame."""
-        frame = self.model.frame
-        known = [*frame.variables, *frame.areas.columns]
-        by = [by] if isinstance(by, str) else by
-        by = list(dict.fromkeys(choose("the frame", "variable", name, known) for name in by))
+        by = grouping(self.model.frame, by, "the frame")
         if set(by) <= {"area"}:
             return self.counts.sum([*by, "option"])
         return self.model.poststratify(by)

@@ -1,23 +1,26 @@
-"""run.json, and the folder of outputs that it describes."""
+"""run.json: how a result was made."""
 
+import hashlib
 import json
-import os
 import platform
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from poststrat import DataWarning, InputError
-from poststrat.io import staging
 from poststrat.table import Table
 
 FORMAT_VERSION = 1
 RECORD_FILE = "run.json"
 PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "formulae", "pymc", "nutpie")
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _versions() -> dict[str, str]:
@@ -78,9 +81,13 @@ class Record:
 
     def write(self, folder: Path) -> None:
         """Describe the files that are now in `folder`."""
-        files = [p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file()]
-        saved = {"format_version": FORMAT_VERSION, **asdict(self), "files": sorted(files)}
-        text = json.dumps(saved, indent=2, ensure_ascii=False)
+        files = {
+            p.relative_to(folder).as_posix(): digest(p)
+            for p in sorted(folder.rglob("*"))
+            if p.is_file()
+        }
+        saved = {"format_version": FORMAT_VERSION, **asdict(self), "files": files}
+        text = json.dumps(saved, indent=2, ensure_ascii=False, default=lambda number: number.item())
         (folder / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
 
 
@@ -91,48 +98,3 @@ def fingerprints(**tables: Table | None) -> dict[str, dict[str, str]]:
 
 def notes_of(*tables: Table | None) -> list[str]:
     return [note for table in tables if table is not None for note in table.notes]
-
-
-@contextmanager
-def publishing(folder: str | os.PathLike[str], inputs: Iterable[str] = ()) -> Iterator[Path]:
-    """Yield a scratch folder whose files replace the last run's in `folder` only on success.
-
-    run.json goes first and comes back last, so a folder that has one is complete. Files that the
-    last run did not write are left alone, and `inputs` are never overwritten or deleted.
-    """
-    folder = Path(folder)
-    check_folder(folder)
-    existed, protected = folder.exists(), {Path(name).resolve() for name in inputs}
-    try:
-        with staging(folder) as scratch:
-            yield scratch
-            made = [path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()]
-            for name in (name for name in made if (folder / name).resolve() in protected):
-                problem = "is an input, and an output of this name would overwrite it"
-                raise InputError(str(folder / name), problem, "Choose another output folder.")
-            stale = _earlier_files(folder) - protected - {(folder / n).resolve() for n in made}
-            (folder / RECORD_FILE).unlink(missing_ok=True)
-            for path in stale:
-                path.unlink(missing_ok=True)
-            for name in sorted(made, key=lambda name: (name.name == RECORD_FILE, -len(name.parts))):
-                (folder / name).parent.mkdir(exist_ok=True)
-                (scratch / name).replace(folder / name)
-    except BaseException:
-        if not existed:
-            with suppress(OSError):
-                folder.rmdir()
-        raise
-
-
-def check_folder(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(str(folder), "is a file", "Name a folder for the output.")
-
-
-def _earlier_files(folder: Path) -> set[Path]:
-    try:
-        listed = json.loads((folder / RECORD_FILE).read_bytes())["files"]
-        paths = {(folder / name).resolve() for name in listed}
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
-    return {path for path in paths if path.is_relative_to(folder.resolve())}

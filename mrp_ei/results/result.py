@@ -1,6 +1,7 @@
 """What every result is: draws of a table of counts, and the record of how they were made."""
 
 import os
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ import pandas as pd
 
 from mrp_ei.results import netcdf
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.record import Record, publishing
+from mrp_ei.results.folder import earlier_outputs, publishing
+from mrp_ei.results.record import RECORD_FILE, Record
 from poststrat.io import write_table
 
 if TYPE_CHECKING:
@@ -50,7 +52,12 @@ class Result(ABC):
     ) -> None:
         """Write the tables (and any `extra` ones, by file name), the draws and run.json."""
         inputs = [source["name"] for source in self.record.inputs.values()]
-        with publishing(folder, inputs) as scratch:
+        folder, command = Path(folder), self.record.command
+        with publishing(folder, command, inputs) as scratch:
+            # Tables that were asked of this same result still hold.
+            if (folder / RECORD_FILE).exists() and Record.read(folder) == self.record:
+                for path in earlier_outputs(folder, command):
+                    shutil.copy(path, scratch)
             for name, table in {**self.tables(), **(extra or {})}.items():
                 write_table(table, scratch / name)
             netcdf.write(scratch / DRAWS_FILE, parts_of("count", self.counts) | self._parts())

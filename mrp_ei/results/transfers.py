@@ -1,27 +1,25 @@
 """The result of ecological inference: who moved from which option to which."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results import quantities
+from mrp_ei.results import limits, quantities
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
 from mrp_ei.results.result import Result
-from mrp_ei.results.units import UnitTables
+from mrp_ei.results.units import UNIT_DRAWS, UnitTables
 from mrp_ei.runtime import progress
 from poststrat import InputError, labels
 from poststrat.arrays import Bools
 from poststrat.io import Source, read_table
 
 ALL = "all"
-# Enough for the ends of a unit's interval, of which there can be millions.
-UNIT_DRAWS = 200
-_FRAMES = ("parties", "narrowing", "outliers", "context")
+_REGRESSIONS = ("goodman", "goodman-bayes")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,23 +27,27 @@ class Transfers(Result):
     """How many people in each district went from each option to each other.
 
     `counts` has every modelled cell, excluded options too. `parties` ties to-options to
-    from-options. `narrowing`, `outliers` and `context` are the diagnostics in tables.
+    from-options. `residuals` compares each unit with what the method expected of it, and `checks`
+    holds the method's diagnostic tables by name.
     """
 
     units: UnitTables | None
     parties: pd.DataFrame
-    narrowing: pd.DataFrame
-    outliers: pd.DataFrame
-    context: pd.DataFrame
+    residuals: pd.DataFrame
+    checks: dict[str, pd.DataFrame]
 
     @property
     def districts(self) -> list[str]:
         return list(self.counts.labels["district"].cat.categories)
 
+    @property
+    def method(self) -> str:
+        return str(self.record.settings["method"])
+
     def _known(self, column: str, names: str | Sequence[str]) -> list[str]:
         kind = column if column == "district" else f"{column}-option"
         known = list(self.counts.labels[column].cat.categories)
-        return [choose("the result", kind, n, known) for n in _listed(names)]
+        return [choose("the result", kind, n, known) for n in labels.listed(names)]
 
     def _target(self, name: str) -> str:
         known = {*self.counts.labels["to"].cat.categories, *self.parties["party"]}
@@ -61,8 +63,21 @@ class Transfers(Result):
 
     def _shares(self, cells: Draws, level: float | None, of: str = "from") -> pd.DataFrame:
         within = [column for column in cells.labels.columns if column not in {"from", "to"} - {of}]
+        if self.method == "bounds":
+            return limits.share_table(
+                cells, within, of == "to" or not self.record.settings["exclude"]
+            )
         whole = bool(self.record.diagnostics["whole_votes"])
-        return quantities.share_table(cells, within, self._level(level), whole)
+        table = quantities.share_table(cells, within, self._level(level), whole)
+        if self.method in _REGRESSIONS:
+            table["impossible"] = (table["share"] - 0.5).abs() > 0.5 + 1e-9
+        return table
+
+    def _probable(self) -> Draws:
+        """The reported cells, for a quantity that needs a distribution."""
+        if self.method == "bounds":
+            raise InputError("the result", "bounds have no probabilities", "Use another method.")
+        return self._reported(self.counts)
 
     def summary(self, level: float | None = None) -> pd.DataFrame:
         """Each cell's count, and its share of the from-option."""
@@ -83,8 +98,12 @@ class Transfers(Result):
 
     def among(self, options: Sequence[str]) -> Self:
         """Shares within these to-options or parties only, such as the two-party vote."""
-        named = [self._target(option) for option in _listed(options)]
+        named = [self._target(option) for option in labels.listed(options)]
         kept = {*named, *self.parties["to"][self.parties["party"].isin(named)]}
+        ties = self.parties
+        for name in ties["to"][ties["to"].isin(kept - {*named}) & ~ties["party"].isin(named)]:
+            problem = f"'{name}' stands for different parties in different districts"
+            raise InputError("the result", problem, "Take total() first, or rename one of them.")
         excluded = [o for o in self.counts.labels["to"].cat.categories if o not in kept]
         settings = self.record.settings | {"exclude": excluded}
         return replace(self, record=replace(self.record, settings=settings))
@@ -120,23 +139,29 @@ class Transfers(Result):
         counts = Draws(names, cells.point, cells.values).sum(["district", "from", "to"])
         ties = ties.assign(district=ALL).drop_duplicates(["to", "party"])
         ties = ties[~ties["to"].duplicated(keep=False)].reset_index(drop=True)
-        return replace(self, counts=counts, units=None, parties=ties)
+        return replace(self, counts=counts, units=None, parties=ties, checks={})
 
     def national(self, level: float | None = None) -> pd.DataFrame:
         return self.total().summary(level)
 
     def _unit_tables(self) -> UnitTables:
         if self.units is None:
-            raise InputError("the result", "it has no units", "Ask the result that it came from.")
+            problem = (
+                "it has no tables for units: sums do not, and regressions do not estimate them"
+            )
+            raise InputError("the result", problem, "Use the unsummed result of another method.")
         return self.units
 
     def _chosen(self, units: Sequence[str | tuple[str, str]]) -> Bools:
         rows = self._unit_tables().units.to_numpy().tolist()
         known = [unit if len(self.districts) == 1 else f"{d}: {unit}" for d, unit in rows]
         names = [
-            ": ".join(map(labels.tidy, u)) if isinstance(u, tuple) else u for u in _listed(units)
+            ": ".join(map(labels.tidy, u)) if isinstance(u, tuple) else u
+            for u in labels.listed(units)
         ]
         found = labels.locate(names, known)
+        if not names:
+            raise InputError("units", "none were named", "Name at least one.")
         for name in np.array(names, dtype=object)[found < 0]:
             choose("the result", "unit", name, known)
         return np.isin(np.arange(len(known)), found)
@@ -144,7 +169,7 @@ class Transfers(Result):
     def _unit_batches(self, chosen: Bools | None, draws: int) -> Iterator[Draws]:
         tables = self._unit_tables()
         chosen = np.ones(len(tables.units), dtype=bool) if chosen is None else chosen
-        draws = min(draws, self.counts.values.shape[1])
+        draws = min(draws, tables.kept.shape[1] or self.counts.values.shape[1])
         with progress("Drawing unit tables", len(tables.tables)) as advance:
             for batch in tables.batches(self.counts, chosen, draws, self.record.seed):
                 yield batch
@@ -156,6 +181,19 @@ class Transfers(Result):
         tables = [self._shares(self._reported(batch), level) for batch in batches]
         return pd.concat(tables, ignore_index=True)
 
+    def extreme_cases(self, threshold: float = 0.9) -> pd.DataFrame:
+        """Bounds for each row, in just the units where it has `threshold` of the people."""
+        if self.method not in ("bounds", "auto") or not 0 < threshold <= 1:
+            problem = "they need the method 'bounds' or 'auto', and a threshold from 0 to 1"
+            raise InputError("extreme cases", problem, "For 90%, give 0.9.")
+        cases = Draws.stacked(
+            [limits.extreme_cases(b, threshold) for b in self._unit_batches(None, 0)]
+        )
+        cases, keys = self._reported(cases), ["district", "from", "to"]
+        table = limits.share_table(cases.sum(keys), keys[:2], not self.record.settings["exclude"])
+        units = np.bincount(labels.distinct_rows(cases.labels, keys)[0])
+        return table.drop(columns=["count", "sd"]).assign(units=units)
+
     def loyalty(
         self, by: Sequence[str] = ("district", "from"), level: float | None = None
     ) -> pd.DataFrame:
@@ -163,21 +201,23 @@ class Transfers(Result):
 
         `by` may hold `district` and `from`; `[]` gives one national rate.
         """
-        by = [choose("the result", "column", name, ["district", "from"]) for name in _listed(by)]
-        return quantities.loyalty(self._reported(self.counts), self.parties, by, self._level(level))
+        by = [
+            choose("the result", "column", name, ["district", "from"]) for name in labels.listed(by)
+        ]
+        return quantities.loyalty(self._probable(), self.parties, by, self._level(level))
 
     def preferred(self, level: float | None = None) -> pd.DataFrame:
         """Each from-option's most popular to-option, and the chance that it is."""
-        return quantities.preferred(self._reported(self.counts), self._level(level))
+        return quantities.preferred(self._probable(), self._level(level))
 
     def gap(self, first: str, second: str, level: float | None = None) -> pd.DataFrame:
         """Each to-option's share among `first` less its share among `second`."""
         first, second = self._known("from", [first, second])
-        return quantities.gap(self._reported(self.counts), first, second, self._level(level))
+        return quantities.gap(self._probable(), first, second, self._level(level))
 
     def polarisation(self, level: float | None = None) -> pd.DataFrame:
         """For each pair of groups: their preferred options, the gap, and the chance they differ."""
-        return quantities.polarisation(self._reported(self.counts), self._level(level))
+        return quantities.polarisation(self._probable(), self._level(level))
 
     def regress(
         self,
@@ -192,6 +232,7 @@ class Transfers(Result):
 
         `data` has a row for each district, or for each unit if it has a `unit` column.
         """
+        self._probable()
         (source,) = self._known("from", source)
         target = self._target(target)
         table = read_table(data, "predictors", ["district", "unit"], columns)
@@ -210,30 +251,32 @@ class Transfers(Result):
             "transfers.csv": self.summary(),
             "national.csv": self.national(),
             "sources.csv": self.sources(),
-            "narrowing.csv": self.narrowing,
-            "outliers.csv": self.outliers,
-            "context.csv": self.context,
+            **{f"{name}.csv": table for name, table in self.checks.items()},
         }
         if len(self.parties):
-            ties = self.parties.rename(columns={"to": "option"})
-            tables |= {"loyalty.csv": self.loyalty(), "party_links.csv": ties}
+            tables["party_links.csv"] = self.parties.rename(columns={"to": "option"})
+            if self.method != "bounds":
+                tables["loyalty.csv"] = self.loyalty()
         return tables
 
     def _parts(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name) for name in _FRAMES}
+        parts = {"parties": self.parties, "residuals": self.residuals}
+        parts |= {f"check_{name}": table for name, table in self.checks.items()}
         return parts | ({} if self.units is None else vars(self.units))
 
     @classmethod
     def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self:
-        units = None
-        if "units" in parts:
-            units = UnitTables(parts["units"], parts["tables"], parts["dispersion"])
-        return cls(counts, record, units, *(parts[name] for name in _FRAMES))
+        units = (
+            UnitTables(*(parts[f.name] for f in fields(UnitTables))) if "units" in parts else None
+        )
+        checks = {n.removeprefix("check_"): t for n, t in parts.items() if n.startswith("check_")}
+        return cls(counts, record, units, parts["parties"], parts["residuals"], checks)
 
     def __repr__(self) -> str:
         heading = f"Transfers in {len(self.districts):,} district(s). Shares of each from-option:"
         return f"{heading}\n{self.matrix().round(3)}"
 
 
-def _listed(names: Any) -> list[Any]:
-    return [names] if isinstance(names, str) else list(names)
+def stacked(tables: Mapping[str, pd.DataFrame], column: str) -> pd.DataFrame:
+    """Several results' tables as one, with their names in a first column."""
+    return pd.concat(tables, names=[column]).reset_index(column).reset_index(drop=True)

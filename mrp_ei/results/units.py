@@ -14,6 +14,8 @@ from poststrat.ipf import fit_tables
 # A unit's odds stray from its district's by this much, plus a multiple of the dispersion: rows
 # that stray separately partly cancel in the totals, from which the dispersion is measured.
 UNIT_DISCREPANCY, DISPERSION_MULTIPLE = 0.3, 1.5
+# Enough for the ends of a unit's interval, of which there can be millions.
+UNIT_DRAWS = 200
 # Values drawn at once: 16 MB.
 VALUES_AT_ONCE = 2_000_000
 
@@ -21,17 +23,19 @@ VALUES_AT_ONCE = 2_000_000
 @dataclass(frozen=True, eq=False)
 class UnitTables:
     """`units` has `district` and `unit`. `tables` holds each unit's (from, to) cells in turn, in
-    the order of its district's cells. `dispersion` has a value for each district.
+    the order of its district's cells. `dispersion` has a value for each district. `kept` has
+    draws of `tables` from a method that makes them, and is otherwise empty.
     """
 
     units: pd.DataFrame
     tables: Floats
     dispersion: Floats
+    kept: Floats
 
     def batches(self, districts: Draws, chosen: Bools, draws: int, seed: int) -> Iterator[Draws]:
         """Draws of the chosen units' cells, a few units at a time.
 
-        Each follows the same draw of its district and has its own unit's totals.
+        Each goes with the same draw of its district.
         """
         of_unit = self.units["district"].cat.codes.to_numpy()
         of_cell = districts.labels["district"].cat.codes.to_numpy()
@@ -39,20 +43,23 @@ class UnitTables:
         for code, dispersion in enumerate(self.dispersion):
             members, cells = np.flatnonzero(of_unit == code), np.flatnonzero(of_cell == code)
             shape = (districts.labels["from"].iloc[cells].nunique(), -1)
-            tables = self.tables[start : start + len(members) * len(cells)]
-            tables, start = tables.reshape(len(members), *shape), start + len(tables)
+            places = start + np.arange(len(members) * len(cells)).reshape(len(members), *shape)
+            start += places.size
             ratios = divide(districts.values[cells, :draws], districts.point[cells, None])
-            ratios = ratios.reshape(*shape, draws)
+            ratios = ratios.reshape(*places.shape[1:], draws)
             wanted = np.flatnonzero(chosen[members])
-            step = max(1, VALUES_AT_ONCE // ratios.size)
+            step = max(1, VALUES_AT_ONCE // max(ratios.size, 1))
             for batch in (wanted[first : first + step] for first in range(0, len(wanted), step)):
-                names = self.units.iloc[members[batch]]
-                values = [
-                    _draw(table, ratios, dispersion, stream(seed, *name))
-                    for table, name in zip(tables[batch], names.to_numpy().tolist(), strict=True)
-                ]
-                labels = _labels(names, districts.labels, cells)
-                yield Draws(labels, tables[batch].ravel(), np.concatenate(values))
+                names, tables = self.units.iloc[members[batch]], self.tables[places[batch]]
+                if not draws:
+                    values = np.empty((tables.size, 0))
+                elif self.kept.size:
+                    values = self.kept[places[batch].ravel(), :draws].astype(float)
+                else:
+                    streams = [stream(seed, *name) for name in names.to_numpy().tolist()]
+                    pairs = zip(tables, streams, strict=True)
+                    values = np.concatenate([_draw(t, ratios, dispersion, rng) for t, rng in pairs])
+                yield Draws(_labels(names, districts.labels, cells), tables.ravel(), values)
 
 
 def _labels(units: pd.DataFrame, labels: pd.DataFrame, cells: Ints) -> pd.DataFrame:

@@ -1,33 +1,29 @@
 """`transfers`: from two sets of unit totals to who went from which option to which."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs import evidence as readers
 from mrp_ei.inputs.counts import read_counts
-from mrp_ei.inputs.districts import UNEQUAL, District, Election, join, merged
-from mrp_ei.inputs.settings import check_sampling, choose
-from mrp_ei.results.draws import Draws
+from mrp_ei.inputs.districts import OTHER, UNEQUAL, Election, join, merged, regrouped
+from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
-from mrp_ei.results.units import UnitTables
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
-from mrp_ei.rxc import auto, diagnostics, geography
+from mrp_ei.rxc import auto, diagnostics, estimate, geography, methods
+from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.constants import Constants
 from poststrat import InputError, labels
-from poststrat.arrays import Ints
-from poststrat.errors import plural
+from poststrat.errors import listing, plural
 from poststrat.io import Source, read_table
 from poststrat.table import Table
 
-METHODS = ("auto",)
 DEFAULT_DRAWS = 500
 # 4 GB of draws.
 MOST_VALUES = 500_000_000
-_CONTEXT = ("context", "context_general")
 _HEADERS = {
     "from": ["unit"],
     "to": ["unit"],
@@ -37,9 +33,8 @@ _HEADERS = {
     "known": ["from", "to"],
     "zeros": ["from", "to"],
     "covariates": ["unit"],
+    "prior": ["from", "to"],
 }
-
-Merge = tuple[Ints, list[str]]
 
 
 def transfers(
@@ -53,6 +48,9 @@ def transfers(
     zeros: Source | None = None,
     covariates: Source | None = None,
     electorate: Source | None = None,
+    prior: Source | None = None,
+    weighted: bool = False,
+    constrained: bool = False,
     pool: bool = True,
     merge_below: float = 0.0,
     abstain: bool = False,
@@ -75,30 +73,36 @@ def transfers(
     district's votes as `Other`. With `abstain`, `before` is the eligible population. Shares are
     among the to-options not in `exclude`. Where a unit's totals differ, `unequal` is `scale`,
     `options` (add `Entered` and `Left`) or `auto`. `context` multiplies the assumed context effect.
+
+    Of the classical methods, the regressions take `weighted`, `goodman` takes `constrained`, and
+    `multinomial-dirichlet` takes `prior`, a table of Gamma shapes and rates.
     """
     check_sampling(draws, seed, level)
-    method = choose("method", "method", method, METHODS)
+    method = choose("method", "method", method, methods.METHODS)
+    refuse_unused([method], locals())
     unequal = choose("unequal", "rule", unequal, UNEQUAL)
-    if not 0 <= merge_below < 1:
-        problem = f"{merge_below} is not a share"
-        raise InputError("merge-below", problem, "To merge options under 3%, give 0.03.")
+    check_merge_below(merge_below)
     if not 0 <= context <= 3:
         raise InputError("context", f"{context} is out of range", "Give 0 to 3; the default is 1.")
     if abstain and electorate is not None:
         raise InputError("abstain and electorate", "both add the non-voters", "Give only one.")
-    sources = (before, after, electorate, parties, survey, known, zeros, covariates)
+    sources = (before, after, electorate, parties, survey, known, zeros, covariates, prior)
     tables = {
         role: read_table(source, role, header, columns)
         for (role, header), source in zip(_HEADERS.items(), sources, strict=True)
         if source is not None
     }
+    # These columns are optional, so a misspelt one would otherwise pass for absent.
+    for name, role in (("district", "from"), ("weight", "survey")):
+        if columns and name in columns and role in tables and not tables[role].find(name):
+            tables[role].require(columns[name])
     sizes = read_counts(tables["electorate"]) if "electorate" in tables else None
     election = join(read_counts(tables["from"]), read_counts(tables["to"]), abstain, unequal, sizes)
     districts = election.districts
-    options = sorted({column for district in districts for column in district.columns})
-    options = sorted({*options, *election.added})
-    exclude = [exclude] if isinstance(exclude, str) else exclude
-    exclude = [choose(tables["to"].name, "option", name, options) for name in exclude]
+    options = sorted({column for d in districts for column in d.columns}.union(election.added))
+    exclude = [
+        choose(tables["to"].name, "option", name, options) for name in labels.listed(exclude)
+    ]
     if set(exclude) == set(options):
         raise InputError("exclude", "every option is excluded", "Leave at least one.")
     merges = [
@@ -108,57 +112,77 @@ def transfers(
         )
         for d in districts
     ]
-    cells = _cells(districts, merges)
-    if len(cells) * draws > MOST_VALUES:
-        problem = f"{draws:,} draws of {len(cells):,} cells need {len(cells) * draws * 8e-9:.1f} GB"
+    if (
+        any(OTHER in names for merge in merges for _, names in merge)
+        and merge_below
+        and len(districts) > 1
+    ):
+        election.notes.append(
+            f"In sums of districts, an option's votes where it was merged count under '{OTHER}'."
+        )
+    reported = [regrouped(d, *merge) for d, merge in zip(districts, merges, strict=True)]
+    if (size := sum(len(d.rows) * len(d.columns) for d in reported) * draws) > MOST_VALUES:
+        problem = f"{draws:,} draws of its tables would need {size * 8e-9:.1f} GB"
         raise InputError(tables["to"].name, problem, "Merge small options, or draw less.")
 
-    constants = constants or Constants()
-    constants = replace(
-        constants, **{name: context * getattr(constants, name) for name in _CONTEXT}
-    )
-    pool = pool and len(districts) > 1
-    with single_threaded_blas():
-        evidence, ties = _evidence(tables, election, merges, pool)
-        codes = [(rows[0], columns[0]) for rows, columns in merges]
-        estimates = auto.estimate(districts, evidence, codes, pool, draws, seed, constants)
-
-    point = np.concatenate([e.units.sum(axis=2).ravel() for e in estimates])
-    counts = Draws(cells, point, np.concatenate([e.draws.reshape(-1, draws) for e in estimates]))
-    dispersions = np.array([e.dispersion for e in estimates])
-    by_unit = np.concatenate([e.units.transpose(2, 0, 1).ravel() for e in estimates])
-    slope = np.concatenate([e.context_slope.ravel() for e in estimates])
-    prior_sd = np.concatenate([e.prior_sd.ravel() for e in estimates])
-    rows = diagnostics.narrowing(counts, prior_sd, districts)
-    outliers = diagnostics.outliers(districts, [e.surprise for e in estimates])
-    dispersion = float(np.median(dispersions))
+    pool = pool and method == "auto" and len(districts) > 1
     settings = {"method": method, "pool": pool, "merge_below": merge_below, "abstain": abstain}
-    settings |= {"exclude": exclude, "unequal": unequal, "context": context, "draws": draws}
-    record = Record(
-        "transfers",
-        settings | {"level": level, "columns": dict(columns or {}), "constants": vars(constants)},
-        seed,
-        fingerprints(**tables),
-        {
-            "districts": len(districts),
-            "units": sum(len(district.units) for district in districts),
-            "units_with_unequal_totals": election.mismatched,
-            "whole_votes": not any((district.y % 1).any() for district in districts),
-            "dispersion": dispersion,
-            "findings": diagnostics.findings(rows, outliers, slope, dispersion, pool),
-        },
-        election.notes,
-        election.warnings,
-    )
+    settings |= {"exclude": exclude, "unequal": unequal, "draws": draws, "level": level}
+    settings |= {"columns": dict(columns or {})}
+    found: dict[str, Any] = {
+        "districts": len(districts),
+        "units": sum(len(district.units) for district in districts),
+        "units_with_unequal_totals": election.mismatched,
+        "whole_votes": method == "auto" and not any((d.y % 1).any() for d in districts),
+    }
+    with single_threaded_blas():
+        evidence, ties = _evidence(tables, election, pool)
+        if method == "auto":
+            constants = (constants or Constants()).with_context(context)
+            settings |= {"context": context, "constants": vars(constants)}
+            codes = [(rows[0], columns[0]) for rows, columns in merges]
+            fitted = auto.estimate(districts, evidence, codes, pool, draws, seed, constants)
+            estimates, checks = zip(*fitted, strict=True)
+            counts = estimate.counts(reported, estimates)
+            found["dispersion"] = float(np.median([e.dispersion for e in estimates]))
+            review = diagnostics.review(
+                districts, checks, counts, found["dispersion"], pool, exclude
+            )
+            reports, found["findings"] = review
+        else:
+            settings |= {"weighted": weighted, "constrained": constrained}
+            described = evidence.covariates or [district.x[:, :0] for district in districts]
+            priors = readers.read_gamma_priors(tables.get("prior"), reported)
+            tasks = [
+                Task(*given, weighted, constrained, draws, seed)
+                for given in zip(reported, described, priors, strict=True)
+            ]
+            estimates = tuple(methods.run(method, tasks))
+            counts = estimate.counts(reported, estimates)
+            reports, found["findings"], warnings = methods.review(tasks, estimates, counts)
+            election.warnings.extend(warnings)
+
+    remarks = election.notes, election.warnings
+    record = Record("transfers", settings, seed, fingerprints(**tables), found, *remarks)
     record.warn()
-    units = UnitTables(_units(districts), by_unit, dispersions)
-    return Transfers(
-        counts, record, units, ties, rows, outliers, diagnostics.context(counts, slope)
-    )
+    units = estimate.units(districts)
+    residuals = estimate.residuals(units, reported, estimates)
+    unit_tables = estimate.unit_tables(units, estimates)
+    return Transfers(counts, record, unit_tables, ties, residuals, reports)
+
+
+def refuse_unused(names: Sequence[str], options: Mapping[str, object]) -> None:
+    """An option that none of these methods takes is an error, not ignored."""
+    for option, value in options.items():
+        takers = [name for name, taken in methods.OPTIONS.items() if option in taken]
+        given = value != 1 if option == "context" else value is not None and value is not False
+        if given and takers and set(names).isdisjoint(takers):
+            problem = f"the method {listing(names)} does not take it"
+            raise InputError(option, problem, f"Leave it out, or use {listing(takers)}.")
 
 
 def _evidence(
-    tables: Mapping[str, Table], election: Election, merges: list[tuple[Merge, Merge]], pool: bool
+    tables: Mapping[str, Table], election: Election, pool: bool
 ) -> tuple[auto.Evidence, pd.DataFrame]:
     """Read the optional tables, adding to the election's notes, and list the ties to parties."""
     districts, notes, warnings = election.districts, election.notes, election.warnings
@@ -169,9 +193,9 @@ def _evidence(
     parties = geography.infer_parties(districts, stated) if pool and not table else stated
 
     rows = []
-    for district, merge, found, given in zip(districts, merges, parties, stated, strict=True):
+    for district, found, given in zip(districts, parties, stated, strict=True):
         for column, party, certain in zip(district.columns, found, given, strict=True):
-            if party and column in merge[1][1]:
+            if party:
                 rows.append((district.name, column, party, "stated" if certain else "inferred"))
     ties = pd.DataFrame(rows, columns=["district", "to", "party", "basis"], dtype="category")
     if inferred := int((ties["basis"] == "inferred").sum()):
@@ -189,18 +213,3 @@ def _evidence(
         readers.read_covariates(covariates, districts) if covariates else None,
     )
     return evidence, ties
-
-
-def _cells(districts: Sequence[District], merges: list[tuple[Merge, Merge]]) -> pd.DataFrame:
-    cells = [
-        (district.name, row, column)
-        for district, ((_, rows), (_, columns)) in zip(districts, merges, strict=True)
-        for row in rows
-        for column in columns
-    ]
-    return labels.encode_columns(pd.DataFrame(cells, columns=["district", "from", "to"]))
-
-
-def _units(districts: Sequence[District]) -> pd.DataFrame:
-    units = [(district.name, unit) for district in districts for unit in district.units]
-    return labels.encode_columns(pd.DataFrame(units, columns=["district", "unit"]))

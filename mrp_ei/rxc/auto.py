@@ -11,6 +11,7 @@ from mrp_ei.inputs.evidence import Pairs, Parties
 from mrp_ei.runtime import parallel_map, progress
 from mrp_ei.rxc import tables
 from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.estimate import Estimate
 from mrp_ei.rxc.fit import fit
 from mrp_ei.rxc.problem import INDEPENDENT, Problem
 from poststrat.arrays import Bools, Floats, Ints
@@ -51,7 +52,7 @@ def estimate(
     draws: int,
     seed: int,
     constants: Constants,
-) -> list[tables.Estimate]:
+) -> list[tuple[Estimate, tables.Checks]]:
     problems, survey = _problems(districts, evidence), evidence.survey
     if pool:
         with progress("Fitting the districts together") as advance:
@@ -65,7 +66,7 @@ def estimate(
 
     own_surveys = None if survey is None else _divided(survey, districts)
 
-    def alone(i: int) -> tables.Estimate:
+    def alone(i: int) -> tuple[Estimate, tables.Checks]:
         single = fit([problems[i]], own_surveys[i] if own_surveys else None, constants)
         return tables.estimate(single, 0, merges[i], tables.SharedErrors(single, draws, seed), seed)
 

@@ -1,6 +1,6 @@
 """The default estimator's constants. scripts/choose_constants.py tests them out of sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,10 @@ class Constants:
     small_cell_discrepancy: float = 0.5
     # Further error, shared by all districts, in the cells of options too small to fit.
     unfitted_discrepancy: float = 0.7
+
+    def with_context(self, factor: float) -> "Constants":
+        scaled = {"context": self.context, "context_general": self.context_general}
+        return replace(self, **{name: factor * value for name, value in scaled.items()})
 
     def blended(self, name: str, weight: float) -> float:
         """A constant at this weight, and its general twin at the rest."""

@@ -9,7 +9,7 @@ import pandas as pd
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.districts import ABSTAINED, LEFT
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import Transfers, stacked
 from mrp_ei.rxc.api import transfers
 from poststrat import labels
 from poststrat.io import Source, read_table
@@ -23,8 +23,7 @@ class Contests:
 
     def polarisation(self, level: float | None = None) -> pd.DataFrame:
         """For each contest and pair of groups: preferred candidates, gap, and polarisation."""
-        tables = {name: result.polarisation(level) for name, result in self.results.items()}
-        return pd.concat(tables, names=["contest"]).reset_index("contest").reset_index(drop=True)
+        return stacked({n: r.polarisation(level) for n, r in self.results.items()}, "contest")
 
 
 def contests(groups: Source, results: Mapping[str, Source], **options: Any) -> Contests:
@@ -42,8 +41,7 @@ def contests(groups: Source, results: Mapping[str, Source], **options: Any) -> C
         for name, table in tables.items()
     }
     known = sorted({ABSTAINED, LEFT}.union(*ballots.values()))
-    exclude = [exclude] if isinstance(exclude, str) else exclude
-    exclude = [choose("the contests", "option", name, known) for name in exclude]
+    exclude = [choose("the contests", "option", name, known) for name in labels.listed(exclude)]
 
     def run(name: str) -> Transfers:
         here = [o for o in exclude if labels.locate([o], [ABSTAINED, LEFT, *ballots[name]]) >= 0]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from mrp_ei.inputs.districts import District
 from mrp_ei.results.draws import Draws
+from mrp_ei.rxc.tables import Checks
 from poststrat.arrays import Floats, divide
 from poststrat.errors import listing, plural
 
@@ -18,7 +19,23 @@ FEWEST_UNITS_PER_COEFFICIENT = 2
 LITTLE_NARROWING = 0.2
 
 
-def narrowing(counts: Draws, prior_sd: Floats, districts: Sequence[District]) -> pd.DataFrame:
+def review(
+    districts: Sequence[District],
+    checks: Sequence[Checks],
+    counts: Draws,
+    dispersion: float,
+    pooled: bool,
+    excluded: Sequence[str],
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The diagnostic tables by name, and the findings in words."""
+    slope = np.concatenate([check.context_slope.ravel() for check in checks])
+    rows = _narrowing(counts, np.concatenate([c.prior_sd.ravel() for c in checks]), districts)
+    odd = _outliers(districts, [check.surprise for check in checks])
+    tables = {"narrowing": rows, "outliers": odd, "context": _context(counts, slope, excluded)}
+    return tables, _findings(rows, odd, slope, dispersion, pooled)
+
+
+def _narrowing(counts: Draws, prior_sd: Floats, districts: Sequence[District]) -> pd.DataFrame:
     """By how much the units cut each row's uncertainty, against the district's totals alone."""
     cells = counts.labels.assign(
         voters=counts.point, prior=prior_sd, left=counts.values.std(axis=1)
@@ -36,7 +53,7 @@ def narrowing(counts: Draws, prior_sd: Floats, districts: Sequence[District]) ->
     )
 
 
-def outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.DataFrame:
+def _outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.DataFrame:
     rows = [
         (district.name, district.units[i], district.y[i].sum(), surprise[i])
         for district, surprise in zip(districts, surprises, strict=True)
@@ -49,16 +66,18 @@ def outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.D
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
 
-def context(counts: Draws, slope: Floats) -> pd.DataFrame:
+def _context(counts: Draws, slope: Floats, excluded: Sequence[str]) -> pd.DataFrame:
     """Each share as it would be, to first order, with half and with one and a half the context."""
     logs = divide(slope, counts.point).clip(-8, 8)[:, None] * np.array([-0.5, 0.5])
     moved = Draws(counts.labels, counts.point, counts.point[:, None] * np.exp(logs))
-    shares = moved.shares(["district", "from"])
+    shares = moved.where(~counts.labels["to"].isin(excluded).to_numpy()).shares(
+        ["district", "from"]
+    )
     weaker, stronger = shares.values.T
-    return counts.labels.assign(share=shares.point, weaker=weaker, stronger=stronger)
+    return shares.labels.assign(share=shares.point, weaker=weaker, stronger=stronger)
 
 
-def findings(
+def _findings(
     rows: pd.DataFrame, odd: pd.DataFrame, slope: Floats, dispersion: float, pooled: bool
 ) -> list[str]:
     voters = rows["voters"].sum()

@@ -166,11 +166,11 @@ def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
 
 
 def _context_slope(joint: Joint, point: Floats, factor: Factor) -> Floats:
-    nudge = 0.01
-    before = joint.evaluate(point)[1]
+    """From a refit with half the context effect."""
     for model in joint.models:
-        model.set_regime(model.regime, context=1 + nudge)
-    after = joint.evaluate(point)[1]
+        model.set_regime(model.regime, context=0.5)
+    tolerance = TOLERANCE * len(joint.models)
+    halved = maximise(joint.evaluate, lambda _: factor, point, 2 * tolerance, 4 * RENEW_EVERY).point
     for model in joint.models:
         model.set_regime(model.regime)
-    return factor.solve((after - before) / nudge)
+    return 2 * (point - halved)

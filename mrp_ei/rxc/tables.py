@@ -7,7 +7,9 @@ from scipy.linalg import block_diag
 
 from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.inference.newton import ConvergenceError
+from mrp_ei.results.limits import cell_bounds
 from mrp_ei.runtime import stream
+from mrp_ei.rxc.estimate import Estimate
 from mrp_ei.rxc.fit import Fit
 from mrp_ei.rxc.model import JACOBIAN_ENTRIES, Model, choice_variance
 from poststrat import InputError
@@ -23,19 +25,14 @@ LARGEST_MOVE = 8.0
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
-    """One district, in the options that are reported.
-
-    `units` is (row, column, unit) and `draws` (row, column, draw). `prior_sd` (row, column) is the
-    sd that the district's totals alone would leave, and `context_slope` the change in each cell
-    if the context effect were doubled. `surprise` (unit) is the p-value of each unit's residual.
+class Checks:
+    """`prior_sd` (row, column) is the sd that the district's totals alone would leave, and
+    `context_slope` the change in each cell if the context effect were doubled. `surprise` (unit)
+    is the p-value of each unit's residual.
     """
 
-    units: Floats
-    draws: Floats
     prior_sd: Floats
     context_slope: Floats
-    dispersion: float
     surprise: Floats
 
 
@@ -54,8 +51,8 @@ class SharedErrors:
         return self._normals[[self._place[pair] for pair in model.problem.pairs]]
 
 
-def unit_tables(model: Model, point: Floats) -> Floats:
-    """(row, column, unit) in the district's own options, raked to each unit's totals."""
+def unit_tables(model: Model, point: Floats) -> tuple[Floats, Floats]:
+    """(row, column, unit) in the district's own options: as expected, and raked to the totals."""
     district, rows, columns = model.problem.district, model.rows, model.columns
     odds, tilts = model.odds(point)
     odds = odds[np.ix_(rows.group, columns.group)] * columns.share
@@ -70,7 +67,7 @@ def unit_tables(model: Model, point: Floats) -> Floats:
             raise ConvergenceError(f"No table could be raked to the totals of unit {units}.")
         problem = f"no table with these cells empty has the totals of unit {units}"
         raise InputError("the zeros table", problem, "Allow more cells, or correct the counts.")
-    return tables
+    return seeds, tables
 
 
 def response(tables: Floats) -> Floats:
@@ -95,7 +92,7 @@ def response(tables: Floats) -> Floats:
 
 def estimate(
     fit: Fit, index: int, merges: tuple[Ints, Ints], shared: SharedErrors, seed: int
-) -> Estimate:
+) -> tuple[Estimate, Checks]:
     """`merges` gives the reported option of each of the district's rows and columns."""
     model, c = fit.models[index], fit.models[index].constants
     district, rows, columns = model.problem.district, model.rows, model.columns
@@ -108,7 +105,7 @@ def estimate(
         flat = cells.reshape(len(reported), -1)
         return sum_by(reported, flat, shape[0] * shape[1]).reshape(*shape, -1)
 
-    full = unit_tables(model, fit.points[index])
+    seeds, full = unit_tables(model, fit.points[index])
     units, matrix = report(full), response(full)
     table = units.sum(axis=2)
     moves = report(matrix).reshape(table.size, -1)
@@ -132,14 +129,12 @@ def estimate(
     errors += common[:, None] * shared.discrepancy(model)
     logs = divide(moves @ errors, table.reshape(-1, 1)).clip(-LARGEST_MOVE, LARGEST_MOVE)
 
-    x, y = units.sum(axis=1), units.sum(axis=0)
     totals = (
         sum_by(merges[0], district.x.sum(axis=0), shape[0])[:, None],
         sum_by(merges[1], district.y.sum(axis=0), shape[1])[:, None],
     )
     raked = _raked(table[..., None] * np.exp(logs).reshape(*shape, -1), totals, district.name)
-    lowest = np.maximum(x[:, None] + y - x.sum(axis=0), 0).sum(axis=2)
-    highest = np.minimum(x[:, None], y).sum(axis=2)
+    lowest, highest = (b.sum(axis=0) for b in cell_bounds(units.sum(axis=1).T, units.sum(axis=0).T))
     raked = _within(raked, table, lowest, highest, totals)
 
     spread = model.prior.sd.ravel()[:, None] * rng.standard_normal((cells, PRIOR_DRAWS))
@@ -150,7 +145,9 @@ def estimate(
     )
     prior_sd = fit_tables(report(unseen), *totals, 1e-4)[0].std(axis=2)
     shift = (moves @ slope[fitted]).reshape(shape)
-    return Estimate(units, raked, prior_sd, shift, fit.dispersions[index], fit.surprises[index])
+    expected = report(seeds).sum(axis=0).T
+    found = Estimate(table, raked, expected, units, dispersion=fit.dispersions[index])
+    return found, Checks(prior_sd, shift, fit.surprises[index])
 
 
 def _raked(seeds: Floats, totals: tuple[Floats, Floats], district: str) -> Floats:

@@ -15,12 +15,14 @@ import pandas as pd
 from mrp_ei import datasets
 from mrp_ei.datasets import KnownElection
 from mrp_ei.inputs.counts import read_counts
-from mrp_ei.inputs.settings import check_seed_and_level, choose
-from mrp_ei.results.record import Record, fingerprints, publishing
+from mrp_ei.inputs.settings import check_merge_below, check_seed_and_level, choose
+from mrp_ei.results.folder import publishing
+from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
-from mrp_ei.rxc.api import METHODS, transfers
+from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.methods import METHODS
 from mrp_ei.validation import scores, truth
 from mrp_ei.validation.reliability import coverage_model
 from poststrat import InputError, labels
@@ -72,7 +74,9 @@ class Validation:
         return table[["method", "merge_below", *table.columns[:-2]]]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        with publishing(folder, [i["name"] for i in self.record.inputs.values()]) as scratch:
+        with publishing(
+            folder, "validate", [i["name"] for i in self.record.inputs.values()]
+        ) as scratch:
             write_table(self.scores(), scratch / "scores.csv")
             write_table(self.coverage_model(), scratch / "coverage_model.csv")
             write_table(self.cells, scratch / "cells.parquet")
@@ -102,6 +106,8 @@ def validate(
     a survey simulated from the truth. Finished fits are kept in the folder `resume`, and reused.
     """
     check_seed_and_level(seed, level)
+    for below in merge_below:
+        check_merge_below(below)
     sources = [data] if isinstance(data, str) or not isinstance(data, Sequence) else data
     elections = [
         election

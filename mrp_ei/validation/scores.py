@@ -46,7 +46,7 @@ def compare(
         cells = estimates.unit_summary(level)
     else:
         cells = estimates.summary(level)
-        for other in (other for other in LEVELS if other != level):
+        for other in (other for other in LEVELS if other != level and estimates.method != "bounds"):
             ends = estimates.summary(other)
             cells[f"lower_{other:.0%}"], cells[f"upper_{other:.0%}"] = ends["lower"], ends["upper"]
     return truth.aligned(cells, table, estimates.record.settings["exclude"])
@@ -110,7 +110,11 @@ def _score_opinion(opinion: Opinion, known: Source, level: float) -> pd.Series:
     rows = table.labelled(["area", "option"])
     table.refuse_repeats(rows)
     values = pd.Series(table.counts("share" if table.find("share") else "votes"))
-    if not table.find("share"):
+    if table.find("share"):
+        table.refuse(
+            values.to_numpy() > 1, "share", "is above 1", "Give fractions, not percentages."
+        )
+    else:
         values /= values.groupby(rows["area"]).transform("sum")
     cells = opinion.summary(level=level)
     ours, theirs = ([" / ".join(row) for row in t.iloc[:, :2].to_numpy()] for t in (cells, rows))

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrp_ei.results.record import RECORD_FILE, Record, publishing
+from mrp_ei.results.folder import earlier_outputs, publishing
+from mrp_ei.results.record import Record
 from mrp_ei.validation.country import Country
 from mrp_ei.validation.scores import score
 from mrp_ei.workflow.project import Outcome
 from poststrat import InputError
 from poststrat.io import write_table
 
+OTHER_FILES = ("project.toml", "boundaries.geojson")
 PROJECT = """\
 # A simulated country. Paths are relative to this file.
 # Run it with: mrp-ei run project.toml
@@ -42,16 +44,14 @@ def write_inputs(country: Country, folder: Path) -> None:
 
 
 def write_project(country: Country, folder: Path, seed: int) -> Path:
-    """Write into a new folder or an earlier demo's, so that nobody's own project is overwritten."""
-    taken = [
-        name
-        for name in (*country.tables, "project.toml", RECORD_FILE, "results", "truth")
-        if (folder / name).exists()
-    ]
-    if taken and not ((folder / RECORD_FILE).exists() and Record.read(folder).command == "demo"):
-        problem = f"it already holds {taken[0]}, which the demo would overwrite"
-        raise InputError(str(folder), problem, "Choose a new folder with --out.")
-    with publishing(folder) as scratch:
+    """Overwrites only what an earlier demo wrote and nobody has edited."""
+    ours = earlier_outputs(folder, "demo")
+    names = (*country.tables, *(f"truth/{name}" for name in country.truth), *OTHER_FILES)
+    for path in (folder / name for name in names):
+        if path.exists() and not ours.get(path.resolve()):
+            problem = "the demo would overwrite it"
+            raise InputError(str(path), problem, "Choose a new folder with --out.")
+    with publishing(folder, "demo") as scratch:
         write_inputs(country, scratch)
         Record("demo", {}, seed, {}).write(scratch)
     return folder / "project.toml"

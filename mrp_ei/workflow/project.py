@@ -8,8 +8,9 @@ from typing import get_args
 
 from pydantic import ValidationError
 
+from mrp_ei.results.folder import publishing
 from mrp_ei.results.opinion import Opinion
-from mrp_ei.results.record import Record, publishing
+from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.workflow.steps import EstimateStep, FrameStep, Settings, Shared, TransfersStep
 from poststrat import Frame, InputError, labels
@@ -80,7 +81,7 @@ def run(path: Path, out: Path | None = None, **overrides: float | None) -> Outco
         for name in files
     }
     outcome, records = Outcome(out or path.parent / project.out), {}
-    with publishing(outcome.folder, files) as scratch:
+    with publishing(outcome.folder, "run", files) as scratch:
         if project.frame:
             outcome.frame = project.frame.run(shared, scratch / "frame.csv")
             records["frame"] = Record("frame", {}, shared.seed, {}, notes=list(outcome.frame.notes))

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 import mrp_ei
+from mrp_ei.results.folder import earlier_outputs, publishing
 from mrp_ei.results.opinion import Opinion
-from mrp_ei.results.record import Record, publishing
+from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from poststrat import Frame, InputError, rake
@@ -74,6 +76,7 @@ class EstimateStep(Settings):
         if not (source := self.frame or frame):
             remedy = 'Add frame = "FILE" to it, or add a [frame] step.'
             raise InputError("[estimate]", "there is no frame", remedy)
+        earlier_outputs(out, "estimate")
         opinion = mrp_ei.estimate(frame=source, **self._options("frame"), **shared._options())
         opinion.save(out)
         return opinion
@@ -82,13 +85,16 @@ class EstimateStep(Settings):
 class TransfersStep(Settings):
     before: File = Field(alias="from")
     after: Files = Field(alias="to")
-    method: str | None = None
+    method: Names = Field(default_factory=list)
     parties: File | None = None
     survey: File | None = None
     known: File | None = None
     zeros: File | None = None
     covariates: File | None = None
     electorate: File | None = None
+    prior: File | None = None
+    weighted: bool = False
+    constrained: bool = False
     pool: bool = True
     merge_below: float | None = None
     abstain: bool = False
@@ -98,37 +104,53 @@ class TransfersStep(Settings):
     draws: int | None = None
     units: bool = False
     polarisation: bool = False
+    extreme_cases: float | None = None
 
     def run(self, shared: Shared, out: Path) -> dict[str, Transfers]:
-        """One contest is written to `out`; several go in folders, beside one table of them all."""
-        options = self._options("before", "after", "units", "polarisation") | shared._options()
-        if len(self.after) == 1:
-            result = mrp_ei.transfers(self.before, self.after[0], **options)
-            self._save(result, out)
-            return {"": result}
-        fitted = mrp_ei.contests(self.before, _by_name(self.after), **options)
-        with publishing(out, self.files()) as scratch:
-            for name, result in fitted.results.items():
-                self._save(result, scratch / name)
-            write_table(fitted.polarisation(), scratch / "polarisation.csv")
-            records = {name: result.record for name, result in fitted.results.items()}
-            Record.of_parts("contests", self.model_dump(mode="json"), shared.seed, records).write(
-                scratch
+        """One result is written to `out`; several go in folders, beside one table of them all."""
+        apart = ("before", "after", "method", "units", "polarisation", "extreme_cases")
+        options, methods = self._options(*apart) | shared._options(), self.method or ["auto"]
+        if len(self.after) > 1 and len(methods) > 1:
+            raise InputError("method", "several were given for several contests", "Give one.")
+        earlier_outputs(out, "transfers")
+        if len(methods) > 1:
+            compared = mrp_ei.compare(self.before, self.after[0], methods, **options)
+            results, name, table = compared.results, "comparison", compared.summary()
+        elif len(self.after) > 1:
+            fitted = mrp_ei.contests(
+                self.before, _by_name(self.after), method=methods[0], **options
             )
-        return fitted.results
+            results, name, table = fitted.results, "polarisation", fitted.polarisation()
+        else:
+            result = mrp_ei.transfers(self.before, self.after[0], method=methods[0], **options)
+            result.save(out, self._extras(result, strict=True))
+            return {"": result}
+        with publishing(out, name, self.files()) as scratch:
+            for part, result in results.items():
+                result.save(scratch / part, self._extras(result, strict=len(methods) == 1))
+            write_table(table, scratch / f"{name}.csv")
+            records = {part: result.record for part, result in results.items()}
+            settings = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+            Record.of_parts(name, settings, shared.seed, records).write(scratch)
+        return results
 
     @property
     def compares_groups(self) -> bool:
         return self.polarisation or self.abstain or len(self.after) > 1
 
-    def _save(self, result: Transfers, out: Path) -> None:
-        extra = {"unit_transfers.csv": result.unit_summary()} if self.units else {}
-        if self.compares_groups:
-            extra |= {
-                "preferred.csv": result.preferred(),
-                "polarisation.csv": result.polarisation(),
-            }
-        result.save(out, extra)
+    def _extras(self, result: Transfers, strict: bool) -> dict[str, pd.DataFrame]:
+        """The tables asked for. In a comparison, each method gives those that it can."""
+        extra = {}
+        if self.units:
+            extra["residuals.csv"] = result.residuals
+            if result.units is not None:
+                extra["unit_transfers.csv"] = result.unit_summary()
+        if self.compares_groups and (result.method != "bounds" or (strict and self.polarisation)):
+            extra["preferred.csv"] = result.preferred()
+            extra["polarisation.csv"] = result.polarisation()
+        if self.extreme_cases is not None and (strict or result.method == "bounds"):
+            extra["extreme_cases.csv"] = result.extreme_cases(self.extreme_cases)
+        return extra
 
 
 def _by_name(paths: list[Path]) -> dict[str, Path]:

@@ -1,0 +1,51 @@
+"""Deterministic bounds. In a result of bounds, each cell's two "draws" are its least and most."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.results.draws import Draws
+from poststrat.arrays import Floats, divide, sum_by
+from poststrat.labels import distinct_rows
+
+
+def cell_bounds(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The least and most (unit, row, column) that `x` (unit, row) and `y` (unit, column) allow."""
+    most = np.minimum(x[:, :, None], y[:, None])
+    return (x[:, :, None] + y[:, None] - x.sum(axis=1)[:, None, None]).clip(0, most), most
+
+
+def share_table(cells: Draws, within: Sequence[str], known_totals: bool) -> pd.DataFrame:
+    """Bounds on shares. Once options are excluded, the total that they divide is bounded too."""
+    codes, groups = distinct_rows(cells.labels, within)
+    total, limits = (
+        sum_by(codes, part, len(groups))[codes] for part in (cells.point, cells.values)
+    )
+    least, most = cells.values.T
+    if known_totals:
+        lower, upper = divide(least, total), divide(most, total)
+    else:
+        rest_least, rest_most = (limits - cells.values).T
+        lower, upper = divide(least, least + rest_most, 1.0), divide(most, most + rest_least)
+    share = divide(cells.point, total)
+    return cells.labels.astype("str").assign(
+        count=cells.point, share=share, sd=np.nan, lower=lower.clip(0, 1), upper=upper.clip(0, 1)
+    )
+
+
+def extreme_cases(cells: Draws, threshold: float) -> Draws:
+    """Bounds for each row in the units where it has at least `threshold` of the people.
+
+    `cells` are unit tables that have the units' totals. The estimate is the units' overall result.
+    """
+
+    def totals(*by: str) -> Floats:
+        codes, groups = distinct_rows(cells.labels, ["district", "unit", *by])
+        return sum_by(codes, cells.point, len(groups))[codes]
+
+    row, column, size = totals("from"), totals("to"), totals()
+    most = np.minimum(row, column)
+    limits = np.column_stack([(row + column - size).clip(0, most), most])
+    alike = Draws(cells.labels, divide(row * column, size), limits)
+    return alike.where((row >= (threshold - 1e-9) * size) & (row > 0))

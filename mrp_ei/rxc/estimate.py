@@ -1,0 +1,85 @@
+"""What every method returns for one district, and how those become one result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.districts import District
+from mrp_ei.results.draws import Draws
+from mrp_ei.results.units import UnitTables
+from poststrat import labels
+from poststrat.arrays import Floats, divide
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Counts in the options that are reported: `table` (row, column) and `draws` (..., draw).
+
+    `expected` (unit, column) is what the method predicts of each unit without seeing its result.
+    `units` is (row, column, unit), for methods that estimate them, and `unit_draws` (unit, row,
+    column, draw) for those that keep draws of them. Otherwise they are drawn on demand, with
+    this `dispersion`. `report` holds a sampler's diagnostics, and `learnt` (row, column, 2) the
+    mean and sd of a Dirichlet's parameters.
+    """
+
+    table: Floats
+    draws: Floats
+    expected: Floats
+    units: Floats | None = None
+    unit_draws: Floats | None = None
+    learnt: Floats | None = None
+    dispersion: float = 0.0
+    report: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def _labelled(rows: list[tuple[str, ...]], *columns: str) -> pd.DataFrame:
+    return labels.encode_columns(pd.DataFrame(rows, columns=list(columns)))
+
+
+def cells(districts: Sequence[District]) -> pd.DataFrame:
+    names = [(d.name, row, column) for d in districts for row in d.rows for column in d.columns]
+    return _labelled(names, "district", "from", "to")
+
+
+def counts(districts: Sequence[District], estimates: Sequence[Estimate]) -> Draws:
+    point = np.concatenate([e.table.ravel() for e in estimates])
+    values = np.concatenate([e.draws.reshape(e.table.size, -1) for e in estimates])
+    return Draws(cells(districts), point, values)
+
+
+def units(districts: Sequence[District]) -> pd.DataFrame:
+    return _labelled([(d.name, unit) for d in districts for unit in d.units], "district", "unit")
+
+
+def unit_tables(names: pd.DataFrame, estimates: Sequence[Estimate]) -> UnitTables | None:
+    tables = [e.units.transpose(2, 0, 1).ravel() for e in estimates if e.units is not None]
+    if not tables:
+        return None
+    drawn = [e.unit_draws for e in estimates if e.unit_draws is not None]
+    kept = [draws.reshape(-1, draws.shape[-1]) for draws in drawn]
+    dispersions = np.array([e.dispersion for e in estimates])
+    stored = np.concatenate(kept) if kept else np.empty((0, 0))
+    return UnitTables(names, np.concatenate(tables), dispersions, stored)
+
+
+def residuals(
+    names: pd.DataFrame, districts: Sequence[District], estimates: Sequence[Estimate]
+) -> pd.DataFrame:
+    """Each unit's share for each to-option, less the share that was expected of it."""
+    widths = np.concatenate([np.full(len(d.units), len(d.columns)) for d in districts])
+    options = labels.encode(pd.Series([column for d in districts for column in d.columns]))
+    ends = np.cumsum([len(d.columns) for d in districts])
+    places = [
+        np.tile(np.arange(end - len(d.columns), end), len(d.units))
+        for d, end in zip(districts, ends, strict=True)
+    ]
+    voters = np.repeat(np.concatenate([d.y.sum(axis=1) for d in districts]), widths)
+    share = divide(np.concatenate([d.y.ravel() for d in districts]), voters)
+    expected = divide(np.concatenate([e.expected.ravel() for e in estimates]), voters)
+    table = names.iloc[np.repeat(np.arange(len(names)), widths)].assign(
+        to=options[np.concatenate(places)], voters=voters, share=share, residual=share - expected
+    )
+    return table[voters > 0].reset_index(drop=True)
