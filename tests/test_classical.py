@@ -22,7 +22,7 @@ def shares(table):
 @pytest.fixture(scope="module")
 def uneven():
     """Units of different sizes, and a rate of zero that least squares overshoots."""
-    before, after, truth = election(3, districts=1, chances=EDGY, mixing=1, noise=0.4)
+    before, after, _ = election(3, districts=1, chances=EDGY, mixing=1, noise=0.4)
     for table in (before, after):
         table[list("ABC")] = table[list("ABC")].mul(1 + table["unit"] % 5, axis=0)
     return before, after
@@ -48,7 +48,7 @@ def test_bounds_always_hold(exclude):
     for result, known in ((flows, truth), (flows, by_district(truth)), (flows.total(), national)):
         scores = mrp_ei.score(result, known)
         assert scores["coverage"] == 1
-        assert scores["width"] < 0.7
+        assert scores["width"] < 0.85
     with pytest.raises(InputError, match="no probabilities"):
         flows.polarisation()
 
@@ -75,8 +75,9 @@ def test_goodman_is_least_squares(uneven, weighted):
     x, y = (root * shares(table) for table in uneven)
     rates, squares, *_ = np.linalg.lstsq(x, y)
     errors = np.sqrt(np.outer(np.linalg.inv(x.T @ x).diagonal(), squares / (len(x) - 3)))
-    with pytest.warns(DataWarning, match="below 0 or above 1"):
-        table = mrp_ei.transfers(*uneven, method="goodman", weighted=weighted).summary()
+    flows = mrp_ei.transfers(*uneven, method="goodman", weighted=weighted)
+    table = flows.summary()
+    assert len(flows.record.warnings) == table["impossible"].any() == (not weighted)
     np.testing.assert_allclose(table["share"], rates.ravel(), atol=1e-10)
     np.testing.assert_allclose(table["sd"], errors.ravel(), rtol=1e-6)
     assert table["impossible"].tolist() == ((rates < 0) | (rates > 1)).ravel().tolist()

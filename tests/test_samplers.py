@@ -95,7 +95,7 @@ def test_a_table_that_its_totals_determine_needs_no_sampling():
 
 def test_no_result_comes_from_an_unconverged_sampler(monkeypatch):
     monkeypatch.setattr(hierarchical, "STANDARD", Standard(1.05, 5000, 0.01, ((50, 30, 0.8, 3),)))
-    with pytest.raises(ConvergenceError, match="district '0'.*R-hat"):
+    with pytest.raises(ConvergenceError, match=r"district '0'.*R-hat"):
         mrp_ei.transfers(*simulate(dirichlet, districts=1)[:2], method="multinomial-dirichlet")
 
 

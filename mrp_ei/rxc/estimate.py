@@ -35,7 +35,7 @@ class Estimate:
     warnings: list[str] = field(default_factory=list)
 
 
-def _labelled(rows: list[tuple[str, ...]], *columns: str) -> pd.DataFrame:
+def _labelled(rows: Sequence[tuple[str, ...]], *columns: str) -> pd.DataFrame:
     return labels.encode_columns(pd.DataFrame(rows, columns=list(columns)))
 
 

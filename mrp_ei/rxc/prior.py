@@ -63,7 +63,7 @@ def build(
     same = same.reshape(len(rows), len(columns))
     # Labels say something once they cover most of the voters.
     labelled = bool(row_shares[same.any(axis=1)].sum() > 0.5)
-    orphans = labelled & ~same.any(axis=1, keepdims=True)
+    orphans = labelled & (same.sum(axis=1, keepdims=True) == 0)
     mean = c.loyalty * same
     mean += correlations * (c.geography_labelled if labelled else c.geography_unlabelled)
     mean += c.orphan_by_size * orphans * _size(column_shares, SMALLEST_CANDIDATE)

@@ -53,9 +53,17 @@ def _run(
     return found | {"rates": found["rates"][: len(x)]}, report
 
 
+def _log_gamma_shape(alpha: Any) -> tuple[Any, Any, Any]:
+    """Roughly, the mean and variance of the log of a Gamma, and its skew times that variance."""
+    import pytensor.tensor as pt
+
+    variance = 1 / alpha + 1 / (alpha**2 * (1 + 0.9 * alpha))
+    return pt.log(alpha + 0.56) - 1 / alpha, variance, 0.42 * variance / pt.sqrt(1 + 1.5 * alpha)
+
+
 @lru_cache(maxsize=32)
 def _dirichlet_model(units: int, rows: int, columns: int, covariates: int) -> Any:
-    """Dirichlet rates are normalised Gammas, whose logs are written as bent standard normals.
+    """Rates are broken off a stick by Betas, whose logits are written as bent standard normals.
 
     Sampled directly, the rates pin their parameters, and the chain crawls. The bend only has to
     be roughly right for each parameter, because the exact density is applied afterwards.
@@ -70,19 +78,21 @@ def _dirichlet_model(units: int, rows: int, columns: int, covariates: int) -> An
             described = pm.Data("covariates", np.zeros((units, covariates)))
             effects = pm.Normal("effects", 0, COVARIATE_SD, shape=(covariates, rows * columns))
             alpha = alpha * pt.exp(pt.dot(described, effects)).reshape((units, rows, columns))
-        centre = pt.log(alpha + 0.56) - 1 / alpha
-        spread = pt.sqrt(1 / alpha + 1 / (alpha**2 * (1 + 0.9 * alpha)))
-        bend = 0.42 * spread / pt.sqrt(1 + 1.5 * alpha)
+        taken, rest = alpha[..., :-1], pt.dot(alpha, np.tri(columns, columns - 1, -1))
+        first, second = _log_gamma_shape(taken), _log_gamma_shape(rest)
+        spread = pt.sqrt(first[1] + second[1])
+        bend = (first[2] - second[2]) / spread
 
-        z = pm.Flat("z", shape=(units, rows, columns))
+        z = pm.Flat("z", shape=(units, rows, columns - 1))
         arc = pt.sqrt(1 + z**2)
-        logs = centre + spread * z - bend * (arc - 1.35)
-        gammas = pt.exp(logs)
-        density = alpha * logs - gammas + pt.log(spread - bend * z / arc)
-        pm.Potential(
-            "gammas", density.sum() - pt.gammaln(alpha).sum() * (1 if covariates else units)
-        )
-        _observe(gammas / gammas.sum(axis=2, keepdims=True), units, rows, columns)
+        logits = first[0] - second[0] + spread * z - bend * (arc - 1.35)
+        log_left = -pt.softplus(logits)
+        density = taken * logits + (taken + rest) * log_left + pt.log(spread - bend * z / arc)
+        constant = pt.gammaln(taken + rest) - pt.gammaln(taken) - pt.gammaln(rest)
+        pm.Potential("betas", density.sum() + constant.sum() * (1 if covariates else units))
+        log_rates = pt.dot(logits.reshape((-1, columns - 1)), np.eye(columns - 1, columns))
+        log_rates += pt.dot(log_left.reshape((-1, columns - 1)), np.tri(columns, columns - 1).T)
+        _observe(pt.exp(log_rates).reshape((units, rows, columns)), units, rows, columns)
     return sampler.compiled(model, ["cells", "rates", "alpha"])
 
 

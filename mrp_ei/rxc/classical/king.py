@@ -1,5 +1,6 @@
 """King's two-by-two model, run for each group against the rest and each option against the rest."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,10 @@ MEAN_SD, SD_SCALE, CORRELATION_SD = 0.5, 0.5, 0.5
 LEAST_SD = 0.01
 # Closer together than that sd. A gap would hide some of the mass, and reward the fit for it.
 QUADRATURE_POINTS = 160
+# Five parameters need few draws, but short steps where a mean lies outside the square.
+_STANDARD = replace(
+    STANDARD, attempts=((300, 200, 0.96, 8), (600, 600, 0.99, 10), (1000, 2000, 0.997, 10))
+)
 
 
 def _on_line(mean: Any, sd: Any, rho: Any, x: Any, t: Any) -> tuple[Any, Any, Any, Any]:
@@ -95,7 +100,9 @@ def _two_by_two(task: Task, row: int, column: int) -> tuple[Floats, dict[str, fl
     names = ["mean", "sd", "rho"]
     subject = f"'{task.district.rows[row]}' in district '{task.district.name}'"
     seed = int(rng.integers(2**31)) + row * len(task.district.columns) + column
-    found, report = sampler.sample(model, names, STANDARD, task.draws, seed, district_rate, subject)
+    found, report = sampler.sample(
+        model, names, _STANDARD, task.draws, seed, district_rate, subject
+    )
     first = rates(found).clip(*_limits(np.maximum(exact_x, 1e-300), exact_t)[..., None])
     rest = divide(exact_t[:, None] - exact_x[:, None] * first, 1 - exact_x[:, None]).clip(0, 1)
     return np.stack([first, rest], axis=1), report
@@ -114,8 +121,6 @@ def fit(task: Task) -> Estimate:
             reports.append(report)
     if columns == 2:
         rates[:, :, 1] = 1 - rates[:, :, 0]
-    rates = divide(rates, rates.sum(axis=2, keepdims=True), 1 / columns)
-    worst = {"r_hat": max, "ess": min, "divergences": sum, "iterations": sum}
-    return from_rates(
-        task, rates, {name: pick([r[name] for r in reports]) for name, pick in worst.items()}
-    )
+    report = {name: sum(r[name] for r in reports) for name in reports[0]}
+    report |= {"r_hat": max(r["r_hat"] for r in reports), "ess": min(r["ess"] for r in reports)}
+    return from_rates(task, divide(rates, rates.sum(axis=2, keepdims=True), 1 / columns), report)

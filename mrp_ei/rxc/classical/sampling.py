@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
+from typing import Any
 
 import numpy as np
 
@@ -49,12 +50,12 @@ def sampled(fit: Callable[[Task], Estimate]) -> Callable[[Task], Estimate]:
         def widened(part: Floats, axis: int) -> Floats:
             place = np.where(chosen, np.cumsum(chosen) - 1, 0)
             mask = chosen.reshape(-1, *[1] * (part.ndim - axis - 1))
-            return np.take(part, place, axis=axis) * mask
+            return np.asarray(np.take(part, place, axis=axis) * mask)
 
         parts = {"table": 1, "draws": 1, "expected": 1, "units": 1, "unit_draws": 2, "learnt": 1}
         given = {name: axis for name, axis in parts.items() if getattr(found, name) is not None}
-        wide: dict[str, Floats] = {n: widened(getattr(found, n), axis) for n, axis in given.items()}
-        return Estimate(**vars(found) | wide)
+        wide: dict[str, Any] = {n: widened(getattr(found, n), axis) for n, axis in given.items()}
+        return replace(found, **wide)
 
     return guarded
 
