@@ -1,7 +1,9 @@
 """Accuracy and coverage of the default transfer estimator. About two minutes."""
 
+import numpy as np
 import pandas as pd
 from common import NZ, SPLIT_TICKETS, data, read
+from scipy.special import softmax
 
 import mrp_ei
 from mrp_ei.validation.scores import compare, covered
@@ -82,3 +84,23 @@ for row in ["age", "general_2002", "primary_2002", "primary_2004"]:
     print(
         row, mrp_ei.score(mrp_ei.transfers(before, after), truth)[MEASURES[:2]].round(2).to_dict()
     )
+
+print("\nSimulated with no context effect: 15 districts of 50 units, 500 voters in each")
+rng = np.random.default_rng(0)
+logits = np.log([[0.8, 0.12, 0.08], [0.1, 0.75, 0.15], [0.25, 0.15, 0.6]])
+cells = pd.MultiIndex.from_product(
+    [range(15), range(50), list("ABC"), list("ABC")], names=["district", "unit", "from", "to"]
+)
+for noise in (0.0, 0.2):
+    rates = softmax(
+        logits + rng.normal(0, 0.3, (15, 1, 3, 3)) + rng.normal(0, noise, (15, 50, 3, 3)), axis=3
+    )
+    voters = rng.multinomial(500, rng.dirichlet([3, 3, 3], (15, 50)))
+    tables = pd.Series(rng.multinomial(voters, rates).ravel(), cells, name="count")
+    before, after = (
+        tables.groupby(["district", "unit", s]).sum().unstack() for s in ("from", "to")
+    )
+    truth = tables.groupby(["district", "from", "to"]).sum().reset_index()
+    for options in ({}, {"context": 0}, {"pool": False}):
+        scores = mrp_ei.score(mrp_ei.transfers(before, after, **options), truth)
+        print(f"unit noise {noise}", options, scores[MEASURES[:2]].round(2).to_dict())

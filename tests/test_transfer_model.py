@@ -31,7 +31,9 @@ def joint():
     ]
     joint = Joint(problems, Constants())
     for model in joint.models:
-        model.set_regime(Regime(0.5, 0.6, 0.9, 0.4, 0.02, np.tile(3 * np.eye(3) - 1, (12, 1, 1))))
+        model.set_regime(
+            Regime(0.5, 0.6, 1.0, 0.9, 0.4, 0.2, np.tile(3 * np.eye(3) - 1, (12, 1, 1)))
+        )
     return joint
 
 
@@ -49,7 +51,7 @@ def test_the_likelihood_is_a_multivariate_t(joint):
         naive = 0.0
         for table, y, fixed in zip(model.expected(point), model.y, model.regime.fixed, strict=True):
             m = sum(np.diag(row) - np.outer(row, row) / row.sum() for row in table)
-            scale = m + 0.02 * m @ m + fixed + likelihood.ROUNDING_VARIANCE * np.eye(3)
+            scale = m + model._floating * m @ m + fixed + likelihood.ROUNDING_VARIANCE * np.eye(3)
             plane = np.linalg.svd(np.eye(3) - 1 / 3)[0][:, :2]
             t = multivariate_t(
                 table.sum(0) @ plane, plane.T @ scale @ plane, likelihood.DEGREES_OF_FREEDOM

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.counts import districts_of
+from mrp_ei.inputs.counts import rows_for
 from mrp_ei.results.transfers import Transfers
-from poststrat import InputError, labels
-from poststrat.errors import listing
+from poststrat import InputError
 from poststrat.io import Source, read_table
 
 FOLDS = 5
@@ -38,21 +37,13 @@ def screen_covariates(result: Transfers, covariates: Source, seed: int = 0) -> p
     from sklearn.linear_model import MultiTaskElasticNet, MultiTaskElasticNetCV
     from sklearn.model_selection import KFold
 
-    table = read_table(covariates, "covariates", ["unit"])
-    keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
-    table.refuse_repeats(keys)
     residuals = result.residuals.pivot(index=["district", "unit"], columns="to", values="residual")
-    ours, theirs = (
-        [": ".join(row) for row in k] for k in (residuals.index, keys.to_numpy().tolist())
-    )
-    row = labels.locate(ours, theirs)
-    if missing := np.array(ours)[row < 0].tolist():
-        raise table.error(f"unit {listing(missing)} has no row", "Give a row for every unit.")
+    table = rows_for(read_table(covariates, "covariates", ["unit"]), residuals.index.to_frame())
     names = table.others("district", "unit")
-    if not names or len(row) < 2 * FOLDS:
+    if not names or len(residuals) < 2 * FOLDS:
         remedy = f"Give at least one covariate and {2 * FOLDS} units."
         raise table.error("there is too little to screen", remedy)
-    x = np.column_stack([table.take(row).numbers(name) for name in names])
+    x = np.column_stack([table.numbers(name) for name in names])
     x = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
     y = residuals.fillna(0).to_numpy()
 

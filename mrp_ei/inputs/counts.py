@@ -39,6 +39,25 @@ def districts_of(table: Table) -> pd.Categorical:
     return labels.encode(pd.Series(ONE_DISTRICT, index=table.rows.index))
 
 
+def rows_for(table: Table, places: pd.DataFrame) -> Table:
+    """The table's row for each place, given by `district` and perhaps `unit`, in that order."""
+    keys = pd.DataFrame({"district": districts_of(table)})
+    if "unit" in places:
+        keys["unit"] = table.labels("unit")
+    if (places["district"] != ONE_DISTRICT).any():
+        table.require("district")
+    table.refuse_repeats(keys)
+    ours, theirs = (
+        [": ".join(row).removeprefix(f"{ONE_DISTRICT}: ") for row in k[keys.columns].to_numpy()]
+        for k in (places, keys)
+    )
+    row = labels.locate(ours, theirs)
+    if missing := np.array(ours)[row < 0].tolist():
+        kind = keys.columns[-1]
+        raise table.error(f"{kind} {listing(missing)} has no row", f"Give a row for every {kind}.")
+    return table.take(row)
+
+
 def read_counts(table: Table) -> Counts:
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
     if table.find("district"):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from mrp_ei.inputs.counts import ONE_DISTRICT, Counts, Tally
 from poststrat import InputError, labels
@@ -208,6 +209,11 @@ def _without_empty_rows(district: District) -> District:
     rows = [row for row, keep in zip(district.rows, used, strict=True) if keep]
     # Totals that agree to rounding error must agree exactly for raking to converge.
     return _scaled(replace(district, rows=rows, x=district.x[:, used]), district.y.sum(axis=1))
+
+
+def unit_labels(districts: Sequence[District]) -> pd.DataFrame:
+    units = [(district.name, unit) for district in districts for unit in district.units]
+    return labels.encode_columns(pd.DataFrame(units, columns=["district", "unit"]))
 
 
 def regrouped(district: District, rows: Merge, columns: Merge) -> District:

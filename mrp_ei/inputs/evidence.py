@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of
-from mrp_ei.inputs.districts import District
+from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, rows_for
+from mrp_ei.inputs.districts import District, unit_labels
 from mrp_ei.inputs.survey import effective_weights
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, sum_by
@@ -173,16 +173,7 @@ def _pairs(
 
 def read_covariates(table: Table, districts: Sequence[District]) -> list[Floats]:
     """Each district's (unit, covariate): numbers in sds, and an indicator for each category."""
-    keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
-    if not table.find("district") and districts[0].name != ONE_DISTRICT:
-        table.require("district")
-    table.refuse_repeats(keys)
-    index = {tuple(map(labels.key, row)): i for i, row in enumerate(keys.to_numpy().tolist())}
-    units = [(d, i) for d in districts for i in range(len(d.units))]
-    row = np.array([index.get((labels.key(d.name), labels.key(d.units[i])), -1) for d, i in units])
-    if missing := [units[i][0].unit_name(units[i][1]) for i in np.flatnonzero(row < 0)]:
-        raise table.error(f"unit {listing(missing)} has no row", "Give a row for every unit.")
-    table = table.take(row)
+    table = rows_for(table, unit_labels(districts))
     columns = []
     for name in sorted(table.others("district", "unit")):
         values = table.predictor(name)

@@ -6,12 +6,11 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.counts import districts_of
+from mrp_ei.inputs.counts import rows_for
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import stream
 from poststrat import InputError, labels
 from poststrat.arrays import Bools, Floats, divide
-from poststrat.errors import listing
 from poststrat.table import Table
 
 
@@ -122,16 +121,8 @@ def regress(rates: Draws, text: str, table: Table, level: float, seed: int) -> p
     from mrp_ei.inference.terms import plain_matrix
 
     formula = parse(text)
-    keys = pd.DataFrame({"district": districts_of(table)})
-    if "unit" in rates.labels:
-        keys["unit"] = table.labels("unit")
-    table.refuse_repeats(keys)
-    theirs, ours = ([": ".join(row) for row in k.to_numpy().tolist()] for k in (keys, rates.labels))
-    row = labels.locate(ours, theirs)
-    if missing := np.array(ours)[row < 0].tolist():
-        raise table.error(f"{listing(missing)} has no row", "Give a row for every place.")
-    table = table.take(row)
-    predictors = pd.DataFrame({v: table.predictor(v) for v in formula.variables}, index=row)
+    table = rows_for(table, rates.labels)
+    predictors = pd.DataFrame({v: table.predictor(v) for v in formula.variables}, table.rows.index)
     terms, x = plain_matrix(formula, predictors)
     spare = len(x) - x.shape[1]
     if spare < 1 or np.linalg.matrix_rank(x) < x.shape[1]:

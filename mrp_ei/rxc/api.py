@@ -8,7 +8,7 @@ import pandas as pd
 
 from mrp_ei.inputs import evidence as readers
 from mrp_ei.inputs.counts import read_counts
-from mrp_ei.inputs.districts import OTHER, UNEQUAL, Election, join, merged, regrouped
+from mrp_ei.inputs.districts import OTHER, UNEQUAL, Election, join, merged, regrouped, unit_labels
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
@@ -138,10 +138,12 @@ def transfers(
     with single_threaded_blas():
         evidence, ties = _evidence(tables, election, pool)
         if method == "auto":
-            constants = (constants or Constants()).with_context(context)
+            constants = constants or Constants()
             settings |= {"context": context, "constants": vars(constants)}
             codes = [(rows[0], columns[0]) for rows, columns in merges]
-            fitted = auto.estimate(districts, evidence, codes, pool, draws, seed, constants)
+            fitted = auto.estimate(
+                districts, evidence, codes, pool, draws, seed, constants, context
+            )
             estimates, checks = zip(*fitted, strict=True)
             counts = estimate.counts(reported, estimates)
             found["dispersion"] = float(np.median([e.dispersion for e in estimates]))
@@ -165,7 +167,7 @@ def transfers(
     remarks = election.notes, election.warnings
     record = Record("transfers", settings, seed, fingerprints(**tables), found, *remarks)
     record.warn()
-    units = estimate.units(districts)
+    units = unit_labels(districts)
     residuals = estimate.residuals(units, reported, estimates)
     unit_tables = estimate.unit_tables(units, estimates)
     return Transfers(counts, record, unit_tables, ties, residuals, reports)

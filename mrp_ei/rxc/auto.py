@@ -52,11 +52,12 @@ def estimate(
     draws: int,
     seed: int,
     constants: Constants,
+    context: float,
 ) -> list[tuple[Estimate, tables.Checks]]:
     problems, survey = _problems(districts, evidence), evidence.survey
     if pool:
         with progress("Fitting the districts together") as advance:
-            together = fit(problems, survey, constants, advance)
+            together = fit(problems, survey, constants, context, advance)
         shared = tables.SharedErrors(together, draws, seed)
         return parallel_map(
             lambda i: tables.estimate(together, i, merges[i], shared, seed),
@@ -67,7 +68,7 @@ def estimate(
     own_surveys = None if survey is None else _divided(survey, districts)
 
     def alone(i: int) -> tuple[Estimate, tables.Checks]:
-        single = fit([problems[i]], own_surveys[i] if own_surveys else None, constants)
+        single = fit([problems[i]], own_surveys[i] if own_surveys else None, constants, context)
         return tables.estimate(single, 0, merges[i], tables.SharedErrors(single, draws, seed), seed)
 
     return parallel_map(alone, range(len(problems)), "Fitting each district")

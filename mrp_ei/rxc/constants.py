@@ -1,6 +1,6 @@
 """The default estimator's constants. scripts/choose_constants.py tests them out of sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Constants:
     own_pair_sd: float = 0.6
     # A district's departure from that, and a cell's whole sd when it has nothing to share.
     local_sd: float = 0.2
+    local_sd_general: float = 0.45
     # A large party with no candidate leaves its voters a choice that is particular to the district.
     large_orphan_sd: float = 0.8
     alone_labelled_sd: float = 0.7
@@ -81,10 +82,6 @@ class Constants:
     small_cell_discrepancy: float = 0.5
     # Further error, shared by all districts, in the cells of options too small to fit.
     unfitted_discrepancy: float = 0.7
-
-    def with_context(self, factor: float) -> "Constants":
-        scaled = {"context": self.context, "context_general": self.context_general}
-        return replace(self, **{name: factor * value for name, value in scaled.items()})
 
     def blended(self, name: str, weight: float) -> float:
         """A constant at this weight, and its general twin at the rest."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.districts import District
+from mrp_ei.inputs.settings import FEWEST_DRAWS
 from mrp_ei.results.draws import Draws
 from mrp_ei.rxc.tables import Checks
 from poststrat.arrays import Floats, divide
@@ -38,7 +39,7 @@ def review(
 def _narrowing(counts: Draws, prior_sd: Floats, districts: Sequence[District]) -> pd.DataFrame:
     """By how much the units cut each row's uncertainty, against the district's totals alone."""
     cells = counts.labels.assign(
-        voters=counts.point, prior=prior_sd, left=counts.values.std(axis=1)
+        voters=counts.point, prior=prior_sd, left=counts.values[:, :FEWEST_DRAWS].std(axis=1)
     )
     rows = cells.groupby(["district", "from"], observed=True, sort=False).agg(
         voters=("voters", "sum"), prior=("prior", "sum"), left=("left", "sum"), width=("to", "size")
@@ -67,7 +68,7 @@ def _outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.
 
 
 def _context(counts: Draws, slope: Floats, excluded: Sequence[str]) -> pd.DataFrame:
-    """Each share as it would be, to first order, with half and with one and a half the context."""
+    """Each share as it would be, roughly, with half and with one and a half the context."""
     logs = divide(slope, counts.point).clip(-8, 8)[:, None] * np.array([-0.5, 0.5])
     moved = Draws(counts.labels, counts.point, counts.point[:, None] * np.exp(logs))
     shares = moved.where(~counts.labels["to"].isin(excluded).to_numpy()).shares(

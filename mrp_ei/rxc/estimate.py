@@ -35,23 +35,13 @@ class Estimate:
     warnings: list[str] = field(default_factory=list)
 
 
-def _labelled(rows: Sequence[tuple[str, ...]], *columns: str) -> pd.DataFrame:
-    return labels.encode_columns(pd.DataFrame(rows, columns=list(columns)))
-
-
-def cells(districts: Sequence[District]) -> pd.DataFrame:
-    names = [(d.name, row, column) for d in districts for row in d.rows for column in d.columns]
-    return _labelled(names, "district", "from", "to")
-
-
 def counts(districts: Sequence[District], estimates: Sequence[Estimate]) -> Draws:
+    names = [(d.name, row, column) for d in districts for row in d.rows for column in d.columns]
+    cells = labels.encode_columns(pd.DataFrame(names, columns=["district", "from", "to"]))
     point = np.concatenate([e.table.ravel() for e in estimates])
-    values = np.concatenate([e.draws.reshape(e.table.size, -1) for e in estimates])
-    return Draws(cells(districts), point, values)
-
-
-def units(districts: Sequence[District]) -> pd.DataFrame:
-    return _labelled([(d.name, unit) for d in districts for unit in d.units], "district", "unit")
+    return Draws(
+        cells, point, np.concatenate([e.draws.reshape(e.table.size, -1) for e in estimates])
+    )
 
 
 def unit_tables(names: pd.DataFrame, estimates: Sequence[Estimate]) -> UnitTables | None:

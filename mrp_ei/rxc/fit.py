@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import TypeVar
 
 import numpy as np
 
 from mrp_ei.inference.arrow import Factor
-from mrp_ei.inference.newton import ConvergenceError, maximise
+from mrp_ei.inference.newton import ConvergenceError, Mode, maximise
 from mrp_ei.inputs.evidence import Pairs
 from mrp_ei.runtime import parallel_map, thread_count
 from mrp_ei.rxc import dispersion, prior
@@ -91,6 +91,7 @@ def fit(
     problems: Sequence[Problem],
     survey: Pairs | None,
     c: Constants,
+    context: float,
     advance: Callable[[], None] = lambda: None,
 ) -> Fit:
     """Find the dispersion with the data treated as loose, then fit in the regime that it implies.
@@ -107,22 +108,20 @@ def fit(
     local = [overall] * len(problems)
     variances = joint.each(lambda model, own: choice_variance(model.expected(own)), point)
 
-    def climb(start: Floats, loose: float, tolerance: float) -> Floats:
+    def climb(start: Floats, loose: float, tolerance: float) -> Mode:
         fade = min(1.0, overall / c.context_fades_below)
         for model, own, variance in zip(joint.models, local, variances, strict=True):
             fixed = loose * own**2 * variance @ variance
-            fraction = c.blended("floating_fraction", pooling * model.prior.labelled)
-            floating = (1 - loose) * (fraction * overall) ** 2
-            model.set_regime(Regime(pooling, power, fade, loose, floating, fixed))
+            model.set_regime(Regime(pooling, power, context, fade, loose, overall, fixed))
         if survey is not None:
             _attach(survey, joint, start)
         tolerance *= len(problems)
         mode = maximise(joint.evaluate, joint.curvature, start, tolerance, renew_every=RENEW_EVERY)
         advance()
-        return mode.point
+        return mode
 
     for rounds in range(MOST_ROUNDS):
-        point = climb(point, 1.0, ROUGH_TOLERANCE)
+        point = climb(point, 1.0, ROUGH_TOLERANCE).point
         residuals = joint.each(lambda m, own: dispersion.Residuals(m.expected(own), m.y), point)
         found = dispersion.estimate(np.sum([r.log_likelihood for r in residuals], axis=0))
         local = [
@@ -136,8 +135,10 @@ def fit(
         raise ConvergenceError("The dispersion did not settle. Try merging small options.")
 
     span = np.log(c.loose_above / c.tight_below)
-    point = climb(point, float(np.clip(np.log(overall / c.tight_below) / span, 0, 1)), TOLERANCE)
-    factor = joint.curvature(point)
+    mode = climb(point, float(np.clip(np.log(overall / c.tight_below) / span, 0, 1)), TOLERANCE)
+    # A climb renews its curvature after a few steps, and by then it is all but at the mode.
+    point = mode.point
+    factor = mode.factor if mode.steps >= RENEW_EVERY // 4 else joint.curvature(point)
     slopes = joint.split(_context_slope(joint, point, factor))
     surprises = [r.surprise(own) for r, own in zip(residuals, local, strict=True)]
     return Fit(joint.models, joint.split(point), factor, slopes, local, surprises)
@@ -167,10 +168,11 @@ def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
 
 def _context_slope(joint: Joint, point: Floats, factor: Factor) -> Floats:
     """From a refit with half the context effect."""
+    regimes = [model.regime for model in joint.models]
     for model in joint.models:
-        model.set_regime(model.regime, context=0.5)
+        model.set_regime(replace(model.regime, context=model.regime.context / 2))
     tolerance = TOLERANCE * len(joint.models)
     halved = maximise(joint.evaluate, lambda _: factor, point, 2 * tolerance, 4 * RENEW_EVERY).point
-    for model in joint.models:
-        model.set_regime(model.regime)
+    for model, regime in zip(joint.models, regimes, strict=True):
+        model.set_regime(regime)
     return 2 * (point - halved)

@@ -35,14 +35,15 @@ class Regime:
     """How the data are treated: see `Constants`. `fixed` is (unit, column, column).
 
     `pooling` runs from 0 for a district alone towards 1. `fade` falls from 1 where units hardly
-    differ, and scales the context effect.
+    differ, and scales the context effect, as does the user's `context`.
     """
 
     pooling: float
     power: float
+    context: float
     fade: float
     looseness: float
-    floating: float
+    dispersion: float
     fixed: Floats
 
 
@@ -103,15 +104,19 @@ class Model:
         """How far this is a pooled table of parties, like those that set the constants."""
         return self.regime.pooling * self.prior.labelled
 
-    def set_regime(self, regime: Regime, context: float = 1.0) -> None:
+    def set_regime(self, regime: Regime) -> None:
         c, loose = self.constants, regime.looseness
         self.regime = regime
-        free_sd = c.blended("free_context", self.familiar * (1 - loose) * regime.fade)
-        lean = context * regime.fade * c.blended("context", self.familiar)
+        # All three credit place rather than people, so less context means less of each.
+        kept = min(regime.context, 1)
+        fraction = 1 - kept * (1 - c.blended("floating_fraction", self.familiar))
+        self._floating = (1 - loose) * (fraction * regime.dispersion) ** 2
+        free_sd = kept * c.blended("free_context", self.familiar * (1 - loose) * regime.fade)
+        lean = regime.context * regime.fade * c.blended("context", self.familiar)
         parts = [lean * self.lean, free_sd * self.free, c.covariate_sd * self.covariates]
         self.unit_design = np.hstack(parts)
-        # The priors come from tight data. Groups differ more than parties' voters do.
-        self.widen = 1 + loose / 2
+        # The priors come from split tickets. Trust them less where units vary far more, or less.
+        self.widen = 1 + loose / 2 + 1.5 * (1 - regime.fade)
 
     def odds(self, point: Floats) -> tuple[Floats, Floats]:
         """exp α (row, column), and exp of each unit's shift (unit, column)."""
@@ -131,7 +136,7 @@ class Model:
     ) -> tuple[float, Floats, Floats]:
         by_row, by_shift = np.zeros(self.shape), np.empty_like(tilts[units])
         x, y, regime = self.x[units], self.y[units], self.regime
-        dispersion = regime.floating, regime.fixed[units]
+        dispersion = self._floating, regime.fixed[units]
         value = unit_terms(x, y, odds, tilts[units], *dispersion, by_row, by_shift, whitened)
         return value, by_row, by_shift
 

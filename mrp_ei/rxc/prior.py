@@ -97,7 +97,7 @@ def build(
             continue
         r = cell // len(columns)
         adrift = orphans[r, 0] and row_shares[r] > TYPICAL_SHARE
-        sd[cell] = c.large_orphan_sd if adrift else c.local_sd
+        sd[cell] = c.large_orphan_sd if adrift else c.blended("local_sd", labelled)
         load(("pair", row, column), cell, left * (c.own_pair_sd if same.flat[cell] else c.pair_sd))
         if not same.flat[cell]:
             load(("mutual", *sorted((row, column))), cell, left * c.mutual_sd)
