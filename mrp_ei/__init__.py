@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mrp_ei.rxc.contests import contests
     from mrp_ei.validation.harness import validate
     from mrp_ei.validation.scores import score
+    from mrp_ei.workflow.project import run
     from poststrat import DataWarning, InputError
 
 # Names load on first use, so that importing the package and `mrp-ei --help` are instant.
@@ -28,6 +29,7 @@ _HOMES = {
     "validate": "mrp_ei.validation.harness",
     "estimate": "mrp_ei.mrp.api",
     "load": "mrp_ei.results.loading",
+    "run": "mrp_ei.workflow.project",
     "score": "mrp_ei.validation.scores",
     "transfers": "mrp_ei.rxc.api",
 }
@@ -42,6 +44,7 @@ __all__ = [
     "contests",
     "estimate",
     "load",
+    "run",
     "score",
     "transfers",
     "validate",

@@ -65,11 +65,12 @@ known = known.replace({"United Future New Zealand": "United Future"})
 flows = fitted("nz_2008", known=known, merge_below=0.03)
 print(mrp_ei.score(flows, data("nz_2008", "truth"))[MEASURES].round(3).to_dict())
 
-print("\nInferred ties that match New Zealand's stated ones, for candidates with 3% of the votes")
+print("\nInferred ties that match New Zealand's stated ones: all, and those with 3% of the votes")
 for name in NZ:
-    links = mrp_ei.transfers(data(name, "from"), data(name, "to"), merge_below=0.03).parties
-    links = links.astype(str).query("basis == 'inferred'").rename(columns={"to": "option"})
-    print(name, len(links.merge(read(name, "parties"))), "of", len(links))
+    flows = mrp_ei.transfers(data(name, "from"), data(name, "to"), merge_below=0.03)
+    links = flows.parties.astype(str).query("basis == 'inferred'").rename(columns={"to": "option"})
+    large = links[links["option"].isin(flows.summary()["to"])]
+    print(name, [f"{len(t.merge(read(name, 'parties')))} of {len(t)}" for t in (links, large)])
 
 print("\nTurnout in michigan_2006, by age and by earlier turnout")
 voters = read("michigan_2006", "voters").assign(

@@ -45,8 +45,7 @@ def test_the_demo_beats_no_model_and_spares_a_real_project(cli):
 
 
 def test_a_project_equals_its_commands(cli):
-    assert cli("run", "project.toml")[0] == 0
-    formula = mrp_ei.load("results/estimate").record.settings["formula"]
+    formula = mrp_ei.run("project.toml").opinion.record.settings["formula"]
     assert cli("frame", "seed.csv", "margins.csv", "--out", "frame.parquet")[0] == 0
     assert (
         cli(

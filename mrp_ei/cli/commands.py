@@ -95,8 +95,12 @@ def frame(
     sample: Annotated[Path, _argument("SEED", "People, or counts of them, by type.")],
     margins: Annotated[list[Path], _argument("MARGINS...", "Each area's totals.")],
     out: Annotated[Path, _file("The frame: .csv, .csv.gz, .tsv or .parquet.")],
-    use: Annotated[list[str] | None, _option("Use only this margin; repeatable.")] = None,
-    keep: Annotated[list[str] | None, _option("Keep a seed variable that has no margin.")] = None,
+    use: Annotated[
+        list[str] | None, _option("Use only this margin; repeatable.", metavar="NAME")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, _option("Keep a seed variable that has no margin.", metavar="NAME")
+    ] = None,
     population: Annotated[str | None, _option("The margin that sets each area's total.")] = None,
     columns: Columns = None,
     seed: Seed = DEFAULT_SEED,
@@ -145,7 +149,8 @@ def transfers(
         list[str] | None,
         _option(
             "auto (default), bounds, goodman, goodman-bayes, rosen-nls, multinomial-dirichlet, "
-            "greiner-quinn or king. Repeat it to compare them."
+            "greiner-quinn or king. Repeat it to compare them.",
+            metavar="M",
         ),
     ] = None,
     parties: Annotated[Path | None, _file("The party of each to-option.")] = None,
@@ -198,10 +203,13 @@ def validate(
         _argument("[DATA]...", "Folders with from, to and truth tables, or ei.Datasets' files."),
     ] = None,
     download: Annotated[bool, _option("Fetch ei.Datasets from CRAN.", "--download")] = False,
-    method: Annotated[list[str] | None, _option("An estimator to score; repeatable.")] = None,
+    method: Annotated[
+        list[str] | None, _option("An estimator to score; repeatable.", metavar="M")
+    ] = None,
     estimates: Annotated[Path | None, _file("Score this transfers.csv instead.")] = None,
     merge_below: Annotated[
-        list[float] | None, _option("Repeatable; 0 is full tables. Default: 0.03 and 0.")
+        list[float] | None,
+        _option("Repeatable; 0 is full tables. Default: 0.03 and 0.", metavar="SHARE"),
     ] = None,
     pool: Pool = True,
     parties: Annotated[bool, _option("Use party labels.", "--parties/--no-parties")] = True,

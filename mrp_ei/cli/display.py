@@ -16,7 +16,8 @@ from mrp_ei.workflow.project import Outcome
 from poststrat import Frame
 from poststrat.errors import plural
 
-MOST_ROWS, MOST_COLUMNS, MOST_PAIRS = 10, 7, 20
+MOST_ROWS, MOST_COLUMNS, MOST_PAIRS = 10, 6, 20
+LONGEST_LABEL = 20
 
 _console = Console(markup=False, highlight=False, emoji=False)
 
@@ -25,10 +26,14 @@ def _say(text: str, style: str = "") -> None:
     _console.print(Text(text, style), soft_wrap=True)
 
 
+def _short(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+
+
 def _table(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for i, name in enumerate(header):
-        table.add_column(Text(name), justify="left" if i < labels else "right")
+        table.add_column(Text(name), justify="left" if i < labels else "right", no_wrap=i == 0)
     for row in rows:
         table.add_row(*map(Text, row))
     _console.print(table)
@@ -94,7 +99,8 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
         text = [f"{a:.0f}{mark}{b:.0f}" for a, b in 100 * cells[pair].to_numpy()]
         grid = cells.assign(text=text).pivot(index="from", columns="to", values="text").fillna("")
         grid = grid.loc[rows.index[:MOST_ROWS], columns.index[:MOST_COLUMNS]]
-        _table(["From", *grid.columns], grid.reset_index().to_numpy().tolist())
+        lines = [[_short(row), *cells] for row, *cells in grid.reset_index().to_numpy().tolist()]
+        _table(["From", *map(_short, grid.columns)], lines)
         if grid.shape != (len(rows), len(columns)):
             _say(f"These are the largest of {len(rows)} rows and {len(columns)} columns.")
         if compares_groups and not bounds:
@@ -143,7 +149,7 @@ def scores(table: pd.DataFrame) -> None:
     measures = {"error_index": ".2f", "coverage": ".1%", "width": ".3f", "interval_score": ".3f"}
     shown = shown.reindex(columns=["method", "merge_below", "group", *measures])
     _table(
-        ["Method", "Tables", "Election", "Error index", "Coverage", "Width", "Interval score"],
+        ["Method", "Tables", "Election", "Error", "Coverage", "Width", "Int. score"],
         (
             [method, f"merged {100 * below:g}%" if below else "full", group]
             + [

@@ -68,8 +68,15 @@ def _explained(path: Path, errors: ValidationError) -> InputError:
     return InputError(str(path), f"{where} is not a setting", remedy)
 
 
-def run(path: Path, out: Path | None = None, **overrides: float | None) -> Outcome:
+def run(
+    path: str | Path,
+    out: str | Path | None = None,
+    *,
+    seed: int | None = None,
+    level: float | None = None,
+) -> Outcome:
     """Run every step. The output folder changes only if all of them succeed."""
+    path, overrides = Path(path), {"seed": seed, "level": level}
     project = read_project(path)
     project = project.model_copy(update={k: v for k, v in overrides.items() if v is not None})
     shared = Shared(seed=project.seed, level=project.level, columns=project.columns)
@@ -80,7 +87,7 @@ def run(path: Path, out: Path | None = None, **overrides: float | None) -> Outco
         name: {"name": name, "sha256": hashlib.sha256(read_bytes(Path(name))).hexdigest()}
         for name in files
     }
-    outcome, records = Outcome(out or path.parent / project.out), {}
+    outcome, records = Outcome(Path(out or path.parent / project.out)), {}
     with publishing(outcome.folder, "run", files) as scratch:
         if project.frame:
             outcome.frame = project.frame.run(shared, scratch / "frame.csv")
