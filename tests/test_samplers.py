@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
+from scipy.stats import invwishart
 
 import mrp_ei
 from mrp_ei import ConvergenceError, InputError
@@ -18,7 +19,8 @@ def dirichlet(rng):
 
 
 def logistic_normal(rng):
-    logits = rng.normal(0, 1.2, 2) + rng.normal(0, 0.6, (UNITS, 2))
+    covariance = invwishart.rvs(6, 1.5 * np.eye(2), random_state=rng)
+    logits = rng.multivariate_normal(rng.normal(0, 1.2, 2), covariance, UNITS)
     return softmax(np.stack([logits, 0 * logits], axis=2), axis=2)
 
 
@@ -45,16 +47,16 @@ def simulate(model, districts=DISTRICTS):
     return before, after, (tables.sum(axis=1)[..., 0] / x.sum(axis=1)).ravel()
 
 
-@pytest.mark.parametrize(
-    ("method", "model"),
-    [
-        ("multinomial-dirichlet", dirichlet),
-        ("greiner-quinn", logistic_normal),
-        ("king", truncated_normal),
-    ],
-)
-def test_recovery(method, model, tmp_path):
-    before, after, truth = simulate(model)
+MODELS = {
+    "greiner-quinn": logistic_normal,
+    "king": truncated_normal,
+    "multinomial-dirichlet": dirichlet,
+}
+
+
+@pytest.mark.parametrize("method", MODELS)
+def test_recovery(method, tmp_path):
+    before, after, truth = simulate(MODELS[method])
     flows = mrp_ei.transfers(before, after, method=method)
     table = flows.summary().query("to == 'x'")
     z = (table["share"] - truth) / table["sd"]

@@ -137,9 +137,12 @@ def greiner_quinn(task: Task) -> Estimate:
     model = _logistic_normal_model(len(padded(x, 0)), x.shape[1], y.shape[1])
     found, report = _run(task, model, y[:, order], [])
     rates = found["rates"][:, :, np.argsort(order)]
-    # In this model a unit's table has its totals.
+    # In this model a unit's table is counts: they vary by chance, and have the unit's totals.
+    rng = task.rng()
     for unit in np.flatnonzero(task.sizes):
         seeds = x[unit, :, None, None] * rates[unit]
+        variance = 1 / (seeds + 0.5)
+        seeds = seeds * np.exp(np.sqrt(variance) * rng.standard_normal(seeds.shape) - variance / 2)
         tables = fit_tables(seeds, x[unit, :, None], y[unit, :, None], 1e-9)[0]
         rates[unit] = tables / np.maximum(x[unit], 1e-300)[:, None, None]
     return from_rates(task, rates, report)
