@@ -93,7 +93,7 @@ class Transfers(Result):
         """One column of the summary as a from × to table, for a district or the whole."""
         table = self.total(district, by_party=district is None).summary()
         value = choose("the summary", "column", value, list(table.columns[3:]))
-        grid = table.pivot(index="from", columns="to", values=value)
+        grid = table.set_index(["from", "to"])[value].unstack(fill_value=0)
         return grid.reindex(index=table["from"].unique(), columns=table["to"].unique())
 
     def among(self, options: Sequence[str]) -> Self:

@@ -8,7 +8,16 @@ import pandas as pd
 
 from mrp_ei.inputs import evidence as readers
 from mrp_ei.inputs.counts import read_counts
-from mrp_ei.inputs.districts import OTHER, UNEQUAL, Election, join, merged, regrouped, unit_labels
+from mrp_ei.inputs.districts import (
+    OTHER,
+    UNEQUAL,
+    Election,
+    Merge,
+    join,
+    merged,
+    regrouped,
+    unit_labels,
+)
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
@@ -87,39 +96,12 @@ def transfers(
     if abstain and electorate is not None:
         raise InputError("abstain and electorate", "both add the non-voters", "Give only one.")
     sources = (before, after, electorate, parties, survey, known, zeros, covariates, prior)
-    tables = {
-        role: read_table(source, role, header, columns)
-        for (role, header), source in zip(_HEADERS.items(), sources, strict=True)
-        if source is not None
-    }
-    # These columns are optional, so a misspelt one would otherwise pass for absent.
-    for name, role in (("district", "from"), ("weight", "survey")):
-        if columns and name in columns and role in tables and not tables[role].find(name):
-            tables[role].require(columns[name])
+    tables = _opened(sources, columns)
     sizes = read_counts(tables["electorate"]) if "electorate" in tables else None
     election = join(read_counts(tables["from"]), read_counts(tables["to"]), abstain, unequal, sizes)
     districts = election.districts
-    options = sorted({column for d in districts for column in d.columns}.union(election.added))
-    exclude = [
-        choose(tables["to"].name, "option", name, options) for name in labels.listed(exclude)
-    ]
-    if set(exclude) == set(options):
-        raise InputError("exclude", "every option is excluded", "Leave at least one.")
-    merges = [
-        (
-            merged(d.rows, d.x.sum(axis=0), merge_below, election.added, []),
-            merged(d.columns, d.y.sum(axis=0), merge_below, election.added, exclude),
-        )
-        for d in districts
-    ]
-    if (
-        any(OTHER in names for merge in merges for _, names in merge)
-        and merge_below
-        and len(districts) > 1
-    ):
-        election.notes.append(
-            f"In sums of districts, an option's votes where it was merged count under '{OTHER}'."
-        )
+    exclude = _excluded(election, exclude, tables["to"].name)
+    merges = _merges(election, merge_below, exclude)
     reported = [regrouped(d, *merge) for d, merge in zip(districts, merges, strict=True)]
     if (size := sum(len(d.rows) * len(d.columns) for d in reported) * draws) > MOST_VALUES:
         problem = f"{draws:,} draws of its tables would need {size * 8e-9:.1f} GB"
@@ -181,6 +163,47 @@ def refuse_unused(names: Sequence[str], options: Mapping[str, object]) -> None:
         if given and takers and set(names).isdisjoint(takers):
             problem = f"the method {listing(names)} does not take it"
             raise InputError(option, problem, f"Leave it out, or use {listing(takers)}.")
+
+
+def _opened(
+    sources: Sequence[Source | None], columns: Mapping[str, str] | None
+) -> dict[str, Table]:
+    tables = {
+        role: read_table(source, role, header, columns)
+        for (role, header), source in zip(_HEADERS.items(), sources, strict=True)
+        if source is not None
+    }
+    # These columns are optional, so a misspelt one would otherwise pass for absent.
+    for name, role in (("district", "from"), ("weight", "survey")):
+        if columns and name in columns and role in tables and not tables[role].find(name):
+            tables[role].require(columns[name])
+    return tables
+
+
+def _excluded(election: Election, exclude: Sequence[str], source: str) -> list[str]:
+    options = sorted(
+        {column for d in election.districts for column in d.columns}.union(election.added)
+    )
+    exclude = [choose(source, "option", name, options) for name in labels.listed(exclude)]
+    if set(exclude) == set(options):
+        raise InputError("exclude", "every option is excluded", "Leave at least one.")
+    return exclude
+
+
+def _merges(election: Election, below: float, exclude: Sequence[str]) -> list[tuple[Merge, Merge]]:
+    merges = [
+        (
+            merged(d.rows, d.x.sum(axis=0), below, election.added, []),
+            merged(d.columns, d.y.sum(axis=0), below, election.added, exclude),
+        )
+        for d in election.districts
+    ]
+    has_other = any(OTHER in names for merge in merges for _, names in merge)
+    if below and has_other and len(merges) > 1:
+        election.notes.append(
+            f"In sums of districts, an option's votes where it was merged count under '{OTHER}'."
+        )
+    return merges
 
 
 def _evidence(
