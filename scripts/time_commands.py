@@ -40,13 +40,15 @@ def estimate(name, formula, survey, frame, areas):
     measure(f"estimate, {name}", arguments, call, folder / "opinion")
 
 
-def transfers(name, before, after, parties=None, merge_below=0.0):
-    arguments = ["transfers", before, after, "--merge-below", merge_below]
+def transfers(name, before, after, parties=None, merge_below=0.0, method="auto"):
+    arguments = ["transfers", before, after, "--merge-below", merge_below, "--method", method]
     arguments += ["--parties", parties] if parties else []
     tables = [pd.read_csv(path, keep_default_na=False) for path in (before, after)]
 
     def call():
-        return mrp_ei.transfers(*tables, parties=parties, merge_below=merge_below).summary()
+        return mrp_ei.transfers(
+            *tables, parties=parties, merge_below=merge_below, method=method
+        ).summary()
 
     measure(f"transfers, {name}", arguments, call, folder / "out")
 
@@ -106,6 +108,9 @@ with tempfile.TemporaryDirectory() as folder:
         parties = data(name, "parties") if name.startswith("nz") else None
         transfers(f"{name}, merged", data(name, "from"), data(name, "to"), parties, 0.03)
         transfers(f"{name}, full", data(name, "from"), data(name, "to"), parties)
+    for method in ("bounds", "goodman", "goodman-bayes", "rosen-nls"):
+        sides = data("nz_2005", "from"), data("nz_2005", "to")
+        transfers(f"nz_2005, merged, {method}", *sides, None, 0.03, method)
     transfers("chile_2021", data("chile_2021", "from"), data("chile_2021", "to"))
 
 columns = ["", "Python s", "Python CPU s", "command s", "command MB"]
