@@ -89,6 +89,25 @@ def test_the_dirichlet_model_equals_importance_sampling():
     np.testing.assert_allclose(table["sd"], sd, rtol=0.08)
 
 
+def test_a_covariate_removes_confounding_from_the_dirichlet_model():
+    rng = np.random.default_rng(2)
+    z = rng.normal(size=60)
+    x = rng.multinomial(
+        SIZE, softmax(np.outer(z, [0.7, -0.7]) + rng.normal(0, 0.7, (60, 2)), axis=1)
+    )
+    gammas = rng.gamma(4 * np.exp(z[:, None, None] * [[0.5, -0.5], [0.5, -0.5]]))
+    tables = x[..., None] * gammas / gammas.sum(axis=2, keepdims=True)
+    y = rng.multinomial(SIZE, tables.sum(axis=1) / SIZE)
+    before, after = (pd.DataFrame(t, columns=list("AB")).rename_axis("unit") for t in (x, y))
+    truth = (tables.sum(axis=0) / x.sum(axis=0)[:, None]).ravel()
+    plain, informed = (
+        mrp_ei.transfers(before, after, method="multinomial-dirichlet", covariates=c).summary()
+        for c in (None, pd.DataFrame({"unit": range(60), "z": z}))
+    )
+    assert ((informed["share"] - truth).abs() / informed["sd"]).max() < 3
+    assert (informed["share"] - truth).abs().max() < (plain["share"] - truth).abs().max() / 2
+
+
 def test_a_table_that_its_totals_determine_needs_no_sampling():
     before, after, _ = simulate(dirichlet, districts=1)
     flows = mrp_ei.transfers(before.sum(axis=1).to_frame("all"), after, method="king")
