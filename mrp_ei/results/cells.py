@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrp_ei.results.draws import Draws
+from mrp_ei.results.draws import MOST_VALUES, Draws
 from mrp_ei.runtime import parallel_map
 from poststrat import Frame, InputError
 from poststrat.arrays import Floats, Ints, kernel, sum_by
@@ -15,8 +15,6 @@ from poststrat.frame import cross
 from poststrat.labels import distinct_rows
 
 DRAWS_AT_ONCE = 50
-# 4 GB of draws.
-MOST_VALUES = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,9 @@ from poststrat.labels import distinct_rows
 if TYPE_CHECKING:
     import xarray
 
+# The most cells × draws in a result: 4 GB.
+MOST_VALUES = 500_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Draws:

@@ -14,22 +14,26 @@ from poststrat.io import staging
 _SAME_COMMAND = {"polarisation": "transfers", "comparison": "transfers"}
 
 
-def earlier_outputs(folder: Path, command: str) -> dict[Path, bool]:
-    """The files that this command last wrote in `folder`, and whether each is unchanged.
-
-    Refuses a folder that holds another command's results.
-    """
+def check_folder(folder: Path, command: str) -> bool:
+    """Whether this command last wrote `folder`. Refuses one with another command's results."""
     if folder.exists() and not folder.is_dir():
         raise InputError(str(folder), "is a file", "Name a folder for the output.")
     if not (folder / RECORD_FILE).exists():
-        return {}
+        return False
     earlier = Record.read(folder).command
     if _SAME_COMMAND.get(earlier, earlier) != _SAME_COMMAND.get(command, command):
         # The demo's files are inputs, and results may sit beside them.
         if earlier == "demo":
-            return {}
+            return False
         problem = f"it holds the results of '{earlier}', which '{command}' would overwrite"
         raise InputError(str(folder), problem, "Choose another folder, or delete that one.")
+    return True
+
+
+def earlier_outputs(folder: Path, command: str) -> dict[Path, bool]:
+    """The files that this command last wrote in `folder`, and whether each is unchanged."""
+    if not check_folder(folder, command):
+        return {}
     listed = json.loads((folder / RECORD_FILE).read_bytes()).get("files", {})
     paths = {(folder / name).resolve(): sha256 for name, sha256 in listed.items()}
     inside = (p for p in paths if p.is_relative_to(folder.resolve()) and p.is_file())

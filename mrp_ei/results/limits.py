@@ -6,14 +6,22 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.results.draws import Draws
-from poststrat.arrays import Floats, divide, sum_by
+from poststrat.arrays import Bools, Floats, divide, sum_by
 from poststrat.labels import distinct_rows
 
 
 def cell_bounds(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The least and most (unit, row, column) that `x` (unit, row) and `y` (unit, column) allow."""
-    most = np.minimum(x[:, :, None], y[:, None])
-    return (x[:, :, None] + y[:, None] - x.sum(axis=1)[:, None, None]).clip(0, most), most
+    return _bounds(x[:, :, None], y[:, None], x.sum(axis=1)[:, None, None])
+
+
+def _bounds(row: Floats, column: Floats, size: Floats) -> tuple[Floats, Floats]:
+    most = np.minimum(row, column)
+    return (row + column - size).clip(0, most), most
+
+
+def impossible(shares: Floats) -> Bools:
+    return np.asarray(np.abs(shares - 0.5) > 0.5 + 1e-9)
 
 
 def share_table(cells: Draws, within: Sequence[str], known_totals: bool) -> pd.DataFrame:
@@ -45,7 +53,6 @@ def extreme_cases(cells: Draws, threshold: float) -> Draws:
         return sum_by(codes, cells.point, len(groups))[codes]
 
     row, column, size = totals("from"), totals("to"), totals()
-    most = np.minimum(row, column)
-    limits = np.column_stack([(row + column - size).clip(0, most), most])
+    limits = np.column_stack(_bounds(row, column, size))
     alike = Draws(cells.labels, divide(row * column, size), limits)
     return alike.where((row >= (threshold - 1e-9) * size) & (row > 0))

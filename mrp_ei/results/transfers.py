@@ -70,7 +70,7 @@ class Transfers(Result):
         whole = bool(self.record.diagnostics["whole_votes"])
         table = quantities.share_table(cells, within, self._level(level), whole)
         if self.method in _REGRESSIONS:
-            table["impossible"] = (table["share"] - 0.5).abs() > 0.5 + 1e-9
+            table["impossible"] = limits.impossible(table["share"].to_numpy())
         return table
 
     def _probable(self) -> Draws:

@@ -19,6 +19,7 @@ from mrp_ei.inputs.districts import (
     unit_labels,
 )
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
+from mrp_ei.results.draws import MOST_VALUES
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
@@ -31,8 +32,6 @@ from poststrat.io import Source, read_table
 from poststrat.table import Table
 
 DEFAULT_DRAWS = 500
-# 4 GB of draws.
-MOST_VALUES = 500_000_000
 _HEADERS = {
     "from": ["unit"],
     "to": ["unit"],

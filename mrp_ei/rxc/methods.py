@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mrp_ei.results import limits
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import parallel_map, progress
 from mrp_ei.rxc.classical import bounds, hierarchical, king, regression
@@ -63,7 +64,7 @@ def review(
         where = [name for name, e in zip(names, estimates, strict=True) if problem in e.warnings]
         warnings.append(f"In district {listing(where)}, {problem}.")
     shares = counts.shares(["district", "from"]).point
-    if impossible := int((np.abs(shares - 0.5) > 0.5 + 1e-9).sum()):
+    if impossible := int(limits.impossible(shares).sum()):
         warnings.append(
             f"{plural(impossible, 'estimate')} of {len(shares):,} lie below 0 or above 1. They are "
             "reported as they are, and marked in the column 'impossible'."

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 import mrp_ei
-from mrp_ei.results.folder import earlier_outputs, publishing
+from mrp_ei.results.folder import check_folder, publishing
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
@@ -76,7 +76,7 @@ class EstimateStep(Settings):
         if not (source := self.frame or frame):
             remedy = 'Add frame = "FILE" to it, or add a [frame] step.'
             raise InputError("[estimate]", "there is no frame", remedy)
-        earlier_outputs(out, "estimate")
+        check_folder(out, "estimate")
         opinion = mrp_ei.estimate(frame=source, **self._options("frame"), **shared._options())
         opinion.save(out)
         return opinion
@@ -112,7 +112,7 @@ class TransfersStep(Settings):
         options, methods = self._options(*apart) | shared._options(), self.method or ["auto"]
         if len(self.after) > 1 and len(methods) > 1:
             raise InputError("method", "several were given for several contests", "Give one.")
-        earlier_outputs(out, "transfers")
+        check_folder(out, "transfers")
         if len(methods) > 1:
             compared = mrp_ei.compare(self.before, self.after[0], methods, **options)
             results, name, table = compared.results, "comparison", compared.summary()
