@@ -12,7 +12,10 @@ from mrp_ei.results.folder import publishing
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
-from mrp_ei.workflow.steps import EstimateStep, FrameStep, Settings, Shared, TransfersStep
+from mrp_ei.workflow.estimate import EstimateStep
+from mrp_ei.workflow.frame import FrameStep
+from mrp_ei.workflow.settings import Settings, Shared
+from mrp_ei.workflow.transfers import TransfersStep
 from poststrat import Frame, InputError, labels
 from poststrat.io import read_bytes, read_text
 

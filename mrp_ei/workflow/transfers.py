@@ -1,85 +1,17 @@
-"""The steps of a project. Each holds the settings of its command, and runs it."""
+"""The step that estimates transfer tables."""
 
 from pathlib import Path
-from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import Field
 
 import mrp_ei
 from mrp_ei.results.folder import check_folder, publishing
-from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
-from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
-from poststrat import Frame, InputError, rake
+from mrp_ei.workflow.settings import File, Files, Names, Settings, Shared
+from poststrat import InputError
 from poststrat.io import write_table
-
-
-def _beside_project(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "")) / path.expanduser()
-
-
-File = Annotated[Path, AfterValidator(_beside_project)]
-_AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, str | Path) else value or [])
-Files = Annotated[list[File], _AS_LIST, Field(min_length=1)]
-Names = Annotated[list[str], _AS_LIST]
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    def files(self) -> list[str]:
-        values = (
-            item for _, value in self for item in (value if isinstance(value, list) else [value])
-        )
-        return [str(value) for value in values if isinstance(value, Path)]
-
-    def _options(self, *apart: str) -> dict[str, Any]:
-        return {name: value for name, value in self if name not in apart and value is not None}
-
-
-class Shared(Settings):
-    """What every step takes."""
-
-    seed: int = DEFAULT_SEED
-    level: float = DEFAULT_LEVEL
-    columns: dict[str, str] = Field(default_factory=dict)
-
-
-class FrameStep(Settings):
-    seed: File
-    margins: Files
-    use: Names = Field(default_factory=list)
-    keep: Names = Field(default_factory=list)
-    population: str | None = None
-
-    def run(self, shared: Shared, out: Path) -> Frame:
-        if out.resolve() in {Path(name).resolve() for name in self.files()}:
-            raise InputError(str(out), "is an input", "Choose another name for the frame.")
-        frame = rake(**self._options(), columns=shared.columns)
-        frame.save(out)
-        return frame
-
-
-class EstimateStep(Settings):
-    formula: str
-    survey: File
-    frame: File | None = None
-    areas: File | None = None
-    weights: str | None = None
-    by: Names = Field(default_factory=list)
-    engine: str | None = None
-    draws: int | None = None
-
-    def run(self, shared: Shared, out: Path, frame: Frame | None = None) -> Opinion:
-        if not (source := self.frame or frame):
-            remedy = 'Add frame = "FILE" to it, or add a [frame] step.'
-            raise InputError("[estimate]", "there is no frame", remedy)
-        check_folder(out, "estimate")
-        opinion = mrp_ei.estimate(frame=source, **self._options("frame"), **shared._options())
-        opinion.save(out)
-        return opinion
 
 
 class TransfersStep(Settings):

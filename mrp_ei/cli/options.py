@@ -1,0 +1,46 @@
+"""The options that several commands take."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from mrp_ei.workflow.settings import Shared
+
+
+def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar)
+
+
+def file(text: str) -> Any:
+    return option(text, metavar="FILE")
+
+
+def argument(metavar: str, text: str) -> Any:
+    return typer.Argument(metavar=metavar, help=text)
+
+
+Out = Annotated[Path, option("Folder for the results.", metavar="DIR")]
+Seed = Annotated[int, option("Seed of the random draws.", "--seed")]
+Level = Annotated[float, option("Probability that an interval holds.")]
+Draws = Annotated[int | None, option("Number of draws.")]
+Columns = Annotated[
+    list[str] | None,
+    option("Your name for a standard column: unit=precinct.", "--column", metavar="OURS=YOURS"),
+]
+Pool = Annotated[bool, option("Let districts inform each other.", "--pool/--no-pool")]
+
+
+def shared_settings(seed: int, level: float, columns: list[str] | None) -> "Shared":
+    from mrp_ei.workflow.settings import Shared
+
+    pairs = [column.partition("=") for column in columns or []]
+    if not all(ours and theirs for ours, _, theirs in pairs):
+        raise typer.BadParameter("write it as unit=precinct", param_hint="--column")
+    return Shared(seed=seed, level=level, columns={ours: theirs for ours, _, theirs in pairs})
+
+
+def step_settings(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's arguments that belong to its step."""
+    return {k: v for k, v in arguments.items() if k not in ("out", "seed", "level", "columns")}
