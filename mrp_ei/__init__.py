@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mrp_ei.exitpoll.api import exit_poll
+    from mrp_ei.exitpoll.result import ExitPoll
     from mrp_ei.inference.newton import ConvergenceError
+    from mrp_ei.loading import load
     from mrp_ei.mrp.api import estimate
-    from mrp_ei.results.loading import load
     from mrp_ei.results.opinion import Opinion
     from mrp_ei.results.transfers import Transfers
     from mrp_ei.rxc.api import transfers
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "ConvergenceError": "mrp_ei.inference.newton",
     "DataWarning": "poststrat",
+    "ExitPoll": "mrp_ei.exitpoll.result",
     "InputError": "poststrat",
     "Opinion": "mrp_ei.results.opinion",
     "Transfers": "mrp_ei.results.transfers",
@@ -28,7 +31,8 @@ _HOMES = {
     "contests": "mrp_ei.rxc.contests",
     "validate": "mrp_ei.validation.harness",
     "estimate": "mrp_ei.mrp.api",
-    "load": "mrp_ei.results.loading",
+    "exit_poll": "mrp_ei.exitpoll.api",
+    "load": "mrp_ei.loading",
     "run": "mrp_ei.workflow.project",
     "score": "mrp_ei.validation.scores",
     "transfers": "mrp_ei.rxc.api",
@@ -37,12 +41,14 @@ _HOMES = {
 __all__ = [
     "ConvergenceError",
     "DataWarning",
+    "ExitPoll",
     "InputError",
     "Opinion",
     "Transfers",
     "compare",
     "contests",
     "estimate",
+    "exit_poll",
     "load",
     "run",
     "score",

@@ -1,11 +1,15 @@
-"""Threads, random streams, progress bars and the defaults that every command shares."""
+"""Threads, random streams, scratch folders, progress bars and the shared defaults."""
 
 import os
+import shutil
 import sys
+import tempfile
+import weakref
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -23,6 +27,22 @@ def stream(seed: int, *names: str) -> "numpy.random.Generator":
     import numpy
 
     return numpy.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
+
+
+class Scratch:
+    """A temporary folder, deleted at the end of a `with` block or when nothing refers to it."""
+
+    def __init__(self, inside: str | os.PathLike[str] | None = None) -> None:
+        if inside:
+            Path(inside).mkdir(parents=True, exist_ok=True)
+        self.path = Path(tempfile.mkdtemp(prefix="mrp-ei-", dir=inside)).resolve()
+        self._delete = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def __enter__(self) -> Path:
+        return self.path
+
+    def __exit__(self, *_: object) -> None:
+        self._delete()
 
 
 def thread_count() -> int:

@@ -10,13 +10,18 @@ import tarfile
 import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from poststrat import labels
+from poststrat.arrays import Bools, Floats
 from poststrat.errors import InputError, listing
 from poststrat.table import Table
 
@@ -26,6 +31,10 @@ SEPARATORS = ",;\t|"
 # A header further down than this is not looked for.
 TOP_ROWS = 50
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+PARQUET_SUFFIXES = (".parquet", ".pq")
+STATISTICS_SUFFIXES = (".dta", ".sav", ".zsav")
+# A streamed file's encoding is judged from this much of it, and it is parsed in blocks this long.
+BLOCK_BYTES = 1 << 22
 # Text that a spreadsheet would run. It is written, and read back, behind an apostrophe.
 _FORMULA = r"(?s)^('*(?:[=@\t\r]|[+-](?![0-9.]*$)))"
 
@@ -55,15 +64,102 @@ def read_table(
     return table.without_total_row().renamed(columns or {})
 
 
+def read_chunks(
+    source: Source,
+    role: str,
+    expects: Sequence[str],
+    columns: Mapping[str, str] | None,
+    rows: int,
+) -> Iterator[Table]:
+    """`read_table`, about `rows` rows at a time. Only CSV, TSV and Parquet need not fit in memory."""
+    whole = (*EXCEL_SUFFIXES, *STATISTICS_SUFFIXES)
+    if isinstance(source, pd.DataFrame):
+        source = Table(f"the {role} table", _numbered(source))
+    elif not isinstance(source, Table) and Path(source).suffix.lower() in whole:
+        source = read_table(source, role, [*expects, *(columns or {}).values()])
+    if isinstance(source, Table):
+        name, everything = source.name, source.rows
+        starts = range(0, len(everything), rows)
+        chunks = (replace(source, rows=everything.iloc[i : i + rows]) for i in starts)
+    else:
+        name = str(source)
+        chunks = _stream(Path(source), [*expects, *(columns or {}).values()], rows)
+    tidied = (chunk for chunk in map(_without_padding, chunks) if len(chunk.rows))
+    if (first := next(tidied, None)) is None:
+        raise InputError(name, "there are no rows of data", "Give a header row with data below it.")
+    return (chunk.renamed(columns or {}) for chunk in chain([first], tidied))
+
+
+def _stream(path: Path, expects: Sequence[str], rows: int) -> Generator[Table, None, None]:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    read_bytes(path, 0)
+    with _explaining_damage(path):
+        names, separator, first = None, ",", 1
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            batches = parquet.ParquetFile(path, buffer_size=BLOCK_BYTES).iter_batches(rows)
+        else:
+            batches, names, separator, first = _text_batches(path, expects)
+        held = []
+        for batch in chain(batches, [None]):
+            held += [] if batch is None else [batch]
+            if held and (batch is None or sum(map(len, held)) >= rows):
+                grid, held = _numbered(pa.Table.from_batches(held).to_pandas()), []
+                if names is not None:
+                    grid = grid.apply(_unguard).set_axis(names, axis=1)
+                grid.index += first - 1
+                first += len(grid)
+                yield Table(str(path), grid, comma_separated=separator == ",")
+
+
+def _text_batches(path: Path, expects: Sequence[str]) -> tuple[Any, list[str], str, int]:
+    """Batches of text, the header, the separator and the number of the first row below it."""
+    import pyarrow as pa
+    from pyarrow import csv as arrow_csv
+
+    with pa.input_stream(path) as file:
+        start = file.read(BLOCK_BYTES)
+    # Ending on a whole line, of an even number of bytes, cuts no character in two.
+    ends = (end.end() for end in re.finditer(b"\n\0?", start[-100_000:]))
+    cut = max(ends, default=100_000) - 100_000 if len(start) == BLOCK_BYTES else 0
+    decoded = _decoded(start[: len(start) + cut])
+    lines = io.StringIO(str(decoded), newline="")
+    grid, separator = _split_text("".join(islice(lines, 4 * TOP_ROWS)))
+    top = _below_header(grid, expects)
+    first, numbers = len(grid) - len(top) + 1, [str(i) for i in range(top.shape[1])]
+    encoding = "utf8" if "utf_8" in decoded.could_be_from_charset else decoded.encoding
+    batches = arrow_csv.open_csv(
+        pa.input_stream(path),
+        arrow_csv.ReadOptions(
+            skip_rows=first - 1, column_names=numbers, encoding=encoding, block_size=BLOCK_BYTES
+        ),
+        arrow_csv.ParseOptions(
+            separator,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.strip(f" {separator}") else "skip",
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string())),
+    )
+    return batches, list(top.columns), separator, first
+
+
+def digest(path: Path) -> str:
+    read_bytes(path, 0)
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
     named_index = [name for name in rows.index.names if name and name not in rows.columns]
     rows = rows.reset_index(named_index) if named_index else rows
     return rows.set_axis(range(1, len(rows) + 1))
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(most)
     except OSError as error:
         siblings = [p.name for p in path.parent.glob("*")] if not path.exists() else []
         remedy = f"{labels.hint(path.name, siblings)}Check the path."
@@ -93,10 +189,10 @@ def read_r_objects(path: Path) -> dict[str, object]:
 def _read_file(path: Path, expects: Sequence[str]) -> Table:
     raw = read_bytes(path)
     suffix, separator = path.suffix.lower(), ","
-    try:
-        if suffix in (".parquet", ".pq"):
+    with _explaining_damage(path):
+        if suffix in PARQUET_SUFFIXES:
             rows = _numbered(pd.read_parquet(io.BytesIO(raw)))
-        elif suffix in (".dta", ".sav", ".zsav"):
+        elif suffix in STATISTICS_SUFFIXES:
             import pyreadstat
 
             read = pyreadstat.read_dta if suffix == ".dta" else pyreadstat.read_sav
@@ -107,18 +203,31 @@ def _read_file(path: Path, expects: Sequence[str]) -> Table:
             )
             rows = _below_header(sheet, expects)
         else:
-            grid, separator = _split_text(gzip.decompress(raw) if suffix == ".gz" else raw)
+            text = read_text(gzip.decompress(raw) if suffix == ".gz" else raw)
+            grid, separator = _split_text(text)
             rows = _below_header(grid, expects)
+    return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",")
+
+
+@contextmanager
+def _explaining_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
     # Each format's library has exceptions of its own for a damaged file.
     except Exception as error:
         problem = f"cannot be read as a table ({str(error).strip().rstrip('.')})"
         remedy = "Check that its name ends as its format does, and that its rows are equally long."
         raise InputError(str(path), problem, remedy) from None
-    return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",")
 
 
 def read_text(raw: bytes) -> str:
     """Bytes as text, in any encoding that spreadsheets and editors save by default."""
+    return str(_decoded(raw))
+
+
+def _decoded(raw: bytes) -> Any:
     from charset_normalizer import from_bytes
 
     encodings = ["utf_8", "utf_16", "cp1252"]
@@ -126,11 +235,10 @@ def read_text(raw: bytes) -> str:
     if not matches:
         raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
     # Text that is valid UTF-8 is UTF-8, however odd its symbols look to the detector.
-    return str(min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset))
+    return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)
 
 
-def _split_text(raw: bytes) -> tuple[pd.DataFrame, str]:
-    text = read_text(raw)
+def _split_text(text: str) -> tuple[pd.DataFrame, str]:
     top = [line for line in text[:500_000].splitlines() if line.strip()][:TOP_ROWS]
     if not top:
         raise ValueError("it is empty")
@@ -170,14 +278,15 @@ def _without_padding(table: Table) -> Table:
     """Drop empty rows, and unnamed columns that are empty or only number the rows."""
     names = [re.sub(r"^Unnamed: \d+$", "", labels.tidy(name)) for name in table.rows.columns]
     rows = table.rows.set_axis(range(len(names)), axis=1)
-    empty = rows.isna()
-    for column in rows.select_dtypes(exclude=["number", "bool"]):
-        empty[column] |= rows[column].astype("str").str.strip().eq("")
-    rows, empty = rows[~empty.all(axis=1)], empty[~empty.all(axis=1)]
-    for i in (i for i, name in enumerate(names) if not name and not empty[i].all()):
+    empty = np.ones(len(rows), dtype=bool)
+    for column in rows:
+        if empty.any():
+            empty &= _blank(rows[column])
+    rows = rows[~empty] if empty.any() else rows
+    for i in (i for i, name in enumerate(names) if not name and not _blank(rows[i]).all()):
         if i > 0 or not (rows[i].is_unique and rows[i].astype("str").str.isdigit().all()):
             raise table.error(
-                f"column {i + 1} has values but no name (row {rows.index[~empty[i]][0]})",
+                f"column {i + 1} has values but no name (row {rows.index[~_blank(rows[i])][0]})",
                 "Name it in the header, or put quotes around values that contain the separator.",
             )
     named = {i: name for i, name in enumerate(names) if name}
@@ -186,6 +295,13 @@ def _without_padding(table: Table) -> Table:
         raise table.error(f"two columns are called {listing(repeated)}", "Rename or delete one.")
     rows = rows[list(named)].set_axis(list(named.values()), axis=1)
     return Table(table.name, rows, table.sha256, table.comma_separated)
+
+
+def _blank(values: pd.Series) -> Bools:
+    blank = values.isna()
+    if not pd.api.types.is_numeric_dtype(values):
+        blank |= values.astype("str").str.strip().eq("")
+    return blank.to_numpy()
 
 
 def _guard(text: pd.Series) -> pd.Series:
@@ -206,6 +322,23 @@ def staging(beside: Path) -> Iterator[Path]:
     beside.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=beside, prefix=".unfinished-") as folder:
         yield Path(folder)
+
+
+def write_numbers(blocks: Iterable[Floats], columns: Sequence[str], path: Path) -> None:
+    """Write blocks (row, column) to one Parquet file as they come."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    schema = pa.schema([(name, pa.float64()) for name in columns])
+    with parquet.ParquetWriter(path, schema, use_dictionary=False) as writer:
+        for block in blocks:
+            writer.write_table(pa.table(list(block.T), schema=schema))
+
+
+def read_numbers(path: Path) -> pd.DataFrame:
+    """What `write_numbers` wrote."""
+    with _explaining_damage(path):
+        return pd.read_parquet(path)
 
 
 def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:

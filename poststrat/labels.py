@@ -33,11 +33,14 @@ def natural(label: str) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], label
 
 
-def encode(values: pd.Series) -> pd.Categorical:
-    """Values as labels in natural order. Blanks are missing; the commonest spelling is shown."""
+def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
+    """Values as labels in natural order. Blanks are missing; the commonest spelling is shown.
+
+    `repeats` says how many rows each value stands for.
+    """
     codes, distinct = pd.factorize(values)
     spellings = [tidy(value) for value in distinct.tolist()]
-    uses = np.bincount(codes[codes >= 0], minlength=len(spellings)).tolist()
+    uses = np.bincount(codes + 1, repeats, len(spellings) + 1)[1:].tolist()
     shown: dict[str, str] = {}
     for _, spelling in sorted(zip((-n for n in uses), spellings, strict=True)):
         if spelling:

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from poststrat.arrays import Floats
 
@@ -14,6 +16,16 @@ _SPACED = r"[+-]?[0-9]{1,3}([ '’][0-9]{3})+([.,][0-9]*)?"
 
 class AmbiguousNumber(ValueError):
     """A column whose one mark could be a decimal or a thousands separator."""
+
+
+def plain(text: pd.Series) -> Floats | None:
+    """A column written as programs write numbers, read at once. Blanks are NaN."""
+    values = pa.array(text)
+    try:
+        numbers = pc.if_else(pc.equal(values, ""), None, values).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return np.array(numbers.to_numpy(zero_copy_only=False))
 
 
 def parse(text: pd.Series, *, comma_separated: bool = True, counts: bool = False) -> Floats:

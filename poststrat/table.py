@@ -117,7 +117,10 @@ class Table:
         values = self.rows[self.require(column)]
         if pd.api.types.is_numeric_dtype(values):
             return values.to_numpy(dtype=float, na_value=np.nan)
-        codes, text = pd.factorize(values.astype("str").fillna(""))
+        values = values.astype("str").fillna("")
+        if self.comma_separated and (plain := numerals.plain(values)) is not None:
+            return plain
+        codes, text = pd.factorize(values)
         try:
             distinct = pd.Series(text, dtype="str")
             parsed = numerals.parse(distinct, comma_separated=self.comma_separated, counts=counts)

@@ -2,7 +2,7 @@
 
 import typer
 
-from mrp_ei.cli import estimate, frame, project, transfers, validate
+from mrp_ei.cli import estimate, exit_poll, frame, project, transfers, validate
 
 app = typer.Typer(
     help="How people vote, from surveys and aggregate results.",
@@ -18,4 +18,5 @@ app.command()(project.run)
 app.command()(frame.frame)
 app.command()(estimate.estimate)
 app.command()(transfers.transfers)
+app.command("exit-poll")(exit_poll.exit_poll)
 app.command()(validate.validate)

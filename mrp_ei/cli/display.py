@@ -1,6 +1,7 @@
 """Summaries for the terminal. Users' labels are printed as plain text."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
@@ -16,7 +18,7 @@ from mrp_ei.workflow.project import Outcome
 from poststrat import Frame
 from poststrat.errors import plural
 
-MOST_ROWS, MOST_COLUMNS, MOST_PAIRS = 10, 6, 20
+MOST_ROWS, MOST_COLUMNS, MOST_PAIRS, MOST_GROUPS = 10, 6, 20, 30
 LONGEST_LABEL = 20
 
 _console = Console(markup=False, highlight=False, emoji=False)
@@ -108,6 +110,25 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
         for finding in result.diagnostics:
             _say(finding)
         _remarks(result.record)
+
+
+def exit_poll(poll: ExitPoll) -> None:
+    found, by = poll.record.diagnostics, poll.record.settings["by"]
+    size = f"{plural(found['voters'], 'voter')} in {plural(found['units'], 'unit')}"
+    _say(f"\nExit poll of {size}. Percent of each group, ± its sd", "bold")
+    whole = poll.summary()
+    options = whole.nlargest(MOST_COLUMNS, "share")["option"].tolist()
+    cells = pd.concat([whole.assign(variable="", group="All"), poll.groups(by) if by else None])
+    text = [f"{share:.0f}±{sd:.0f}" for share, sd in 100 * cells[["share", "sd"]].to_numpy()]
+    rows = cells.assign(text=text).groupby(["variable", "group"], sort=False)
+    lines = [
+        [*(_short(str(name)) for name in names), *row.set_index("option")["text"][options]]
+        for names, row in islice(rows, MOST_GROUPS)
+    ]
+    _table(["", "Group", *map(_short, options)], lines, labels=2)
+    if len(rows) > MOST_GROUPS:
+        _say(f"These are the first of {len(rows):,} groups.")
+    _remarks(poll.record)
 
 
 def _polarisation(pairs: pd.DataFrame) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 from mrp_ei.cli.options import (
     Columns,
     Draws,
+    Engine,
     Level,
     Out,
     Seed,
@@ -26,7 +27,7 @@ def estimate(
     areas: Annotated[Path | None, file("Area-level predictors.")] = None,
     weights: Annotated[str | None, option("The survey's weight column.", metavar="COL")] = None,
     by: Annotated[list[str] | None, option("Also report by this.", metavar="COL")] = None,
-    engine: Annotated[str, option("laplace (fast) or nuts (exact).")] = "laplace",
+    engine: Engine = "laplace",
     draws: Draws = None,
     columns: Columns = None,
     seed: Seed = DEFAULT_SEED,

@@ -29,6 +29,7 @@ Columns = Annotated[
     list[str] | None,
     option("Your name for a standard column: unit=precinct.", "--column", metavar="OURS=YOURS"),
 ]
+Engine = Annotated[str, option("laplace (fast) or nuts (exact).")]
 Pool = Annotated[bool, option("Let districts inform each other.", "--pool/--no-pool")]
 
 

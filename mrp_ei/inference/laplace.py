@@ -72,11 +72,23 @@ def _plus_diagonal(matrices: Floats, squares: Floats) -> Floats:
     return out.reshape(matrices.shape)
 
 
-def fit(logit: Logit, draws: int, seed: int) -> Posterior:
+@dataclass(frozen=True, eq=False)
+class Settled:
+    """The coefficients' mode at typical `sds` (batch, sd), and each sd's `chances` on `SD_GRID`."""
+
+    mode: Mode
+    offset: Floats
+    sds: Floats
+    chances: Floats
+    rounds: int
+
+
+def fit(logit: Logit, draws: int, seed: int, start: Settled | None = None) -> Posterior:
     rng = np.random.default_rng(seed)
-    centre, offset, chances, rounds = find_sds(logit, rng)
+    settled = find_sds(logit, rng, start)
+    centre, offset = settled.mode.point, settled.offset
     information = logit.information(centre, offset)
-    sd_sets = _stratified(chances, rng)
+    sd_sets = _stratified(settled.chances, rng)
     pairs = -(-draws // (2 * SD_SETS))
     streams = rng.spawn(SD_SETS)
 
@@ -95,14 +107,16 @@ def fit(logit: Logit, draws: int, seed: int) -> Posterior:
     # Interleaved, so that any run of draws spans the sets.
     coefficients = np.stack(sets, axis=3).reshape(*centre.shape, -1)[..., :draws]
     sds = np.tile(sd_sets, 2 * pairs)[..., :draws]
-    return Posterior(logit.basis @ coefficients, sds, {"rounds": rounds})
+    return Posterior(logit.basis @ coefficients, sds, {"rounds": settled.rounds})
 
 
-def find_sds(logit: Logit, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, int]:
+def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = None) -> Settled:
     """Alternate between the coefficients and the root mean square of each sd's posterior."""
     cells, options = logit.counts.shape
-    sds = np.full((len(logit.layout.batches), len(directions(options))), GROUP_SD_SCALE / 3)
+    sds = np.outer(logit.layout.sd_scales / 3, np.ones(len(directions(options))))
     point, offset = np.zeros((logit.layout.size, options - 1)), np.zeros((options, cells))
+    if start:
+        sds, point, offset = start.sds, start.mode.point, start.offset.copy()
     normals = rng.standard_normal((point.size, SKEW_PAIRS))
     with progress("Fitting the model") as advance:
         for rounds in range(1, MOST_ROUNDS):
@@ -111,8 +125,8 @@ def find_sds(logit: Logit, rng: np.random.Generator) -> tuple[Floats, Floats, Fl
             point = mode.point
             chances = _sd_posteriors(conditional, mode, sds)
             change = np.log(np.sqrt(chances @ SD_GRID**2) / sds)
-            if rounds > 2 and np.abs(change).max(initial=0) < SETTLED:
-                return point, offset, chances, rounds
+            if (start or rounds > 2) and np.abs(change).max(initial=0) < SETTLED:
+                return Settled(mode, offset, sds, chances, rounds)
             # Terms that explain the same thing overshoot together; damp ever more firmly.
             damping = min(1.0, 3 / rounds**0.75)
             sds = sds * np.exp(damping * change)
@@ -155,7 +169,8 @@ def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats
             growth = np.maximum(1 + added[:, None] * np.maximum(information[j], 0), 1e-12)
             fit = added * (scores[j] ** 2 / growth).sum(axis=1) - np.log(growth).sum(axis=1)
             log_chances[i, j] = fit / 2
-    log_chances += np.log(SD_GRID) - (SD_GRID / GROUP_SD_SCALE) ** 2 / 2
+    scales, degrees = layout.sd_scales[:, None, None], layout.sd_degrees[:, None, None]
+    log_chances += np.log(SD_GRID) - (degrees + 1) / 2 * np.log1p((SD_GRID / scales) ** 2 / degrees)
     chances = np.exp(log_chances - log_chances.max(axis=2, keepdims=True))
     return np.asarray(chances / chances.sum(axis=2, keepdims=True))
 

@@ -13,6 +13,9 @@ from scipy.linalg import helmert
 from mrp_ei.inference.terms import Layout
 from poststrat.arrays import Floats, Ints, kernel
 
+# Added to the logit of an option that is not on the ballot: its chance is then nil, yet finite.
+OFF_BALLOT = -60.0
+
 
 def contrasts(options: int) -> Floats:
     """(option, contrast). Unit-variance contrasts give any two options unit-variance log-odds."""
@@ -37,12 +40,43 @@ class Posterior:
 
 
 @dataclass(frozen=True, eq=False)
+class Quadratic:
+    """A Gaussian log likelihood: its `slope` (coefficient, contrast) at `centre`, and its
+    information, laid out as `Logit.information` gives it.
+    """
+
+    centre: Floats
+    slope: Floats
+    wide: Floats
+    narrow: Floats
+
+    def times(self, move: Floats) -> Floats:
+        """The information times `move` (coefficient, contrast)."""
+        border, rest = np.split(move.ravel(), [self.wide.shape[1]])
+        product = self.wide @ border
+        product[: len(border)] += rest @ self.wide[len(border) :]
+        product[len(border) :] += (self.narrow @ rest.reshape(*self.narrow.shape[:2], 1)).ravel()
+        return np.asarray(product).reshape(move.shape)
+
+    def evaluate(self, point: Floats) -> tuple[float, Floats]:
+        move = point - self.centre
+        pull = self.times(move)
+        return float(np.vdot(move, self.slope - pull / 2)), self.slope - pull
+
+
+@dataclass(frozen=True, eq=False)
 class Logit:
-    """Choices (cell, option) of respondents collapsed to cells, and the cells' design."""
+    """Choices (cell, option) of respondents collapsed to cells, and the cells' design.
+
+    `fixed` (option, cell) is added to the logits: `OFF_BALLOT` closes an option. `other` is
+    evidence on the same coefficients from elsewhere.
+    """
 
     design: sparse.csr_array
     counts: Floats
     layout: Layout
+    fixed: Floats | float = 0.0
+    other: Quadratic | None = None
 
     @cached_property
     def basis(self) -> Floats:
@@ -54,7 +88,7 @@ class Logit:
 
     def _log_chances(self, point: Floats, offset: Floats) -> Floats:
         """(option, cell), an order in which sums over options are quick."""
-        logits = self.basis @ (self.design @ point).T + offset
+        logits = self.basis @ (self.design @ point).T + offset + self.fixed
         logits -= logits.max(axis=0)
         return np.asarray(logits - np.log(np.exp(logits).sum(axis=0)))
 
@@ -63,7 +97,9 @@ class Logit:
         log_chances = self._log_chances(point, offset)
         residual = self.counts.T - self.totals * np.exp(log_chances)
         value = float((self.counts.T * log_chances).sum())
-        return value, self.design.T @ (residual.T @ self.basis)
+        gradient = self.design.T @ (residual.T @ self.basis)
+        more, slope = self.other.evaluate(point) if self.other else (0.0, 0.0)
+        return value + more, gradient + slope
 
     def information(self, point: Floats, offset: Floats) -> tuple[Floats, Floats]:
         """Minus the Hessian: its border columns (all, border), and its blocks (block, k, k)."""
@@ -85,7 +121,10 @@ class Logit:
             return split.reshape(rows * free, columns * free)
 
         k = layout.block_size * free
-        return interleaved(wide), interleaved(narrow).reshape(layout.blocks, k, k)
+        wide, narrow = interleaved(wide), interleaved(narrow).reshape(layout.blocks, k, k)
+        return (
+            (wide + self.other.wide, narrow + self.other.narrow) if self.other else (wide, narrow)
+        )
 
     def averaging_offset(self, point: Floats, deviations: Floats) -> Floats:
         """Logits (option, cell) that turn chances at `point` into their mean over `point` ± draws.
@@ -93,11 +132,12 @@ class Logit:
         `deviations` is (coefficient, contrast, draw).
         """
         against_first = self.basis[1:] - self.basis[0]
-        centre = np.clip(self.design @ point @ against_first.T, -100, 100)
+        logits = (self.basis @ (self.design @ point).T + self.fixed).T
+        centre = np.clip(logits[:, 1:] - logits[:, :1], -100, 100, order="C")
         moves = self.design @ (against_first @ deviations).reshape(len(point), -1)
         ratios = np.exp(np.clip(moves, -100, 100, out=moves), out=moves)
         sums = np.zeros(self.counts.shape)
-        _sum_mirrored(np.exp(centre), ratios.reshape(*centre.shape, -1), sums)
+        _sum_mirrored(np.exp(centre), ratios.reshape(*centre.shape, deviations.shape[2]), sums)
         return np.asarray(np.log(sums).T)
 
 

@@ -1,29 +1,32 @@
 """The exact engine: the same logit and priors, sampled in PyMC."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from mrp_ei.inference import laplace, sampler
 from mrp_ei.inference.logit import Logit, Posterior, directions
-from mrp_ei.inference.terms import GROUP_SD_SCALE
 
 STANDARD = sampler.Standard(
     1.02, 200, 0.005, ((600, 500, 0.9, 10), (1000, 1500, 0.97, 10), (2000, 5000, 0.99, 10))
 )
 
 
-def fit(logit: Logit, draws: int, seed: int) -> Posterior:
+def fit(
+    logit: Logit, draws: int, seed: int, other: Callable[[Any], Any] | None = None
+) -> Posterior:
+    """`other` is the exact log likelihood, of symbolic coefficients, behind `logit.other`."""
     import pymc as pm
     import pytensor.tensor as pt
 
     layout, along = logit.layout, directions(logit.counts.shape[1])
     with pm.Model() as model:
         shape = (len(layout.batches), len(along))
-        start = np.full(shape, GROUP_SD_SCALE / 3)
-        sds = (
-            pm.HalfNormal("sds", GROUP_SD_SCALE, shape=shape, initval=start) if shape[0] else start
-        )
+        sds = np.outer(layout.sd_scales / 3, np.ones(len(along)))
+        if layout.batches:
+            prior = {"nu": layout.sd_degrees[:, None], "sigma": layout.sd_scales[:, None]}
+            sds = pm.HalfStudentT("sds", **prior, shape=shape, initval=sds)
         coefficients = pt.zeros((layout.size, along.shape[1]))
         for i, batch in enumerate(layout.batches):
             if batch[0] >= layout.border:
@@ -32,7 +35,11 @@ def fit(logit: Logit, draws: int, seed: int) -> Posterior:
         if layout.border:
             border = _border(logit, sds, coefficients[layout.border :], seed)
             coefficients = coefficients[: layout.border].set(border)
-        pm.Potential("choices", _log_likelihood(logit, pm.Deterministic("effects", coefficients)))
+        effects = pm.Deterministic("effects", coefficients)
+        if len(logit.counts):
+            pm.Potential("choices", _log_likelihood(logit, effects))
+        if other:
+            pm.Potential("other", other(effects))
 
     names = ["effects", "sds"] if layout.batches else ["effects"]
     found, diagnostics = sampler.sample(
@@ -55,7 +62,8 @@ def _border(logit: Logit, sds: Any, in_blocks: Any, seed: int) -> Any:
     layout, along = logit.layout, directions(logit.counts.shape[1])
     free = along.shape[1]
     size = layout.border * free
-    centre, offset, *_ = laplace.find_sds(logit, np.random.default_rng(seed))
+    settled = laplace.find_sds(logit, np.random.default_rng(seed))
+    centre, offset = settled.mode.point, settled.offset
     information = logit.information(centre, offset)[0]
     pull = logit.evaluate(centre, offset)[1].ravel()[:size] + centre.ravel() @ information
 
@@ -79,13 +87,20 @@ def _border(logit: Logit, sds: Any, in_blocks: Any, seed: int) -> Any:
     return border.reshape((layout.border, free))
 
 
-def _log_likelihood(logit: Logit, coefficients: Any) -> Any:
+def sparse_product(matrix: Any, symbolic: Any) -> Any:
     import pytensor.sparse
-    import pytensor.tensor as pt
     from scipy.sparse import csr_matrix
 
-    design = pytensor.sparse.as_sparse_variable(csr_matrix(logit.design))
-    contrasts = pytensor.sparse.structured_dot(design, coefficients)
+    constant = pytensor.sparse.as_sparse_variable(csr_matrix(matrix))
+    return pytensor.sparse.structured_dot(constant, symbolic)
+
+
+def _log_likelihood(logit: Logit, coefficients: Any) -> Any:
+    import pytensor.tensor as pt
+
+    contrasts = sparse_product(logit.design, coefficients)
+    if np.any(logit.fixed):
+        contrasts = contrasts + 2 * np.transpose(logit.fixed) @ logit.basis
     if logit.counts.shape[1] == 2:
         odds = contrasts[:, 0]
         return (logit.counts[:, 1] * odds - logit.totals * pt.softplus(odds)).sum()

@@ -24,6 +24,8 @@ CATEGORY_SD = 2.5
 SLOPE_SD = 1.0
 # Each group term's sd is half-normal with this scale.
 GROUP_SD_SCALE = 1.0
+# A half-t with this many degrees of freedom is a half-normal.
+NORMAL_DEGREES = 1e6
 # With this few levels, solving for a group in the dense border is as quick, and exact.
 MOST_LEVELS_IN_BORDER = 24
 
@@ -56,7 +58,8 @@ class Term:
         """(row, column)."""
         if isinstance(self.expression, Intercept):
             return np.ones((len(rows), 1))
-        rows = rows.assign(**{name: rows[name].clip(*ends) for name, ends in self.ranges.items()})
+        if self.ranges:
+            rows = rows.assign(**{v: rows[v].clip(*ends) for v, ends in self.ranges.items()})
         with np.errstate(all="ignore"):
             raw = np.asarray(self.expression.eval_new_data(rows), dtype=float)
         return np.asarray((raw.reshape(len(rows), -1) - self.centre) / self.spread)
@@ -73,13 +76,15 @@ class Layout:
     """The coefficient vector, without labels: a border, then equal blocks that never meet.
 
     `prior_sd` (coefficient) is NaN where it is learnt. Each of `batches` lists the coefficients
-    that share one learnt sd.
+    that share one learnt sd, whose prior is a half-t with `sd_scales` and `sd_degrees` (batch).
     """
 
     prior_sd: Floats
     batches: list[Ints]
     border: int
     blocks: int
+    sd_scales: Floats
+    sd_degrees: Floats
 
     @property
     def size(self) -> int:
@@ -96,14 +101,19 @@ class Terms:
     terms: list[Term]
     layout: Layout
 
+    def values(self, rows: pd.DataFrame, term: Term) -> Floats:
+        values = term.values(rows)
+        _require_finite(self.formula, term.name, values)
+        return values
+
     def design(self, rows: pd.DataFrame, terms: Sequence[Term]) -> sparse.csr_array:
-        """(row, coefficient), holding only `terms`."""
+        """(row, coefficient), holding only `terms`. An unknown group has no effect."""
         values: list[Floats] = [np.zeros((len(rows), 0))]
         places: list[Ints] = [np.zeros((len(rows), 0), dtype=np.int64)]
         for term in terms:
-            values.append(term.values(rows))
-            places.append(term.positions[term.level_of(rows)])
-            _require_finite(self.formula, term.name, values[-1])
+            level = term.level_of(rows)
+            values.append(self.values(rows, term) * (level >= 0)[:, None])
+            places.append(term.positions[level])
         data = np.hstack(values)
         starts = np.arange(len(rows) + 1) * data.shape[1]
         shape = (len(rows), self.layout.size)
@@ -228,7 +238,8 @@ def _laid_out(formula: Formula, terms: list[Term], block_variable: str) -> Terms
         placed.append(replace(term, positions=places.reshape(term.positions.shape)))
         prior_sd[placed[-1].positions] = term.prior_sd
     batches = [places for term in placed if term.factors for places in term.positions.T]
-    return Terms(formula, placed, Layout(prior_sd, batches, border, blocks))
+    scales, degrees = np.full(len(batches), GROUP_SD_SCALE), np.full(len(batches), NORMAL_DEGREES)
+    return Terms(formula, placed, Layout(prior_sd, batches, border, blocks, scales, degrees))
 
 
 def _require_finite(formula: Formula, name: str, values: Floats) -> None:

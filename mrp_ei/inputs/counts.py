@@ -1,6 +1,6 @@
 """A table of votes by unit, long or wide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,15 @@ _TOTAL_NAMES = (*TOTAL_LABELS, "total votes", "total_votes")
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """One district's `votes` (unit, option), with both labels in natural order."""
+    """One district's `votes` (unit, option), with both labels in natural order.
+
+    `unstated` are the (unit, option) pairs that had no row or a blank, and count as 0.
+    """
 
     units: list[str]
     options: list[str]
     votes: Floats
+    unstated: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +97,10 @@ def read_counts(table: Table) -> Counts:
         tally = Tally(
             [unit_names[i] for i in units], options_here, np.nan_to_num(grid[:, standing])
         )
-        tallies[name] = _without_totals(table, tally, notes)
+        stated = np.zeros(grid.shape, dtype=bool)
+        stated[unit_at, option_at] = ~np.isnan(votes[piece])
+        gaps = ((tally.units[u], options_here[o]) for u, o in np.argwhere(~stated[:, standing]))
+        tallies[name] = replace(_without_totals(table, tally, notes), unstated=tuple(gaps))
 
     totals = np.concatenate([tally.votes.sum(axis=1) for tally in tallies.values()])
     if not totals.any():

@@ -7,6 +7,8 @@ from poststrat.errors import listing
 
 # Fewer draws cannot place the ends of an interval; more add nothing but memory.
 FEWEST_DRAWS, MOST_DRAWS = 100, 20_000
+DEFAULT_DRAWS = 1000
+ENGINES = ("laplace", "nuts")
 
 
 def check_level(level: float) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.formula import parse
-from mrp_ei.inputs.settings import check_sampling, choose
+from mrp_ei.inputs.settings import DEFAULT_DRAWS, ENGINES, check_sampling, choose
 from mrp_ei.inputs.survey import Survey, read_survey, resolve, with_area_predictors
 from mrp_ei.mrp.design import build
 from mrp_ei.results.cells import CellModel
@@ -22,9 +22,6 @@ from poststrat.frame import cross
 from poststrat.io import Source, read_table
 from poststrat.labels import listed
 from poststrat.numerals import MISSING
-
-ENGINES = {"laplace": laplace.fit, "nuts": nuts.fit}
-DEFAULT_DRAWS = 1000
 
 
 def estimate(
@@ -79,7 +76,7 @@ def estimate(
 
     with single_threaded_blas():
         design = build(parsed, spelt, respondents, frame)
-        posterior = ENGINES[engine](design.logit, draws, seed)
+        posterior = (nuts.fit if engine == "nuts" else laplace.fit)(design.logit, draws, seed)
         model = CellModel(
             frame,
             respondents.options,

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mrp_ei.results.record import RECORD_FILE, Record, digest
+from mrp_ei.results.record import RECORD_FILE, Record
 from poststrat import InputError
-from poststrat.io import staging
+from poststrat.io import digest, staging
 
 # These are all outputs of the command `transfers`.
 _SAME_COMMAND = {"polarisation": "transfers", "comparison": "transfers"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,22 +12,18 @@ from mrp_ei.inputs.settings import choose
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
-from mrp_ei.results.result import Result, draws_from, parts_of
-from poststrat import Frame, InputError
+from mrp_ei.results.result import Result, by_each, check_groups, draws_from, parts_of
+from poststrat import Frame
 from poststrat.frame import cross
 from poststrat.labels import listed
 
 _MODEL_ARRAYS = ("person", "stratum", "person_design", "area_design", "coefficients")
-_OUTPUT_COLUMNS = ("option", "share", "sd", "lower", "upper", "p_win", "count")
 
 
 def grouping(frame: Frame, by: str | Sequence[str], source: str) -> list[str]:
     """The frame's own spelling of variables to report by."""
     known = [*frame.variables, *frame.areas.columns]
-    names = list(dict.fromkeys(choose(source, "column", name, known) for name in listed(by)))
-    for name in (name for name in names if name in _OUTPUT_COLUMNS):
-        raise InputError(source, f"'{name}' is also the name of an output column", "Rename it.")
-    return names
+    return check_groups([choose(source, "column", name, known) for name in listed(by)], source)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,12 +68,8 @@ class Opinion(Result):
 
     def groups(self, by: Sequence[str], level: float | None = None) -> pd.DataFrame:
         """One long table of shares by each of several variables in turn."""
-        tables = []
-        for variable in by:
-            table = self.summary(variable, level).drop(columns="p_win")
-            table.insert(0, "variable", table.columns[0], allow_duplicates=True)
-            tables.append(table.set_axis(["variable", "group", *table.columns[2:]], axis=1))
-        return pd.concat(tables, ignore_index=True)
+        names = grouping(self.model.frame, by, "the frame")
+        return by_each({name: self.summary(name, level).drop(columns="p_win") for name in names})
 
     def coefficients(self, level: float | None = None) -> pd.DataFrame:
         """Effects on each option's logit, which sum to zero over the options."""
@@ -107,7 +100,9 @@ class Opinion(Result):
         }
 
     @classmethod
-    def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self:
+    def _from_parts(
+        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
+    ) -> Self:
         frame = Frame(parts["areas"], parts["cells"], parts["people"])
         options = list(counts.labels["option"].cat.categories)
         model = CellModel(frame, options, *(parts[name] for name in _MODEL_ARRAYS))

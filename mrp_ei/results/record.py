@@ -1,6 +1,5 @@
 """run.json: how a result was made."""
 
-import hashlib
 import json
 import platform
 import warnings
@@ -11,16 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from poststrat import DataWarning, InputError
+from poststrat.io import digest
 from poststrat.table import Table
 
 FORMAT_VERSION = 1
 RECORD_FILE = "run.json"
 PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "formulae", "pymc", "nutpie")
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _versions() -> dict[str, str]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,12 +14,14 @@ from mrp_ei.results import netcdf
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.folder import earlier_outputs, publishing
 from mrp_ei.results.record import RECORD_FILE, Record
+from poststrat import InputError
 from poststrat.io import write_table
 
 if TYPE_CHECKING:
     import xarray
 
 DRAWS_FILE = "draws.nc"
+OUTPUT_COLUMNS = ("option", "share", "sd", "lower", "upper", "p_win", "count")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +47,12 @@ class Result(ABC):
 
     @classmethod
     @abstractmethod
-    def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self: ...
+    def _from_parts(
+        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
+    ) -> Self: ...
+
+    def _write_files(self, folder: Path) -> None:  # noqa: B027
+        """Write whatever is too large to be a table or a part."""
 
     def save(
         self, folder: str | os.PathLike[str], extra: Mapping[str, pd.DataFrame] | None = None
@@ -61,12 +68,33 @@ class Result(ABC):
             for name, table in {**self.tables(), **(extra or {})}.items():
                 write_table(table, scratch / name)
             netcdf.write(scratch / DRAWS_FILE, parts_of("count", self.counts) | self._parts())
+            self._write_files(scratch)
             self.record.write(scratch)
 
     @classmethod
     def _load(cls, folder: Path, record: Record) -> Self:
         parts = netcdf.read(folder / DRAWS_FILE)
-        return cls._from_parts(draws_from("count", parts), record, parts)
+        return cls._from_parts(draws_from("count", parts), record, parts, folder)
+
+
+def check_groups(names: Sequence[str], source: str) -> list[str]:
+    """The distinct names of variables to report by."""
+    for name in (name for name in names if name in OUTPUT_COLUMNS):
+        raise InputError(source, f"'{name}' is also the name of an output column", "Rename it.")
+    return list(dict.fromkeys(names))
+
+
+def by_each(summaries: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Summaries by several variables, as one table with `variable` and `group` columns."""
+    tables = []
+    for name, summary in summaries.items():
+        place = list(summary.columns).index(name)
+        table = summary.set_axis(
+            [*summary.columns[:place], "group", *summary.columns[place + 1 :]], axis=1
+        )
+        table.insert(place, "variable", name, allow_duplicates=True)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
 
 
 def parts_of(name: str, draws: Draws) -> dict[str, Any]:

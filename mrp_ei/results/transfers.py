@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +36,19 @@ class Transfers(Result):
     parties: pd.DataFrame
     residuals: pd.DataFrame
     checks: dict[str, pd.DataFrame]
+
+    @classmethod
+    def of(cls, counts: Draws, source: Record, exclude: Sequence[str] = ()) -> Self:
+        """Another model's draws by `district`, `from` and `to`. Equal labels are one party."""
+        cells = counts.labels
+        settings = source.settings | {"method": source.command, "exclude": list(exclude)}
+        found = {"whole_votes": False, "districts": cells["district"].nunique(), "units": 0}
+        record = replace(source, command="transfers", settings=settings, diagnostics=found)
+        sources = cells["from"].cat.categories
+        ties = cells[["district", "to"]].drop_duplicates()
+        party = labels.locate_rows(pd.Categorical(ties["to"]), sources)
+        ties = ties[party >= 0].assign(party=sources[party[party >= 0]], basis="stated")
+        return cls(counts, record, None, ties.reset_index(drop=True), pd.DataFrame(), {})
 
     @property
     def districts(self) -> list[str]:
@@ -265,7 +279,9 @@ class Transfers(Result):
         return parts | ({} if self.units is None else vars(self.units))
 
     @classmethod
-    def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self:
+    def _from_parts(
+        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
+    ) -> Self:
         units = (
             UnitTables(*(parts[f.name] for f in fields(UnitTables))) if "units" in parts else None
         )

@@ -1,6 +1,5 @@
 """project.toml: read it, and run its steps in order."""
 
-import hashlib
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +16,7 @@ from mrp_ei.workflow.frame import FrameStep
 from mrp_ei.workflow.settings import Settings, Shared
 from mrp_ei.workflow.transfers import TransfersStep
 from poststrat import Frame, InputError, labels
-from poststrat.io import read_bytes, read_text
+from poststrat.io import digest, read_bytes, read_text
 
 
 class Project(Shared):
@@ -86,10 +85,7 @@ def run(
     steps = filter(None, (project.frame, project.estimate, project.transfers))
     files = [str(path), *(name for step in steps for name in step.files())]
     # Opening every file first finds a wrong path before any fitting.
-    inputs = {
-        name: {"name": name, "sha256": hashlib.sha256(read_bytes(Path(name))).hexdigest()}
-        for name in files
-    }
+    inputs = {name: {"name": name, "sha256": digest(Path(name))} for name in files}
     outcome, records = Outcome(Path(out or path.parent / project.out)), {}
     with publishing(outcome.folder, "run", files) as scratch:
         if project.frame:

@@ -3,18 +3,21 @@
 import os
 from pathlib import Path
 
+from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError
 
 
-def load(folder: str | os.PathLike[str]) -> Opinion | Transfers:
+def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll:
     """The result that `save` or a command wrote to `folder`, with its draws."""
     record = Record.read(Path(folder))
     if record.command == "estimate":
         return Opinion._load(Path(folder), record)
     if record.command == "transfers":
         return Transfers._load(Path(folder), record)
+    if record.command == "exit-poll":
+        return ExitPoll._load(Path(folder), record)
     problem = f"holds the output of '{record.command}', not one result"
     raise InputError(str(folder), problem, "Load one of the folders inside it.")

@@ -1,0 +1,1 @@
+"""Ecological exit polls: an individual-level model, tied to units' results."""

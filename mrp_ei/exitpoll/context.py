@@ -1,0 +1,75 @@
+"""What a unit's make-up says about its surroundings, and which covariates units can identify."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from poststrat.arrays import Floats, divide
+
+# Totals say next to nothing of a column with less of its variance between units than this, net of
+# chance, unless the units are so small that chance alone puts this much there.
+LEAST_SORTING, ENOUGH_BY_CHANCE = 0.005, 0.05
+
+
+def _inverse_root(covariance: Floats) -> Floats:
+    """(column, direction), which whitens the directions that vary at all."""
+    values, axes = np.linalg.eigh(covariance)
+    kept = values > max(1e-6 * values.max(initial=0), 1e-10)
+    return np.asarray(axes[:, kept] / np.sqrt(values[kept]))
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """A unit's voters are a sample of their neighbourhood, so part of their mean is chance.
+
+    Along each of `axes` (column, axis), `sorting` of the variance lies between neighbourhoods.
+    `back` (axis, column) undoes `axes`. `standard` (column, effect) gives each term's unit means
+    unit variance. `centre` is the mean voter.
+    """
+
+    centre: Floats
+    axes: Floats
+    back: Floats
+    sorting: Floats
+    standard: Floats
+
+    @classmethod
+    def learn(
+        cls, means: Floats, within: Floats, people: Floats, spans: Sequence[slice]
+    ) -> "Context":
+        centre, between, systematic = _variances(means, within, people)
+        total = within + systematic
+        white = _inverse_root(total)
+        sorting, turn = np.linalg.eigh(white.T @ systematic @ white)
+        axes = white @ turn
+        blocks = (_inverse_root(between[span, span]) for span in spans)
+        standard = block_diag(np.zeros((0, 0)), *blocks)
+        return cls(centre, axes, axes.T @ total, sorting.clip(0, 1), standard)
+
+    def around(self, means: Floats, people: Floats) -> Floats:
+        """The expected make-up (unit, column) of each neighbourhood, less the mean voter's."""
+        trust = divide(self.sorting, self.sorting + (1 - self.sorting) / people[:, None])
+        return np.asarray(((means - self.centre) @ self.axes * trust) @ self.back)
+
+
+def _variances(means: Floats, within: Floats, people: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean voter, the covariance of unit means, and the part of it that is not chance."""
+    centre = people @ means / people.sum()
+    between = ((means - centre).T * people) @ (means - centre) / people.sum()
+    return centre, between, between - within * (len(people) - 1) / people.sum()
+
+
+def unsorted(means: Floats, within: Floats, people: Floats, spans: Sequence[slice]) -> list[bool]:
+    """Whether each term hardly varies between units, along any mix of its columns."""
+    _, between, systematic = _variances(means, within, people)
+
+    def most(part: Floats, span: slice) -> float:
+        white = _inverse_root((within + between)[span, span])
+        return float(np.linalg.eigvalsh(white.T @ part[span, span] @ white).max(initial=0))
+
+    return [
+        most(systematic, span) < LEAST_SORTING and most(between, span) < ENOUGH_BY_CHANCE
+        for span in spans
+    ]

@@ -1,0 +1,106 @@
+"""Fisher scoring: each round is one pass over the voters, then a small multilevel fit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from mrp_ei.exitpoll import exact
+from mrp_ei.exitpoll.model import FULL, LEAN_SD
+from mrp_ei.exitpoll.totals import UNIT_SD, Totals, Weighed
+from mrp_ei.inference import laplace, nuts
+from mrp_ei.inference.logit import Logit, directions
+from mrp_ei.inference.newton import LONGEST_MOVE, ConvergenceError
+from mrp_ei.runtime import progress, stream
+from poststrat.arrays import Floats
+
+MOST_PASSES = 100
+# The fit has settled when the next step's squared length, in posterior sds, is under this, and no
+# unit sd moves by more than this fraction.
+SETTLED_STEP, SETTLED_SD = 0.05, 0.02
+PROBES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Individual evidence: `design` (person, coefficient), `counts` (person, option), and `fixed`
+    (option, person) logits that close options.
+    """
+
+    design: sparse.csr_array
+    counts: Floats
+    fixed: Floats
+
+    @classmethod
+    def none(cls, size: int, options: int) -> "Answers":
+        return cls(sparse.csr_array((0, size)), np.zeros((0, options)), np.zeros((options, 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Draws of `effects` (coefficient, option, draw), and the last linearisation."""
+
+    effects: Floats
+    unit_sds: Floats
+    weighed: Weighed
+    diagnostics: dict[str, float]
+
+
+def fit(totals: Totals, answers: Answers | None, engine: str, draws: int, seed: int) -> Fit:
+    options, model = len(totals.basis), totals.model
+    answers = answers or Answers.none(totals.layout.size, options)
+    logit, settled, weighed, unit_sds, passes = _climb(totals, answers, seed)
+    if engine == "nuts":
+        posterior = nuts.fit(logit, draws, seed, exact.likelihood(weighed))
+    else:
+        posterior = laplace.fit(logit, draws, seed, settled)
+    effects = posterior.coefficients
+    if model.kind == FULL:
+        # Totals cannot tell how far people lean towards their neighbours. Each draw takes its own
+        # answer, and moves as the fit would.
+        around = model.context.around(totals.means, totals.returns.people)
+        leaning = weighed.at.response @ (around @ settled.mode.point[model.personal])[..., None]
+        move = settled.mode.factor.solve(weighed.pull(leaning[..., 0])) @ totals.basis.T
+        normals = stream(seed, "lean").standard_normal(draws)
+        effects = effects + LEAN_SD * move[..., None] * (normals - normals.mean())
+    return Fit(effects, unit_sds, weighed, {**posterior.diagnostics, "passes": passes})
+
+
+def _climb(
+    totals: Totals, answers: Answers, seed: int
+) -> tuple[Logit, laplace.Settled, Weighed, Floats, int]:
+    options, model, returns = len(totals.basis), totals.model, totals.returns
+    point = np.zeros((totals.layout.size, options - 1))
+    intercept = next(t for t in model.coding.terms.terms if not t.variables).positions.item()
+    offered = returns.ballots @ returns.standing
+    overall = np.log((returns.votes.sum(axis=0) + 0.5) / (offered + 1))
+    point[model.first + intercept] = 2 * overall @ totals.basis
+    unit_sds = np.full(len(directions(options)), UNIT_SD * (model.kind == FULL))
+    settled, fitted, length, last = None, 0.0, 1.0, np.zeros_like(point)
+    probes = stream(seed, "probes").standard_normal((point.size, PROBES))
+    with progress("Fitting the model") as advance:
+        for passes in range(1, MOST_PASSES):
+            at, moved = totals.linearise(point, unit_sds), 0.0
+            if model.kind == FULL:
+                change = np.log(at.unit_sds(unit_sds, fitted) / unit_sds)
+                unit_sds, moved = unit_sds * np.exp(length * change), np.abs(change).max()
+            weighed = at.weighed(unit_sds)
+            quadratic = weighed.quadratic()
+            layout = model.layout(float(np.sqrt(np.square(unit_sds).mean())))
+            logit = Logit(
+                answers.design / at.scale, answers.counts, layout, answers.fixed, quadratic
+            )
+            settled = laplace.find_sds(logit, stream(seed, "sds"), settled)
+            step = settled.mode.point - point
+            deviations = settled.mode.factor.colour(probes).T.reshape(PROBES, *point.shape)
+            fitted = np.mean([np.vdot(d, quadratic.times(d)) for d in deviations]) / (options - 1)
+            size = np.vdot(step, quadratic.times(step))
+            size = max(size, np.square(step / np.sqrt(np.square(deviations).mean(axis=0))).max())
+            if size < SETTLED_STEP and moved < SETTLED_SD:
+                return logit, replace(settled, rounds=0), weighed, unit_sds, passes
+            # A step that turns back on the last one has overshot.
+            turned = np.vdot(step, last) < -0.3 * np.linalg.norm(step) * np.linalg.norm(last)
+            length, last = length / 2 if turned else min(1.0, 1.25 * length), step
+            point = point + step * min(length, LONGEST_MOVE / max(np.abs(step).max(), 1e-9))
+            advance()
+    raise ConvergenceError(f"The fit did not settle in {MOST_PASSES} passes. Simplify the formula.")

@@ -1,0 +1,123 @@
+"""Passes over a voter file, on this machine's threads or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mrp_ei.exitpoll import chunks
+from mrp_ei.exitpoll.coding import Coding
+from mrp_ei.inference.logit import contrasts
+from mrp_ei.inference.newton import ConvergenceError
+from mrp_ei.inputs.voters import VoterFile
+from mrp_ei.runtime import parallel_map, thread_count
+from poststrat import InputError
+from poststrat.arrays import Floats, divide
+
+_Out = TypeVar("_Out")
+
+# Scores are shifted until every unit is within this many votes of its result.
+SHIFT_TOLERANCE = 1e-6
+MOST_SHIFTS = 100
+
+
+@contextmanager
+def connected(scheduler: str | None) -> Iterator[Any]:
+    """A Dask client, or None to work here."""
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (ImportError, OSError, ValueError) as error:
+        remedy = 'Install the extra, with pip install ".[dask]", and check the address.'
+        raise InputError(scheduler, f"the scheduler cannot be used ({error})", remedy) from None
+    with client:
+        yield client
+
+
+def pair_directions(options: int) -> Floats:
+    """(pair, contrast): the difference between each two options, in the order of the sums."""
+    basis, (first, second) = contrasts(options), np.triu_indices(options, 1)
+    return np.asarray(basis[first] - basis[second])
+
+
+def as_information(pairs: Floats, options: int) -> Floats:
+    """Sums (row, pair, column) as Jacobians (row, contrast, column, contrast).
+
+    Column 0, for the design's ones, is also the Poisson-binomial covariance.
+    """
+    along = pair_directions(options)
+    return np.asarray(np.einsum("npc,pa,pb->nacb", pairs, along, along, optimize=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Passes:
+    """Tasks read their chunk from disk and keep nothing, so a lost worker loses no data."""
+
+    voters: VoterFile
+    client: Any = None
+
+    def map(self, function: Callable[[int], _Out]) -> Iterator[_Out]:
+        """Each chunk's result, in order. Few are held at once."""
+        count = len(self.voters.sizes)
+        threads = sum(self.client.nthreads().values()) if self.client else thread_count()
+        for first in range(0, count, wave := 2 * max(threads, 1)):
+            items = range(first, min(first + wave, count))
+            if self.client:
+                yield from self.client.gather(self.client.map(function, items, pure=False))
+            else:
+                yield from parallel_map(function, items)
+
+    def encode(self, coding: Coding) -> tuple[Floats, Floats]:
+        """Each unit's mean of the personal columns, and their covariance within units."""
+        width, people = 1 + len(coding.positions), self.voters.people
+        if self.client and not all(self.client.run(self.voters.folder.exists).values()):
+            problem = "the cluster's workers cannot see this folder"
+            raise InputError(str(self.voters.folder), problem, "Name a shared one with --scratch.")
+        sums, squares = np.zeros((len(people), width)), np.zeros((width, width))
+        for units, part, products in self.map(
+            partial(chunks.encode, voters=self.voters, coding=coding)
+        ):
+            sums[units] += part
+            squares += products
+        means = sums / people[:, None]
+        within = (squares - sums.T @ means) / max(people.sum() - len(people), 1)
+        return means[:, 1:], within[1:, 1:]
+
+    def sums(self, slopes: Floats, offsets: Floats, jacobian: bool) -> tuple[Floats, Floats]:
+        """Each unit's expected votes (unit, option), and `as_information` of its pairs."""
+        (count, options), width = offsets.shape, 1 + len(slopes) * jacobian
+        means = np.zeros(offsets.shape)
+        pairs = np.zeros((count, options * (options - 1) // 2, width))
+        state = {"folder": self.voters.folder, "slopes": slopes, "offsets": offsets}
+        for units, mean, pair in self.map(partial(chunks.unit_sums, **state, width=width)):
+            means[units] += mean
+            pairs[units] += pair
+        return means, as_information(pairs, options)
+
+    def shifted(self, slopes: Floats, offsets: Floats, targets: Floats) -> Floats:
+        """Offsets at which each unit adds up to its `targets`, unless those are all zero."""
+        counted, basis = targets.any(axis=1, keepdims=True), contrasts(offsets.shape[1])
+        offsets = np.where(counted & (targets == 0), -1e4, offsets)
+        reach, last = np.full(len(offsets), 2.0), np.full(len(offsets), np.inf)
+        for sweep in range(MOST_SHIFTS):
+            means, information = self.sums(slopes, offsets, jacobian=False)
+            miss = (targets - means) * counted
+            if (worst := np.abs(miss).max(axis=1)).max() < SHIFT_TOLERANCE:
+                return offsets
+            if sweep == 0:
+                # A raking step is safe from any distance; Newton's then finish quickly.
+                offsets = offsets + np.log(divide(targets, means * (targets > 0), 1.0))
+                continue
+            curvature = information[:, :, 0] + 1e-9 * np.eye(basis.shape[1])
+            step = np.linalg.solve(curvature, (miss @ basis)[..., None])[..., 0] @ basis.T
+            step *= targets > 0
+            reach, last = np.where(worst > 0.9 * last, reach / 2, 1.5 * reach).clip(0.05, 2), worst
+            offsets = offsets + step / np.maximum(np.ptp(step, axis=1) / reach, 1)[:, None]
+        raise ConvergenceError("The scores could not be shifted to the units' results.")

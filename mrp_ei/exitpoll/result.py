@@ -1,0 +1,208 @@
+"""The result of an exit poll."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from mrp_ei.exitpoll.coding import Coding
+from mrp_ei.exitpoll.context import Context
+from mrp_ei.exitpoll.groups import Tabulator
+from mrp_ei.exitpoll.model import Model, attenuation
+from mrp_ei.exitpoll.passes import Passes
+from mrp_ei.exitpoll.people import Placer
+from mrp_ei.inference.logit import OFF_BALLOT
+from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.voters import PLACE, read_voters
+from mrp_ei.results.draws import Draws
+from mrp_ei.results.record import Record
+from mrp_ei.results.result import Result, by_each, check_groups, draws_from, parts_of
+from mrp_ei.results.transfers import Transfers
+from mrp_ei.runtime import Scratch, single_threaded_blas
+from poststrat import InputError, labels
+from poststrat.arrays import Floats
+from poststrat.frame import cross
+from poststrat.io import Source, read_numbers
+
+SCORES_FILE = "scores.parquet"
+_ARRAYS = ("effects", "unit_sds", "offsets", "expected", "spread")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExitPoll(Result):
+    """Who chose what. `counts` are the districts' results, and `tabulated` the tables by group.
+
+    `effects` is (coefficient, option, draw). `offsets` (unit, option) shift each unit's scores
+    to its result, and `expected` are its shares without that.
+    """
+
+    placer: Placer
+    effects: Floats
+    unit_sds: Floats
+    offsets: Floats
+    expected: Floats
+    spread: Floats
+    tabulated: dict[tuple[str, ...], Draws]
+    scores_in: Scratch | Path
+    voters: Source | None = None
+
+    @property
+    def options(self) -> list[str]:
+        return list(self.placer.returns.options)
+
+    @property
+    def _scores_file(self) -> Path:
+        folder = self.scores_in
+        return (folder if isinstance(folder, Path) else folder.path) / SCORES_FILE
+
+    def scores(self) -> pd.DataFrame:
+        """Each voter's chance of each option, in the order of the voter file."""
+        return read_numbers(self._scores_file)
+
+    def with_voters(self, voters: Source) -> Self:
+        """Say where the voter file is, so that a loaded result can tabulate further columns."""
+        return replace(self, voters=voters)
+
+    def counts_by(self, by: str | Sequence[str] = ()) -> Draws:
+        """Draws of ballots for each option, by any columns of the voter file together."""
+        by = check_groups(labels.listed(by), "the voter file")
+        own = tuple(name for name in by if name != "district")
+        if own and own not in self.tabulated:
+            self.tabulated[own] = self._tabulate(own)
+        return (self.tabulated[own] if own else self.counts).sum([*by, "option"])
+
+    def _tabulate(self, by: Sequence[str]) -> Draws:
+        original, model = self.record.inputs["voters"], self.placer.model
+        source = original["name"] if self.voters is None else self.voters
+        if self.voters is None and not Path(original["name"]).exists():
+            problem = f"the voter file is needed to tabulate {' × '.join(by)}"
+            raise InputError(original["name"], problem, "Call with_voters(path or table) first.")
+        keys = [*model.coding.keys, *((name, False) for name in by if name not in PLACE)]
+        with Scratch(self.record.settings["scratch"]) as folder, single_threaded_blas():
+            voters = read_voters(source, "voters", keys, folder, self.record.settings["columns"])
+            passes, returns = Passes(voters), self.placer.returns
+            same = np.array_equal(voters.people, returns.people)
+            if not (same and np.allclose(passes.encode(model.coding)[0], self.placer.means)):
+                raise voters.error("these are not the voters that were fitted", "Fit again.")
+            slopes, seed = self.effects[model.personal], self.record.seed
+            return Tabulator(passes, returns, slopes, self.offsets, self.spread, seed).counts(by)
+
+    def summary(self, by: str | Sequence[str] = (), level: float | None = None) -> pd.DataFrame:
+        """Each option's share in every combination of the columns `by`, which may hold `district`."""
+        counts = self.counts_by(by)
+        table = counts.shares(list(counts.labels.columns[:-1])).summary(self._level(level))
+        lower, upper = table[["lower", "share"]].min(axis=1), table[["upper", "share"]].max(axis=1)
+        return table.assign(lower=lower, upper=upper, count=counts.point)
+
+    def groups(
+        self, by: Sequence[str], level: float | None = None, *, districts: bool = False
+    ) -> pd.DataFrame:
+        """One long table of shares by each of several columns in turn."""
+        within = ["district"] if districts else []
+        return by_each({name: self.summary([*within, name], level) for name in labels.listed(by)})
+
+    def transfers(self, column: str) -> Transfers:
+        """The table from each label of `column`, such as past party, to each option."""
+        cells = self.counts_by(["district", column])
+        cells = replace(cells, labels=cells.labels.set_axis(["district", "from", "to"], axis=1))
+        return Transfers.of(cells, self.record)
+
+    def predict(self, people: Source) -> pd.DataFrame:
+        """Scores for other people. Those in a fitted unit get that unit's shift."""
+        model, mean, parts = self.placer.model, self.effects.mean(axis=2), []
+        with Scratch(self.record.settings["scratch"]) as folder:
+            file = self.placer.read(people, "people", folder, self.record.settings["columns"])
+            for chunk in self.placer.people(file):
+                logits = chunk.design @ mean / attenuation(self.unit_sds)
+                logits += OFF_BALLOT * ~chunk.standing
+                known = (chunk.unit >= 0) & self.placer.returns.counted[chunk.unit]
+                own = model.coding.design(chunk.rows[known])[:, 1:] @ mean[model.personal]
+                logits[known] = own + self.offsets[chunk.unit[known]]
+                parts.append(softmax(logits, axis=1))
+        scores = pd.DataFrame(np.vstack(parts), columns=self.options)
+        fits = isinstance(people, pd.DataFrame) and len(people) == len(scores)
+        return (
+            scores.set_axis(people.index) if isinstance(people, pd.DataFrame) and fits else scores
+        )
+
+    def coefficients(self, level: float | None = None) -> pd.DataFrame:
+        """The formula's effects on each option's logit, which sum to zero over the options."""
+        model = self.placer.model
+        terms = model.coding.terms.describe()
+        values = model.formula_effects(self.effects)
+        cells = cross(terms[["term", "level"]], pd.DataFrame({"option": self.options}))
+        draws = Draws.around_mean(cells, values.reshape(len(cells), -1))
+        return draws.summary(self._level(level), "effect")
+
+    def units(self) -> pd.DataFrame:
+        """Each unit's voters and ballots, and each option's share beside the model's."""
+        returns = self.placer.returns
+        places = returns.places.assign(voters=returns.people, ballots=returns.ballots)
+        share = returns.targets / returns.people[:, None]
+        share[~returns.counted] = np.nan
+        table = cross(places, pd.DataFrame({"option": self.options}))
+        return table.assign(share=share.ravel(), expected=self.expected.ravel())
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        settings = self.record.settings
+        tables = {"coefficients.csv": self.coefficients(), "units.csv": self.units()}
+        if settings["by"]:
+            tables["groups.csv"] = self.groups(settings["by"])
+        own = [name for name in settings["by"] if name != "district"]
+        if own and self.counts.labels["district"].nunique() > 1:
+            tables["district_groups.csv"] = self.groups(own, districts=True)
+        if settings["transfers"]:
+            tables["transfers.csv"] = self.transfers(settings["transfers"]).summary()
+        return tables
+
+    def _write_files(self, folder: Path) -> None:
+        shutil.copy(self._scores_file, folder)
+
+    def _parts(self) -> dict[str, Any]:
+        model, returns = self.placer.model, self.placer.returns
+        parts = {
+            "formula": pd.DataFrame({"text": [model.coding.text]}),
+            "example": model.coding.example,
+            "of_units": model.coding.of_units,
+            "means": self.placer.means,
+            "places": returns.places,
+            "people": returns.people,
+            "votes": returns.votes,
+            "standing": returns.standing.astype(np.int8),
+            **{f"context_{name}": array for name, array in vars(model.context).items()},
+            **{name: getattr(self, name) for name in _ARRAYS},
+        }
+        for i, table in enumerate(self.tabulated.values()):
+            parts |= parts_of(f"table{i}", table)
+        return parts
+
+    @classmethod
+    def _from_parts(
+        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
+    ) -> Self:
+        example, of_units = (
+            table.assign(**{c: table[c].cat.as_ordered() for c in table.select_dtypes("category")})
+            for table in (parts["example"], parts["of_units"])
+        )
+        coding = Coding(parts["formula"]["text"][0], example, of_units)
+        context = Context(*(parts[f"context_{field.name}"] for field in fields(Context)))
+        options = list(counts.labels["option"].cat.categories)
+        units = (parts["people"], parts["votes"], parts["standing"].astype(bool))
+        model = Model(coding, context, record.settings["model"])
+        placer = Placer(model, Returns(parts["places"], options, *units), parts["means"])
+        tables = [draws_from(n, parts) for n in parts if n.removeprefix("table").isdigit()]
+        tabulated = {tuple(table.labels.columns[1:-1]): table for table in tables}
+        return cls(
+            counts, record, placer, *(parts[n] for n in _ARRAYS), tabulated, folder.resolve()
+        )
+
+    def __repr__(self) -> str:
+        found, by = self.record.diagnostics, self.record.settings["by"]
+        table = (self.groups(by) if by else self.summary()).drop(columns=["sd", "count"])
+        heading = f"Exit poll of {found['voters']:,} voters in {found['units']:,} units:"
+        return f"{heading}\n{table.round(3).to_string(index=False, max_rows=40)}"

@@ -1,0 +1,205 @@
+"""What units' results say about the coefficients, linearised at a point.
+
+A result is taken to have mean m = Σp and covariance V + VΣV, where V is the Poisson-binomial
+covariance and Σ that of the unit effects. Arrays are in contrasts: (unit, contrast, ...).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mrp_ei.exitpoll.model import AVERAGED, Model, attenuation
+from mrp_ei.exitpoll.passes import Passes
+from mrp_ei.inference.arrow import inverse_cholesky
+from mrp_ei.inference.logit import OFF_BALLOT, Quadratic, contrasts, directions
+from mrp_ei.inference.terms import Layout
+from mrp_ei.inputs.returns import Returns
+from poststrat.arrays import Floats, Ints, divide, sum_by
+
+# The bend of the logit also identifies effects, but only if the formula is exactly right, and
+# its errors do not average out. So the bend counts for no more than this many units.
+MOST_UNITS_FOR_BEND = 100
+# Added to each variance, in votes², so that one stray vote for a hopeless option is no shock.
+LEAST_VARIANCE = 0.02
+# Before any evidence, unit effects have this sd, with the weight of this many units.
+UNIT_SD, UNIT_SD_WEIGHT = 0.3, 2.0
+MOST_JACOBIAN_ENTRIES = 150_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """The units: their results, `design` (unit, coefficient), and mean voters (unit, column)."""
+
+    model: Model
+    passes: Passes
+    returns: Returns
+    design: sparse.csr_array
+    means: Floats
+
+    @classmethod
+    def of(cls, model: Model, passes: Passes, returns: Returns, means: Floats) -> "Totals":
+        around = model.context.around(means, returns.people)
+        totals = cls(
+            model, passes, returns, model.place_design(model.coding.of_units, around), means
+        )
+        entries = len(means) * totals.layout.border * len(returns.options) ** 2
+        if entries > MOST_JACOBIAN_ENTRIES:
+            raise model.coding.formula.error(
+                f"with {len(means):,} units and {len(returns.options)} options, each copy of its "
+                f"Jacobian would need {entries * 8 / 1e9:,.1f} GB",
+                "Merge small options or labels, or fit regions separately.",
+            )
+        return totals
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.model.layout(UNIT_SD)
+
+    @cached_property
+    def basis(self) -> Floats:
+        return contrasts(len(self.returns.options))
+
+    @cached_property
+    def in_border(self) -> Floats:
+        return self.design[:, : self.layout.border].toarray()
+
+    @cached_property
+    def in_blocks(self) -> tuple[Ints, Floats]:
+        """Each unit's block, and its design (unit, place) there."""
+        own, size = self.design[:, self.layout.border :].tocoo(), self.layout.block_size
+        block, values = np.zeros(own.shape[0], dtype=np.int64), np.zeros((own.shape[0], size))
+        block[own.row], place = np.divmod(own.col, max(size, 1))
+        values[own.row, place] = own.data
+        return block, values
+
+    def logits(self, effects: Floats) -> tuple[Floats, Floats]:
+        """Slopes and offsets, from `effects` (coefficient, option)."""
+        closed = OFF_BALLOT * ~self.returns.standing
+        return effects[self.model.personal], self.design @ effects + closed
+
+    def linearise(self, point: Floats, unit_sds: Floats) -> "Linearised":
+        scale, returns = attenuation(unit_sds), self.returns
+        means, information = self.passes.sums(*self.logits(point @ self.basis.T / scale), True)
+        covariance = information[:, :, 0]
+        # Fewer ballots than voters are a noisier view of those voters.
+        thinning = divide(returns.people, returns.ballots)[:, None, None]
+        if self.model.kind == AVERAGED:
+            outer = means[:, :, None] * means[:, None] / returns.people[:, None, None]
+            multinomial = means[:, :, None] * np.eye(len(self.basis)) - outer
+            noise = thinning * (self.basis.T @ multinomial @ self.basis)
+        else:
+            noise = np.maximum(thinning, 1) * covariance
+        noise = noise + LEAST_VARIANCE * np.eye(noise.shape[1])
+        residual = (returns.targets - means) @ self.basis
+        return Linearised(self, point, scale, means, residual, noise, information / scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Linearised:
+    """`information` is the Jacobian of `means` in a unit's own offset, then in the slopes."""
+
+    totals: Totals
+    point: Floats
+    scale: float
+    means: Floats
+    residual: Floats
+    noise: Floats
+    information: Floats
+
+    @property
+    def response(self) -> Floats:
+        return self.information[:, :, 0]
+
+    def variance(self, unit_sds: Floats) -> Floats:
+        spread = self.response @ (directions(self.means.shape[1]).T * unit_sds)
+        return np.asarray(self.noise + spread @ spread.mT)
+
+    def whitening(self, unit_sds: Floats) -> Floats:
+        return (
+            inverse_cholesky(self.variance(unit_sds)) * self.totals.returns.counted[:, None, None]
+        )
+
+    def unit_sds(self, start: Floats, fitted: float) -> Floats:
+        """The unit effects' sds, given that the fit used up `fitted` units' worth of freedom."""
+        along, units = directions(self.means.shape[1]), self.totals.returns.counted.sum()
+        sds, left = start, max(1 - fitted / units, 0.0)
+        for _ in range(5):
+            white = self.whitening(sds)
+            reach = white @ self.response @ along.T
+            seen = np.square((white @ self.residual[..., None] * reach).sum(axis=1)).sum(axis=0)
+            expected = left * np.square(reach).sum(axis=(0, 1))
+            squares = sds**4 * seen + UNIT_SD_WEIGHT * UNIT_SD**2
+            sds = np.sqrt(squares / (sds**2 * expected + UNIT_SD_WEIGHT))
+        return np.asarray(sds)
+
+    def weighed(self, unit_sds: Floats) -> "Weighed":
+        totals, white = self.totals, self.whitening(unit_sds)
+        units, free = self.residual.shape
+        response = white @ self.response
+
+        def through_offsets(design: Floats) -> Floats:
+            return (response[:, :, None] * design[:, None, :, None]).reshape(units * free, -1)
+
+        own = (white @ self.information[:, :, 1:].reshape(units, free, -1)).reshape(
+            units * free, -1
+        )
+        border = through_offsets(totals.in_border)
+        places = (totals.model.personal[:, None] * free + np.arange(free)).ravel()
+        border[:, places] += own
+        bend, trust = (
+            np.zeros((units * free, 0)),
+            MOST_UNITS_FOR_BEND / totals.returns.counted.sum(),
+        )
+        if totals.model.kind != AVERAGED and trust < 1 and len(places):
+            plain = np.delete(totals.in_border, totals.model.personal, axis=1)
+            plain = np.column_stack([plain[:, totals.model.first :], totals.means])
+            straight = _orthonormal(through_offsets(plain))
+            bend = _orthonormal(own - straight @ (straight.T @ own))
+        damping = 1 - np.sqrt(min(trust, 1))
+        blocks = through_offsets(totals.in_blocks[1]).reshape(units, free, -1)
+        return Weighed(self, white, bend, damping, border, blocks)
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    values, axes = np.linalg.eigh(columns.T @ columns)
+    kept = values > max(1e-10 * values.max(), 1e-8)
+    return np.asarray(columns @ (axes[:, kept] / np.sqrt(values[kept])))
+
+
+@dataclass(frozen=True, eq=False)
+class Weighed:
+    """Whitened Jacobians: `border` (unit × contrast, ...) and `blocks` (unit, contrast, ...).
+
+    Whatever lies along the orthonormal columns of `bend` is cut by the fraction `damping`.
+    """
+
+    at: Linearised
+    white: Floats
+    bend: Floats
+    damping: float
+    border: Floats
+    blocks: Floats
+
+    def damped(self, values: Floats) -> Floats:
+        return np.asarray(values - self.damping * self.bend @ (self.bend.T @ values))
+
+    def pull(self, residual: Floats) -> Floats:
+        """The gradient (coefficient, contrast) that `residual` (unit, contrast) would give."""
+        totals, white = self.at.totals, (self.white @ residual[..., None])[..., 0]
+        border = self.damped(self.damped(white.ravel())) @ self.border
+        blocks = (white[:, None] @ self.blocks)[:, 0]
+        blocks = sum_by(totals.in_blocks[0], blocks, max(totals.layout.blocks, 1))
+        return np.append(border, blocks).reshape(self.at.point.shape)
+
+    def quadratic(self) -> Quadratic:
+        layout, block = self.at.totals.layout, self.at.totals.in_blocks[0]
+        border, size = self.damped(self.border), self.blocks.shape[2]
+        wide, narrow = border.T @ border, np.zeros((layout.blocks, size, size))
+        if layout.blocks:
+            coupling = self.blocks.mT @ border.reshape(*self.blocks.shape[:2], -1)
+            coupling = sum_by(block, coupling, layout.blocks).reshape(-1, len(wide))
+            wide = np.vstack([wide, coupling])
+            narrow = sum_by(block, self.blocks.mT @ self.blocks, layout.blocks)
+        return Quadratic(self.at.point, self.pull(self.at.residual), wide, narrow)

@@ -1,0 +1,127 @@
+"""A voter file, read once in chunks and kept on disk as arrays."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.columns import Column, ColumnReader, Lexicon
+from mrp_ei.inputs.counts import ONE_DISTRICT
+from mrp_ei.runtime import parallel_map, progress
+from poststrat import InputError, labels
+from poststrat.arrays import Ints
+from poststrat.io import Source, digest, read_chunks
+from poststrat.table import TOTAL_LABELS, Table
+
+# Long enough that a chunk's overhead is nothing, and short enough to need little memory.
+CHUNK_ROWS = 250_000
+PLACE = ["district", "unit"]
+
+Key = tuple[str, bool]
+
+
+@dataclass(frozen=True, eq=False)
+class VoterFile:
+    """`places` has the `district` and `unit` of each unit, and `people` its number of voters.
+
+    `columns` is keyed by name, and by whether the column was allowed to be numbers.
+    `place_columns` says which of `district` and `unit` the file has.
+    """
+
+    name: str
+    sha256: str
+    folder: Path
+    sizes: list[int]
+    columns: dict[Key, Column]
+    places: pd.DataFrame
+    people: Ints
+    place_columns: list[str]
+    _unit_of: Ints
+
+    def units(self, chunk: int) -> Ints:
+        return np.asarray(self._unit_of[np.load(self.folder / f"{chunk}_unit.npy")])
+
+    def rows(self, chunk: int, keys: Sequence[Key]) -> pd.DataFrame:
+        files = {key: self.folder / f"{chunk}_{i}.npy" for i, key in enumerate(self.columns)}
+        decoded = {key[0]: self.columns[key].decode(np.load(files[key])) for key in keys}
+        return pd.DataFrame(decoded, index=range(self.sizes[chunk]), copy=False)
+
+    def error(self, problem: str, remedy: str) -> InputError:
+        return InputError(self.name, problem, remedy)
+
+
+def read_voters(
+    source: Source,
+    role: str,
+    keys: Sequence[Key],
+    folder: Path,
+    columns: Mapping[str, str] | None,
+    optional: Collection[str] = (),
+) -> VoterFile:
+    """Read the columns in `keys`, and the units. The file may lack the `optional` columns."""
+    folder.mkdir(parents=True, exist_ok=True)
+    expects = ["unit", *(name for name, _ in keys)]
+    readers: dict[Key, ColumnReader] = {}
+    of_place = {name: ColumnReader(name, False) for name in PLACE}
+    pairs, sizes, content = Lexicon(pd.Index([], dtype="int64")), list[int](), hashlib.sha256()
+    in_memory = isinstance(source, pd.DataFrame | Table)
+
+    def store(table: Table, chunk: int, item: tuple[int, ColumnReader]) -> bytes:
+        values = item[1].read(table)
+        np.save(folder / f"{chunk}_{item[0]}.npy", values)
+        return hashlib.sha256(values.tobytes()).digest() if in_memory else b""
+
+    with progress(f"Reading the {role}") as advance:
+        for chunk, table in enumerate(read_chunks(source, role, expects, columns, CHUNK_ROWS)):
+            if not chunk:
+                wanted = (key for key in keys if key[0] not in optional or table.find(key[0]))
+                readers = {key: ColumnReader(*key) for key in wanted}
+                present = [name for name in PLACE if table.find(name)]
+                if "unit" not in optional:
+                    table.require("unit")
+            stored = parallel_map(partial(store, table, chunk), list(enumerate(readers.values())))
+            district, unit = (
+                of_place[name].read(table) + 1
+                if name in present
+                else np.zeros(len(table.rows), int)
+                for name in PLACE
+            )
+            place = pairs.number(pd.Series(district.astype(np.int64) << 32 | unit))
+            np.save(folder / f"{chunk}_unit.npy", place)
+            content.update(b"".join([*stored, place.tobytes()]))
+            sizes.append(len(place))
+            advance()
+
+    numbers = np.divmod(pairs.values.to_numpy(), 1 << 32)
+    named = {
+        name: of_place[name].finish(table).lookup[number - 1]
+        if name in present
+        else pd.Categorical([ONE_DISTRICT] * len(number))
+        for name, number in zip(PLACE, numbers, strict=True)
+    }
+    unit_of, places = labels.distinct_rows(pd.DataFrame(named), PLACE)
+    people = np.bincount(unit_of, pairs.uses).astype(np.int64)
+    for name in present:
+        if totals := [p for p in places[name].cat.categories if labels.key(p) in TOTAL_LABELS]:
+            raise table.error(f"{name} '{totals[0]}' looks like a total", "Delete those rows.")
+    finished = {key: reader.finish(table) for key, reader in readers.items()}
+    sha256 = content.hexdigest() if in_memory else digest(Path(table.name))
+    return VoterFile(table.name, sha256, folder, sizes, finished, places, people, present, unit_of)
+
+
+def find_places(places: pd.DataFrame, among: pd.DataFrame, source: str) -> Ints:
+    """Each place's row in `among`, or -1. If one side has no districts, units alone must do."""
+    by_district = all((side["district"] != ONE_DISTRICT).any() for side in (places, among))
+    ours, theirs = (
+        (side["district"].astype("str") + ": " if by_district else "") + side["unit"].astype("str")
+        for side in (places, among)
+    )
+    for names in (ours, theirs):
+        if not by_district and names.duplicated().any():
+            problem = f"unit '{names[names.duplicated()].iloc[0]}' is in several districts"
+            raise InputError(source, problem, "Give every table a 'district' column.")
+    return labels.locate(ours.tolist(), theirs.tolist())

@@ -1,0 +1,31 @@
+"""The exit-poll step."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+import mrp_ei
+from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.results.folder import check_folder
+from mrp_ei.workflow.settings import File, Names, Settings, Shared
+
+
+class ExitPollStep(Settings):
+    formula: str
+    voters: File
+    results: File
+    survey: File | None = None
+    by: Names = Field(default_factory=list)
+    transfers: str | None = None
+    model: str | None = None
+    engine: str | None = None
+    abstain: bool = False
+    scheduler: str | None = None
+    scratch: str | None = None
+    draws: int | None = None
+
+    def run(self, shared: Shared, out: Path) -> ExitPoll:
+        check_folder(out, "exit-poll")
+        poll = mrp_ei.exit_poll(**self._options(), **shared._options())
+        poll.save(out)
+        return poll
