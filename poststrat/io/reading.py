@@ -1,4 +1,4 @@
-"""The only code that opens table files."""
+"""Read a whole table, however it was saved."""
 
 import csv
 import gzip
@@ -7,13 +7,10 @@ import io
 import os
 import re
 import tarfile
-import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +18,9 @@ import numpy as np
 import pandas as pd
 
 from poststrat import labels
-from poststrat.arrays import Bools, Floats
+from poststrat.arrays import Bools
 from poststrat.errors import InputError, listing
+from poststrat.io.writing import unguard
 from poststrat.table import Table
 
 Source = str | os.PathLike[str] | pd.DataFrame | Table
@@ -33,10 +31,6 @@ TOP_ROWS = 50
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 PARQUET_SUFFIXES = (".parquet", ".pq")
 STATISTICS_SUFFIXES = (".dta", ".sav", ".zsav")
-# A streamed file's encoding is judged from this much of it, and it is parsed in blocks this long.
-BLOCK_BYTES = 1 << 22
-# Text that a spreadsheet would run. It is written, and read back, behind an apostrophe.
-_FORMULA = r"(?s)^('*(?:[=@\t\r]|[+-](?![0-9.]*$)))"
 
 
 def read_table(
@@ -53,95 +47,15 @@ def read_table(
     if isinstance(source, Table):
         return source.renamed(columns or {})
     if isinstance(source, pd.DataFrame):
-        rows = _numbered(source)
+        rows = numbered(source)
         digest = hashlib.sha256(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes())
         table = Table(f"the {role} table", rows, digest.hexdigest())
     else:
         table = _read_file(Path(source), [*expects, *(columns or {}).values()])
-    table = _without_padding(table)
+    table = without_padding(table)
     if table.rows.empty:
         raise table.error("there are no rows of data", "Give a header row with data below it.")
     return table.without_total_row().renamed(columns or {})
-
-
-def read_chunks(
-    source: Source,
-    role: str,
-    expects: Sequence[str],
-    columns: Mapping[str, str] | None,
-    rows: int,
-) -> Iterator[Table]:
-    """`read_table`, about `rows` rows at a time. Only CSV, TSV and Parquet need not fit in memory."""
-    whole = (*EXCEL_SUFFIXES, *STATISTICS_SUFFIXES)
-    if isinstance(source, pd.DataFrame):
-        source = Table(f"the {role} table", _numbered(source))
-    elif not isinstance(source, Table) and Path(source).suffix.lower() in whole:
-        source = read_table(source, role, [*expects, *(columns or {}).values()])
-    if isinstance(source, Table):
-        name, everything = source.name, source.rows
-        starts = range(0, len(everything), rows)
-        chunks = (replace(source, rows=everything.iloc[i : i + rows]) for i in starts)
-    else:
-        name = str(source)
-        chunks = _stream(Path(source), [*expects, *(columns or {}).values()], rows)
-    tidied = (chunk for chunk in map(_without_padding, chunks) if len(chunk.rows))
-    if (first := next(tidied, None)) is None:
-        raise InputError(name, "there are no rows of data", "Give a header row with data below it.")
-    return (chunk.renamed(columns or {}) for chunk in chain([first], tidied))
-
-
-def _stream(path: Path, expects: Sequence[str], rows: int) -> Generator[Table, None, None]:
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    read_bytes(path, 0)
-    with _explaining_damage(path):
-        names, separator, first = None, ",", 1
-        if path.suffix.lower() in PARQUET_SUFFIXES:
-            batches = parquet.ParquetFile(path, buffer_size=BLOCK_BYTES).iter_batches(rows)
-        else:
-            batches, names, separator, first = _text_batches(path, expects)
-        held = []
-        for batch in chain(batches, [None]):
-            held += [] if batch is None else [batch]
-            if held and (batch is None or sum(map(len, held)) >= rows):
-                grid, held = _numbered(pa.Table.from_batches(held).to_pandas()), []
-                if names is not None:
-                    grid = grid.apply(_unguard).set_axis(names, axis=1)
-                grid.index += first - 1
-                first += len(grid)
-                yield Table(str(path), grid, comma_separated=separator == ",")
-
-
-def _text_batches(path: Path, expects: Sequence[str]) -> tuple[Any, list[str], str, int]:
-    """Batches of text, the header, the separator and the number of the first row below it."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow_csv
-
-    with pa.input_stream(path) as file:
-        start = file.read(BLOCK_BYTES)
-    # Ending on a whole line, of an even number of bytes, cuts no character in two.
-    ends = (end.end() for end in re.finditer(b"\n\0?", start[-100_000:]))
-    cut = max(ends, default=100_000) - 100_000 if len(start) == BLOCK_BYTES else 0
-    decoded = _decoded(start[: len(start) + cut])
-    lines = io.StringIO(str(decoded), newline="")
-    grid, separator = _split_text("".join(islice(lines, 4 * TOP_ROWS)))
-    top = _below_header(grid, expects)
-    first, numbers = len(grid) - len(top) + 1, [str(i) for i in range(top.shape[1])]
-    encoding = "utf8" if "utf_8" in decoded.could_be_from_charset else decoded.encoding
-    batches = arrow_csv.open_csv(
-        pa.input_stream(path),
-        arrow_csv.ReadOptions(
-            skip_rows=first - 1, column_names=numbers, encoding=encoding, block_size=BLOCK_BYTES
-        ),
-        arrow_csv.ParseOptions(
-            separator,
-            newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip(f" {separator}") else "skip",
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string())),
-    )
-    return batches, list(top.columns), separator, first
 
 
 def digest(path: Path) -> str:
@@ -150,7 +64,7 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
+def numbered(rows: pd.DataFrame) -> pd.DataFrame:
     named_index = [name for name in rows.index.names if name and name not in rows.columns]
     rows = rows.reset_index(named_index) if named_index else rows
     return rows.set_axis(range(1, len(rows) + 1))
@@ -189,28 +103,28 @@ def read_r_objects(path: Path) -> dict[str, object]:
 def _read_file(path: Path, expects: Sequence[str]) -> Table:
     raw = read_bytes(path)
     suffix, separator = path.suffix.lower(), ","
-    with _explaining_damage(path):
+    with explaining_damage(path):
         if suffix in PARQUET_SUFFIXES:
-            rows = _numbered(pd.read_parquet(io.BytesIO(raw)))
+            rows = numbered(pd.read_parquet(io.BytesIO(raw)))
         elif suffix in STATISTICS_SUFFIXES:
             import pyreadstat
 
             read = pyreadstat.read_dta if suffix == ".dta" else pyreadstat.read_sav
-            rows = _numbered(read(path, apply_value_formats=True, formats_as_category=False)[0])
+            rows = numbered(read(path, apply_value_formats=True, formats_as_category=False)[0])
         elif suffix in EXCEL_SUFFIXES:
             sheet = pd.read_excel(
                 io.BytesIO(raw), engine="calamine", header=None, dtype=str, na_filter=False
             )
-            rows = _below_header(sheet, expects)
+            rows = below_header(sheet, expects)
         else:
             text = read_text(gzip.decompress(raw) if suffix == ".gz" else raw)
-            grid, separator = _split_text(text)
-            rows = _below_header(grid, expects)
+            grid, separator = split_text(text)
+            rows = below_header(grid, expects)
     return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",")
 
 
 @contextmanager
-def _explaining_damage(path: Path) -> Iterator[None]:
+def explaining_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError):
@@ -224,10 +138,10 @@ def _explaining_damage(path: Path) -> Iterator[None]:
 
 def read_text(raw: bytes) -> str:
     """Bytes as text, in any encoding that spreadsheets and editors save by default."""
-    return str(_decoded(raw))
+    return str(decode(raw))
 
 
-def _decoded(raw: bytes) -> Any:
+def decode(raw: bytes) -> Any:
     from charset_normalizer import from_bytes
 
     encodings = ["utf_8", "utf_16", "cp1252"]
@@ -238,7 +152,7 @@ def _decoded(raw: bytes) -> Any:
     return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)
 
 
-def _split_text(text: str) -> tuple[pd.DataFrame, str]:
+def split_text(text: str) -> tuple[pd.DataFrame, str]:
     top = [line for line in text[:500_000].splitlines() if line.strip()][:TOP_ROWS]
     if not top:
         raise ValueError("it is empty")
@@ -259,11 +173,11 @@ def _split_text(text: str) -> tuple[pd.DataFrame, str]:
         skipinitialspace=separator != "\t",
     ).fillna("")
     if "'" in text:
-        grid = grid.apply(_unguard)
+        grid = grid.apply(unguard)
     return grid, separator
 
 
-def _below_header(grid: pd.DataFrame, expects: Sequence[str]) -> pd.DataFrame:
+def below_header(grid: pd.DataFrame, expects: Sequence[str]) -> pd.DataFrame:
     top = [[labels.key(cell) for cell in row] for row in grid.head(TOP_ROWS).to_numpy().tolist()]
     wanted = {labels.key(column) for column in expects}
     filled = [sum(map(bool, row)) for row in top]
@@ -274,7 +188,7 @@ def _below_header(grid: pd.DataFrame, expects: Sequence[str]) -> pd.DataFrame:
     return rows.set_axis(range(header + 2, len(grid) + 1))
 
 
-def _without_padding(table: Table) -> Table:
+def without_padding(table: Table) -> Table:
     """Drop empty rows, and unnamed columns that are empty or only number the rows."""
     names = [re.sub(r"^Unnamed: \d+$", "", labels.tidy(name)) for name in table.rows.columns]
     rows = table.rows.set_axis(range(len(names)), axis=1)
@@ -304,64 +218,7 @@ def _blank(values: pd.Series) -> Bools:
     return blank.to_numpy()
 
 
-def _guard(text: pd.Series) -> pd.Series:
-    codes, distinct = pd.factorize(text.astype("str").fillna(""))
-    guarded = [re.sub(_FORMULA, r"'\1", label) for label in distinct]
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(guarded)), index=text.index)
-
-
-def _unguard(text: pd.Series) -> pd.Series:
-    guarded = text[text.str.startswith("'")]
-    guarded = guarded[[re.match(_FORMULA, label) is not None for label in guarded]]
-    return text.mask(text.index.isin(guarded.index), guarded.str[1:]) if len(guarded) else text
-
-
-@contextmanager
-def staging(beside: Path) -> Iterator[Path]:
-    """A scratch folder inside `beside`, from which finished files can be renamed into place."""
-    beside.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=beside, prefix=".unfinished-") as folder:
-        yield Path(folder)
-
-
-def write_numbers(blocks: Iterable[Floats], columns: Sequence[str], path: Path) -> None:
-    """Write blocks (row, column) to one Parquet file as they come."""
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    schema = pa.schema([(name, pa.float64()) for name in columns])
-    with parquet.ParquetWriter(path, schema, use_dictionary=False) as writer:
-        for block in blocks:
-            writer.write_table(pa.table(list(block.T), schema=schema))
-
-
 def read_numbers(path: Path) -> pd.DataFrame:
     """What `write_numbers` wrote."""
-    with _explaining_damage(path):
+    with explaining_damage(path):
         return pd.read_parquet(path)
-
-
-def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write CSV, TSV or Parquet, by the ending of `path`. The file appears whole or not at all."""
-    path = Path(path)
-    ending = path.name.lower().removesuffix(".gz").rpartition(".")[2]
-    if path.is_dir():
-        raise InputError(str(path), "is a folder", "Name a file for the table.")
-    if ending not in ("csv", "tsv") and path.suffix.lower() != ".parquet":
-        remedy = "End the name with .csv, .csv.gz, .tsv or .parquet."
-        raise InputError(str(path), "tables cannot be written in this format", remedy)
-    with staging(path.parent) as folder:
-        if ending == "parquet":
-            rows.to_parquet(folder / path.name, index=False)
-        else:
-            text = rows.select_dtypes(exclude=["number", "bool"])
-            rows = rows.assign(**{str(column): _guard(text[column]) for column in text})
-            rows.to_csv(
-                folder / path.name,
-                sep="\t" if ending == "tsv" else ",",
-                header=_guard(pd.Series(rows.columns)).tolist(),
-                index=False,
-                float_format="%.12g",
-                lineterminator="\n",
-            )
-        (folder / path.name).replace(path)
