@@ -75,6 +75,34 @@ class Frame:
         codes, cells = labels.distinct_rows(self.cells, variables)
         return Frame(self.areas, cells, sum_by(codes, self.counts.T, len(cells)).T.copy())
 
+    def with_variable(
+        self,
+        name: str,
+        chances: Source,
+        totals: Source | None = None,
+        *,
+        remainder: bool = False,
+        columns: Mapping[str, str] | None = None,
+    ) -> "Frame":
+        """Split every cell by a variable that the census lacks, such as past vote.
+
+        `chances` has any of the frame's columns, `name` and `share`. `totals` is a results table,
+        to which each area's log-odds are shifted. It fixes the shares of its options among
+        themselves; with `remainder`, or if it has one option, their shares of all the people.
+        """
+        from poststrat.chances import read_chances, shift
+
+        if labels.locate([name], [*self.areas, *self.cells, "count"])[0] >= 0:
+            raise InputError("the frame", f"it already has '{name}'", "Choose another name.")
+        found = read_chances(chances, name, self.areas, self.cells, self.counts, columns)
+        refuse_oversize(found.source, len(self.areas), len(self.cells) * len(found.options))
+        if totals is not None:
+            people = sum_by(found.group, self.counts.T, len(found.shares))
+            found = shift(found, people, self.areas["area"].tolist(), totals, remainder, columns)
+        counts = self.counts[:, :, None] * found.shares.transpose(2, 0, 1)[:, found.group]
+        cells = cross(self.cells, found.options)
+        return Frame(self.areas, cells, counts.reshape(-1, len(cells)), self.notes + found.notes)
+
     def to_pandas(self) -> pd.DataFrame:
         """One row for each area and cell type."""
         return cross(self.areas, self.cells).assign(count=self.counts.flatten())

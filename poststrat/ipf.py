@@ -11,6 +11,16 @@ LANES = 32
 MOST_SWEEPS = 100_000
 # Give up when this many sweeps fail to cut the largest miss by this factor.
 STALL_SWEEPS, STALL_FACTOR = 200, 0.995
+# Frames aim at this fraction of an area's population: a hundredth of a person in 100 million.
+AIM = 1e-10
+# They fail if they miss by half a person, or by this fraction, whichever is less. The slack lets
+# through cross-tables that were rounded separately.
+MOST_MISSED_PEOPLE, MOST_MISSED_FRACTION = 0.5, 1e-4
+
+
+def allowed_miss(population: Floats) -> Floats:
+    """The largest miss that a frame may have, in people."""
+    return np.asarray(np.minimum(MOST_MISSED_PEOPLE, MOST_MISSED_FRACTION * population))
 
 
 def fit_margins(

@@ -1,0 +1,121 @@
+"""Read boundaries, mend their shapes, and lay several sets on one equal-area plane."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from poststrat import labels
+from poststrat.errors import InputError, listing
+from poststrat.io import read_bytes
+from poststrat.table import Table
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+Shapes: TypeAlias = "str | os.PathLike[str] | GeoDataFrame"
+
+# Edges are cut to this many degrees before they are projected, so that they bend together.
+LONGEST_EDGE = 0.02
+
+
+def read_boundaries(source: Shapes, *, area: str = "area", crs: Any = None) -> "GeoDataFrame":
+    """One valid shape for each area, sorted by the label column `area`.
+
+    `area` names the column of labels in the source. Rows with one label are merged. `crs`, such
+    as `"EPSG:27700"`, says what the coordinates are, where the source lacks or misstates it.
+    """
+    shapes = read_shapes(source, "boundaries", crs)
+    table = Table(shapes.attrs["source"], shapes.set_axis(range(1, len(shapes) + 1)))
+    names = np.asarray(table.labels(area), dtype=object)
+    shapes = shapes.drop(columns=[own for own in {table.find(area), table.find("area")} if own])
+    shapes.insert(0, "area", names)
+    # Mending can leave stray lines beside the polygons, which a buffer of 0 drops.
+    broken = ~shapes.is_valid | ~shapes.geom_type.isin(["Polygon", "MultiPolygon"])
+    shapes.loc[broken, "geometry"] = shapes.geometry[broken].make_valid().buffer(0)
+    if not shapes["area"].is_unique:
+        shapes = shapes.dissolve("area", as_index=False)
+    if flat := shapes["area"][shapes.geometry.isna() | shapes.is_empty].tolist():
+        raise table.error(f"area {listing(flat)} has no polygon", "Give it one, or delete the row.")
+    shapes = shapes.sort_values("area", key=lambda area: area.map(labels.natural))
+    shapes.attrs["source"] = table.name
+    return shapes.reset_index(drop=True)
+
+
+def read_shapes(source: Shapes, role: str, crs: Any = None) -> "GeoDataFrame":
+    """Any shapes, with coordinates that suit their system, and their name in `attrs["source"]`."""
+    import geopandas
+
+    if isinstance(source, geopandas.GeoDataFrame):
+        name, shapes = source.attrs.get("source", f"the {role}"), source
+    elif isinstance(source, str | os.PathLike):
+        name, shapes = str(source), _read_file(Path(source))
+    else:
+        raise InputError(f"the {role}", "there are no shapes", "Give a file or a GeoDataFrame.")
+    if shapes.empty or shapes.active_geometry_name is None:
+        raise InputError(name, "there are no shapes", "Give a file with geometry in it.")
+    if shapes.active_geometry_name != "geometry":
+        shapes = shapes.drop(columns="geometry", errors="ignore").rename_geometry("geometry")
+    shapes = shapes.reset_index(drop=shapes.index.name in (None, *shapes.columns))
+    if crs is not None:
+        shapes = shapes.set_crs(coordinate_system(crs), allow_override=True)
+    if shapes.crs and shapes.crs.is_geographic and (abs(shapes.total_bounds) > [360, 90] * 2).any():
+        raise InputError(
+            name,
+            f"the coordinates are said to be degrees, but reach {max(abs(shapes.total_bounds)):g}",
+            "Say what they are, as in crs='EPSG:27700', or check that x and y are not swapped.",
+        )
+    shapes.attrs["source"] = name
+    return shapes
+
+
+def coordinate_system(crs: Any) -> Any:
+    import pyproj
+
+    try:
+        return pyproj.CRS(crs)
+    except pyproj.exceptions.CRSError:
+        remedy = "Give a code such as 'EPSG:27700'."
+        raise InputError("crs", f"'{crs}' is not a coordinate system", remedy) from None
+
+
+def _read_file(path: Path) -> "GeoDataFrame":
+    import geopandas
+
+    if not path.exists():
+        read_bytes(path)
+    read = geopandas.read_parquet if path.suffix.lower() == ".parquet" else geopandas.read_file
+    try:
+        # GDAL warns of each oddity that it gets past, such as a ring left open.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return geopandas.GeoDataFrame(read(path))
+    # Each format's driver has exceptions of its own.
+    except Exception as error:
+        remedy = "Give GeoJSON, a GeoPackage, GeoParquet, or a shapefile with its other files."
+        problem = f"cannot be read as shapes ({str(error).partition(';')[0].rstrip('.')})"
+        raise InputError(str(path), problem, remedy) from None
+
+
+def on_one_plane(*layers: "GeoDataFrame") -> list["GeoDataFrame"]:
+    """The layers in metres, on an equal-area projection centred on the first.
+
+    Layers that all lack a coordinate system are taken to share one, and left as they are.
+    """
+    unknown = [layer for layer in layers if layer.crs is None]
+    if len(unknown) == len(layers):
+        return list(layers)
+    if unknown:
+        remedy = "Say what it is, as in read_boundaries(..., crs='EPSG:27700')."
+        raise InputError(unknown[0].attrs["source"], "the coordinate system is not stated", remedy)
+    inside = layers[0].representative_point().to_crs(4326)
+    # A mean of directions is right across the date line too.
+    east = np.angle(np.exp(1j * np.radians(inside.x)).sum(), deg=True)
+    plane = f"+proj=laea +lon_0={east} +lat_0={inside.y.mean()} +datum=WGS84 +units=m"
+    return [
+        layer.set_geometry(
+            layer.segmentize(LONGEST_EDGE) if layer.crs.is_geographic else layer.geometry
+        ).to_crs(plane)
+        for layer in layers
+    ]
