@@ -1,16 +1,22 @@
 """The poststratification frame, factorised into areas, cell types and counts."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from poststrat import labels
 from poststrat.arrays import Floats, sum_by
-from poststrat.errors import InputError, listing
+from poststrat.errors import DataWarning, InputError, listing
 from poststrat.io import Source, read_table, write_table
+from poststrat.recoding import Bands, Recoding, Rules
+
+if TYPE_CHECKING:
+    from poststrat.fitting import Fit
 
 # 2 GB of counts: a hundred times Britain's seats by 3,072 cell types.
 MOST_CELLS = 250_000_000
@@ -28,6 +34,7 @@ class Frame:
     cells: pd.DataFrame
     counts: Floats
     notes: tuple[str, ...] = ()
+    _fit: "Fit | None" = None
 
     def __post_init__(self) -> None:
         if self.counts.shape != (len(self.areas), len(self.cells)):
@@ -44,12 +51,7 @@ class Frame:
         table.refuse_repeats(rows)
         table.refuse_total("area")
         area, names = labels.distinct_rows(rows, ["area"])
-        of_areas = [
-            variable
-            for variable in variables
-            if len(names) > 1
-            and len(labels.distinct_rows(rows, ["area", variable])[1]) == len(names)
-        ]
+        of_areas = area_columns(rows, variables)
         cell, cells = labels.distinct_rows(rows, [v for v in variables if v not in of_areas])
         refuse_oversize(table.name, len(names), len(cells))
         if not people.any():
@@ -72,8 +74,19 @@ class Frame:
         if unknown := [v for v in variables if v not in self.variables]:
             remedy = f"Choose from {listing(self.variables, 12)}."
             raise InputError("the frame", f"there is no variable {listing(unknown)}", remedy)
-        codes, cells = labels.distinct_rows(self.cells, variables)
-        return Frame(self.areas, cells, sum_by(codes, self.counts.T, len(cells)).T.copy())
+        return self._summed(self.cells[variables], ())
+
+    def recode(self, rules: Rules | None = None, *, bands: Bands | None = None) -> "Frame":
+        """The frame with categories renamed, merged or banded, as in `poststrat.recode`."""
+        recoding = Recoding.read(rules, bands)
+        cells = recoding.apply(self.cells)
+        if idle := recoding.idle():
+            warnings.warn(" ".join(idle), DataWarning, stacklevel=2)
+        return self._summed(cells, (*self.notes, *idle))
+
+    def _summed(self, kinds: pd.DataFrame, notes: tuple[str, ...]) -> "Frame":
+        codes, cells = labels.distinct_rows(kinds, list(kinds.columns))
+        return Frame(self.areas, cells, sum_by(codes, self.counts.T, len(cells)).T.copy(), notes)
 
     def with_variable(
         self,
@@ -101,7 +114,41 @@ class Frame:
             found = shift(found, people, self.areas["area"].tolist(), totals, remainder, columns)
         counts = self.counts[:, :, None] * found.shares.transpose(2, 0, 1)[:, found.group]
         cells = cross(self.cells, found.options)
-        return Frame(self.areas, cells, counts.reshape(-1, len(cells)), self.notes + found.notes)
+        notes = self.notes + found.notes
+        return replace(self, cells=cells, counts=counts.reshape(-1, len(cells)), notes=notes)
+
+    def rounded(self, seed: int = 0) -> "Frame":
+        """Whole people: each cell goes up or down at random, and each area keeps its total."""
+        from poststrat.rounding import round_counts
+
+        if seed < 0:
+            raise InputError("seed", f"{seed} is negative", "Give a whole number, 0 or more.")
+        if self.population.max() < 1.5:
+            remedy = "Give each area's population (--populations)."
+            raise InputError("the frame", "it holds shares, which cannot be whole people", remedy)
+        codes = [labels.distinct_rows(self.cells, v)[0] for v in ([], *zip(self.variables))]
+        starts = np.cumsum([0, *(code.max() + 1 for code in codes[:-1])])
+        counts = round_counts(self.counts, np.column_stack(codes) + starts, seed)
+        change = (counts - self.counts).T
+        worst = max(np.abs(sum_by(code, change, code.max() + 1)).max() for code in codes)
+        note = (
+            f"Counts were rounded, which moved no category in an area by over {worst:.1f} people."
+        )
+        return replace(self, counts=counts, notes=(*self.notes, note))
+
+    def diagnostics(self) -> pd.DataFrame:
+        """How raking went in each area: its largest miss, its sweeps, and its extreme ratios."""
+        return self._raking().by_area()
+
+    def misses(self) -> pd.DataFrame:
+        """Every count in the margins: as given, as scaled, and as raked."""
+        return self._raking().by_category()
+
+    def _raking(self) -> "Fit":
+        if self._fit is None:
+            remedy = "Ask the frame that `rake` returned."
+            raise InputError("the frame", "it has no record of being raked", remedy)
+        return self._fit
 
     def to_pandas(self) -> pd.DataFrame:
         """One row for each area and cell type."""
@@ -123,6 +170,12 @@ def cross(outer: pd.DataFrame, inner: pd.DataFrame) -> pd.DataFrame:
     left, right = np.divmod(np.arange(len(outer) * len(inner)), len(inner))
     parts = [outer.iloc[left].reset_index(drop=True), inner.iloc[right].reset_index(drop=True)]
     return pd.concat(parts, axis=1)
+
+
+def area_columns(rows: pd.DataFrame, variables: Sequence[str]) -> list[str]:
+    """The variables that are constant within each of several areas."""
+    areas = rows["area"].nunique()
+    return [v for v in variables if 1 < areas == len(labels.distinct_rows(rows, ["area", v])[1])]
 
 
 def refuse_oversize(source: str, areas: int, cells: int) -> None:

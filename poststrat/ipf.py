@@ -34,6 +34,13 @@ def fit_margins(
 
     Returns the tables and each margin's misses (category, problem), which callers must check.
     """
+    return sweep_margins(seeds, codes, targets, tolerance, MOST_SWEEPS)[:2]
+
+
+def sweep_margins(
+    seeds: Floats, codes: Sequence[Ints], targets: Sequence[Floats], tolerance: float, most: int
+) -> tuple[Floats, list[Floats], Ints]:
+    """`fit_margins` with at most this many sweeps. Also returns the sweeps of each problem."""
     problems = max(array.shape[1] for array in (seeds, *targets))
     starts = np.cumsum([0, *(len(target) for target in targets)])
     stacked = np.empty((starts[-1], problems))
@@ -43,15 +50,15 @@ def fit_margins(
     tables = np.empty((len(seeds), problems))
     tables[:] = seeds
     allowed = tolerance * np.maximum(stacked[: starts[1]].sum(axis=0), 1e-300)
-    misses = -stacked
+    misses, sweeps = -stacked, np.zeros(problems, dtype=np.int64)
     for first in range(0, problems, LANES):
         lanes = slice(first, first + LANES)
         block, wanted = tables[:, lanes].copy(), stacked[:, lanes].copy()
-        sums = np.zeros_like(wanted)
-        _sweep(block, rows, starts, wanted, allowed[lanes], sums, np.empty_like(wanted))
+        sums, factor = np.zeros_like(wanted), np.empty_like(wanted)
+        sweeps[lanes] = _sweep(block, rows, starts, wanted, allowed[lanes], sums, factor, most)
         tables[:, lanes] = block
         misses[:, lanes] += sums
-    return tables, np.split(misses, starts[1:-1])
+    return tables, np.split(misses, starts[1:-1]), sweeps
 
 
 def fit_tables(
@@ -77,15 +84,16 @@ def _sweep(
     allowed: Floats,
     sums: Floats,
     factor: Floats,
-) -> None:
-    """Rake `block` (cell, lane) in place, leaving its margins in `sums`."""
+    most: int,
+) -> int:
+    """Rake `block` (cell, lane) in place, leaving its margins in `sums`. Returns the sweeps."""
     margins, cells = rows.shape
     lanes = block.shape[1]
     for cell in range(cells):
         for lane in range(lanes):
             sums[rows[0, cell], lane] += block[cell, lane]
     checkpoint = np.inf
-    for sweep in range(1, MOST_SWEEPS):
+    for sweep in range(1, most + 1):
         worst = 0.0
         for margin in range(margins):
             measure = sweep % 4 == 0
@@ -113,3 +121,4 @@ def _sweep(
         for cell in range(cells):
             for lane in range(lanes):
                 sums[rows[margin, cell], lane] += block[cell, lane]
+    return sweep

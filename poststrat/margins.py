@@ -1,105 +1,147 @@
-"""Margins: what the census says about each area."""
+"""Margins: what the census says about each area, region or nation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from poststrat import labels
-from poststrat.arrays import Floats, divide
-from poststrat.errors import InputError, listing, plural
+from poststrat.arrays import Floats, Ints, sum_by
+from poststrat.errors import InputError, listing
+from poststrat.frame import area_columns, refuse_oversize
 from poststrat.io import Source, read_table
+from poststrat.matching import describe
+from poststrat.recoding import Recoding, is_long
 from poststrat.table import Table
 
 # A margin whose areas total no more than this is in fractions or percentages.
 MOST_IN_SHARES = 101.0
+NATION = "nation"
+_VALUES = ("count", "share", "proportion")
 
 
 @dataclass(frozen=True, eq=False)
 class Margin:
-    """Counts (category, area) of one variable or one cross-table."""
+    """Counts (category, place) of one variable or one cross-table, at one `level` of geography.
+
+    `given` are the counts before any scaling. `about` has columns that describe the places. Once
+    the frame's shape is known, `place_of` has each area's place and `category_of` each cell's row.
+    """
 
     source: str
+    level: str
     categories: pd.DataFrame
-    areas: list[str]
+    places: list[str]
     counts: Floats
+    given: Floats
+    about: pd.DataFrame = field(default_factory=pd.DataFrame)
+    place_of: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    category_of: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+
+    @property
+    def variables(self) -> list[str]:
+        return list(self.categories.columns)
 
     @property
     def name(self) -> str:
-        return " × ".join(self.categories.columns)
+        """`age`, `age:sex`, or above the areas, `region:age`."""
+        level = [] if self.level == "area" else [self.level]
+        return ":".join([*level, *self.variables]) or "population"
 
     @property
     def totals(self) -> Floats:
         return np.asarray(self.counts.sum(axis=0))
 
-    def describe(self, category: int) -> str:
-        return ", ".join(f"{v} '{label}'" for v, label in self.categories.iloc[category].items())
+    @property
+    def in_shares(self) -> bool:
+        return bool(self.variables and self.given.sum(axis=0).max() <= MOST_IN_SHARES)
+
+    def describe(self, category: int | np.integer) -> str:
+        return describe(self.categories, category) or "the population"
+
+    def where(self, place: int | np.integer) -> str:
+        return "the nation" if self.level == NATION else f"{self.level} '{self.places[place]}'"
+
+    def found_in(self, counts: Floats) -> Floats:
+        """This margin (category, place) of a frame's counts (area, cell)."""
+        pooled = counts if self.level == "area" else sum_by(self.place_of, counts, len(self.places))
+        return sum_by(self.category_of, pooled.T, len(self.counts))
+
+    def recoded(self, recoding: Recoding) -> "Margin":
+        codes, categories = labels.distinct_rows(recoding.apply(self.categories), self.variables)
+        counts = np.zeros((len(categories), len(self.places)))
+        np.add.at(counts, codes, self.counts)
+        return replace(self, categories=categories, counts=counts, given=counts)
 
 
-def read_margins(source: Source, columns: Mapping[str, str] | None = None) -> list[Margin]:
-    """Read a long table of several margins, in their order of appearance, or one cross-table."""
-    table = read_table(source, "margins", ["area", "count"], columns)
-    if not (table.find("variable") and table.find("category")):
-        if not (variables := table.others("area", "count")):
-            remedy = "Add the columns 'variable' and 'category', or one column for each variable."
-            raise table.error("there is nothing to rake to", remedy)
-        return [_margin(table, {variable: variable for variable in variables})]
-    variable = table.labels("variable")
-    return [
-        _margin(table.where(variable.codes == code), {variable.categories[code]: "category"})
-        for code in pd.unique(variable.codes)
-    ]
+def read_margins(
+    source: Source,
+    columns: Mapping[str, str] | None = None,
+    levels: Sequence[str] = (),
+    seeded: bool = True,
+) -> list[Margin]:
+    """Read a long table of several margins, in their order of appearance, or one cross-table.
+
+    The places are in `area`, or in one of `levels`; with neither, the table is national.
+    """
+    table = read_table(source, "margins", ["area", *levels, *_VALUES], columns)
+    value = next(filter(table.find, _VALUES), "count")
+    table.require(value)
+    own = [level for level in ("area", *levels) if table.find(level)]
+    level = max(own, key=lambda name: len(table.labels(name).categories), default=NATION)
+    found = [read_populations(table)] if level == "area" and table.find("population") else []
+    if is_long(table):
+        variable = table.labels("variable")
+        for code in pd.unique(variable.codes):
+            part = table.where(variable.codes == code)
+            found.append(_margin(part, level, value, {variable.categories[code]: "category"}))
+        return found
+    variables = table.others(*own, *_VALUES, "population")
+    about = pd.DataFrame()
+    if level == "area" and not seeded:
+        rows = table.labelled(["area", *variables])
+        about = labels.distinct_rows(rows, ["area", *area_columns(rows, variables)])[1]
+        variables = [variable for variable in variables if variable not in about]
+    if not variables:
+        remedy = "Add the columns 'variable' and 'category', or one column for each variable."
+        raise table.error("there is nothing to rake to", remedy)
+    return [*found, replace(_margin(table, level, value, {v: v for v in variables}), about=about)]
 
 
-def _margin(table: Table, variables: dict[str, str]) -> Margin:
-    rows = table.labelled(["area", *variables.values()]).set_axis(["area", *variables], axis=1)
+def read_populations(source: Source, columns: Mapping[str, str] | None = None) -> Margin:
+    """Each area's `population` (or `count`), as a margin of no variable."""
+    table = read_table(source, "populations", ["area", "population", "count"], columns)
+    value = "count" if table.find("count") and not table.find("population") else "population"
+    repeated = table.labelled(["area"]).assign(people=table.counts(value)).duplicated().to_numpy()
+    return _margin(table.where(~repeated) if value == "population" else table, "area", value, {})
+
+
+def _margin(table: Table, level: str, value: str, variables: dict[str, str]) -> Margin:
+    keys = {level: level, **variables} if level != NATION else variables
+    rows = table.labelled(list(keys.values())).set_axis(list(keys), axis=1)
     table.refuse_repeats(rows)
-    table.refuse_total("area")
-    area, areas = labels.distinct_rows(rows, ["area"])
+    if level != NATION:
+        table.refuse_total(level)
+    place, places = labels.distinct_rows(rows, [level] if level != NATION else [])
     category, categories = labels.distinct_rows(rows, list(variables))
-    counts = np.zeros((len(categories), len(areas)))
-    counts[category, area] = table.counts("count")
-    return Margin(table.name, categories, areas["area"].tolist(), counts)
+    refuse_oversize(table.name, len(places), len(categories))
+    counts = np.zeros((len(categories), len(places)))
+    counts[category, place] = table.counts(value)
+    names = places[level].tolist() if level != NATION else [NATION]
+    return Margin(table.name, level, categories, names, counts, counts)
 
 
 def choose(margins: Sequence[Margin], names: Sequence[str]) -> list[Margin]:
     """The margins with these names, in this order. A cross-table is named `age:sex`."""
-    known = [":".join(margin.categories.columns) for margin in margins]
-    found = labels.locate(names, known)
-    for name in np.asarray(names)[found < 0]:
-        remedy = f"{labels.hint(name, known)}Choose from {listing(known, 12)}."
-        raise InputError(margins[0].source, f"there is no margin '{name}'", remedy)
-    return [margins[i] for i in found]
 
+    def parts(name: str) -> set[str]:
+        return set(map(labels.key, name.split(":")))
 
-def reconcile(margins: Sequence[Margin], population: str | None) -> tuple[list[Margin], list[str]]:
-    """Put margins on the same areas and scale them to one total, and say what changed.
-
-    The margin named by `population`, or else the first one in counts, sets each area's total.
-    """
-    in_counts = [margin for margin in margins if margin.totals.max() > MOST_IN_SHARES]
-    leader = choose(margins, [population])[0] if population else (in_counts or margins)[0]
-    scaled, notes = [], []
-    for margin in margins:
-        for one, other in ((margin, leader), (leader, margin)):
-            if absent := np.array(other.areas)[labels.locate(other.areas, one.areas) < 0].tolist():
-                raise InputError(
-                    one.source,
-                    f"margin '{one.name}' lacks area {listing(absent)}, which '{other.name}' has",
-                    f"{labels.hint(absent[0], one.areas)}Give every margin for every area.",
-                )
-        counts = margin.counts[:, labels.locate(leader.areas, margin.areas)]
-        totals = counts.sum(axis=0)
-        if empty := np.array(leader.areas)[(totals == 0) & (leader.totals > 0)].tolist():
-            problem = f"margin '{margin.name}' counts nobody in area {listing(empty)}"
-            raise InputError(margin.source, problem, "Fill in the counts, or drop the area.")
-        factor = divide(leader.totals, totals, otherwise=1.0)
-        if (changed := ~np.isclose(totals, leader.totals, rtol=1e-9, atol=0)).any():
-            notes.append(
-                f"Margin '{margin.name}' was scaled to the totals of '{leader.name}' in "
-                f"{plural(int(changed.sum()), 'area')}, by factors from "
-                f"{factor[changed].min():.5g} to {factor[changed].max():.5g}."
-            )
-        scaled.append(replace(margin, areas=leader.areas, counts=counts * factor))
-    return scaled, notes
+    chosen, known = [], [margin.name for margin in margins]
+    for name in names:
+        if not (named := [margin for margin in margins if parts(margin.name) == parts(name)]):
+            remedy = f"{labels.hint(name, known)}Choose from {listing(known, 12)}."
+            raise InputError(margins[0].source, f"there is no margin '{name}'", remedy)
+        chosen += named
+    return list(dict.fromkeys(chosen))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from poststrat import labels
-from poststrat.arrays import Ints
+from poststrat.arrays import Floats, Ints
 
 
 def match_rows(rows: pd.DataFrame, among: pd.DataFrame) -> Ints:
@@ -23,3 +23,28 @@ def match_rows(rows: pd.DataFrame, among: pd.DataFrame) -> Ints:
 def describe(rows: pd.DataFrame, row: int | np.integer) -> str:
     """`age '16-19', sex 'Male'`."""
     return ", ".join(f"{column} '{label}'" for column, label in rows.iloc[int(row)].items())
+
+
+def common_classes(one: Ints, other: Ints, sizes: tuple[int, int]) -> tuple[Ints, Ints]:
+    """The finest classes into which two groupings of the same things both nest.
+
+    `one` and `other` give each thing's group. Returns the class of every group in each.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = (np.ones(len(one)), (one, other.astype(np.int64) + sizes[0]))
+    classes = connected_components(coo_array(links, shape=(sum(sizes),) * 2), directed=False)[1]
+    return classes[: sizes[0]], classes[sizes[0] :]
+
+
+def tally(codes: Ints, amounts: Floats, size: int = 0) -> Floats:
+    """The sum of the amounts that share each code."""
+    return np.bincount(codes, amounts, size).astype(float, copy=False)
+
+
+def index_like(source: object, rows: int) -> pd.Index:
+    """The index of a user's DataFrame, so that a result of as many rows lines up with it."""
+    if isinstance(source, pd.DataFrame) and len(source) == rows:
+        return source.index
+    return pd.RangeIndex(rows)

@@ -3,129 +3,110 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 
 from poststrat import labels
-from poststrat.arrays import Floats, Ints, sum_by
-from poststrat.errors import InputError, listing, plural
-from poststrat.frame import Frame, refuse_oversize
+from poststrat.conflicts import conflict, report
+from poststrat.errors import InputError
+from poststrat.fitting import fit
+from poststrat.frame import Frame
 from poststrat.io import Source, read_table
-from poststrat.ipf import fit_margins
-from poststrat.margins import Margin, choose, read_margins, reconcile
-from poststrat.table import Table
-
-# Raking aims at this fraction of an area's population: a hundredth of a person in 100 million.
-AIM = 1e-10
-# It fails if it misses by half a person, or by this fraction, whichever is less. The slack lets
-# through cross-tables that were rounded separately.
-MOST_MISSED_PEOPLE, MOST_MISSED_FRACTION = 0.5, 1e-4
+from poststrat.margins import NATION, Margin, choose, read_margins, read_populations
+from poststrat.places import Places
+from poststrat.recoding import Bands, Recoding, Rules
+from poststrat.reconciling import leading, to_each_other, to_population
+from poststrat.seeds import flat_seed, link, read_seed, smoothed
 
 
 def rake(
-    seed: Source,
+    seed: Source | None,
     margins: Source | Sequence[Source],
     *,
     use: Sequence[str] = (),
     keep: Sequence[str] = (),
     population: str | None = None,
+    populations: Source | None = None,
+    areas: Source | None = None,
+    weights: str | None = None,
+    seed_by: str | None = None,
+    recode: Rules | None = None,
+    bands: Bands | None = None,
+    groups: Rules | None = None,
+    rank: Sequence[str] = (),
+    nearest: bool = False,
+    smooth: float = 0.0,
     columns: Mapping[str, str] | None = None,
 ) -> Frame:
     """Scale a seed to every area's margins, keeping the associations in the seed.
 
+    With no seed, one cross-table gives an analytic frame, and several margins a synthetic one.
+
     `use` picks margins by name (default: all). The seed is summed over variables that no margin
-    names, except those in `keep`. Margins are scaled to the area totals of the margin named by
-    `population` (default: the first). `columns` maps standard column names to your own.
+    names, except those in `keep`. Margins are scaled to the area totals in the table
+    `populations`, or of the margin named by `population` (default: the first in counts).
+    `areas` says which region holds each area, for regional margins and for a seed taken
+    `seed_by` region. `weights` names the seed's column of weights. `recode` and `bands` relabel
+    every table, as in `poststrat.recode`; `groups` has the same form, and says which of a
+    margin's coarser categories holds each of the seed's. `columns` maps standard column names to
+    your own.
 
-    Raises `InputError` if the margins cannot be met.
+    Margins that cannot be met raise `InputError`, unless you `rank` some to come first, accept
+    the `nearest` frame, or `smooth` that share of the seed over every combination of categories.
     """
-    sources = (
-        [margins] if isinstance(margins, str) or not isinstance(margins, Sequence) else margins
-    )
-    targets = [margin for source in sources for margin in read_margins(source, columns)]
-    if not targets:
+    use, keep, rank = labels.listed(use), labels.listed(keep), labels.listed(rank)
+    if not 0 <= smooth < 1:
+        raise InputError("smooth", f"{smooth} is not a share", "For 1% of the seed, give 0.01.")
+    if seed is None and (keep or weights or seed_by or smooth):
+        problem = "there is none, but keep, weights, seed_by and smooth apply to it"
+        raise InputError("the seed", problem, "Give a seed, or leave those out.")
+    places = Places.read(areas, columns)
+    recoding, grouping = Recoding.read(recode, bands), Recoding.read(groups, several=True)
+
+    single = isinstance(margins, str) or not isinstance(margins, Sequence)
+    sources: Sequence[Source] = [margins] if single else margins  # type: ignore[assignment, list-item]
+    if not sources:
         raise InputError("the margins", "none were given", "Give at least one table.")
-    use, keep = labels.listed(use), labels.listed(keep)
-    targets, notes = reconcile(choose(targets, use) if use else targets, population)
-    named = [str(variable) for margin in targets for variable in margin.categories]
-    table = read_table(seed, "seed", [*named, "count"], columns)
-    cells, weights = _seed_cells(table, [*named, *keep])
-    areas = targets[0].areas
-    refuse_oversize(table.name, len(areas), len(cells))
+    read = [m for s in sources for m in read_margins(s, columns, places.levels, seed is not None)]
+    read = [places.levelled(margin) for margin in read]
+    totals = [] if populations is None else [read_populations(populations, columns)]
+    totals += [margin for margin in read if not margin.variables]
+    chosen = [m.recoded(recoding) for m in (choose(read, use) if use else read) if m.variables]
+    targets, ranked, notes = _scaled([*totals[:1], *chosen], places, population, rank)
+    names = next(margin.places for margin in targets if margin.level == "area")
 
-    codes = [_categories_of(cells, margin, table) for margin in targets]
-    counts, misses = fit_margins(weights[:, None], codes, [m.counts for m in targets], AIM)
-    worst = _check_met(targets, misses)
-    notes.append(f"Every margin is met to within {max(worst, 1e-6):.1g} of a person.")
-    names = pd.DataFrame({"area": pd.Categorical(areas, categories=areas)})
-    return Frame(names, cells, counts.T.copy(), (*table.notes, *notes))
+    if seed is None:
+        start = flat_seed(targets, len(names))
+    else:
+        named = [variable for margin in chosen for variable in margin.variables]
+        table = read_table(seed, "seed", [*named, "count"], columns)
+        held = places.holding(names, seed_by or NATION)
+        start = read_seed(table, [*named, *keep], weights, seed_by, held, recoding)
+    start = smoothed(start, smooth, targets, grouping) if smooth else start
+    start, targets = link(start, targets, grouping)
+    targets, agreements = to_each_other(targets, ranked)
 
-
-def _seed_cells(table: Table, variables: list[str]) -> tuple[pd.DataFrame, Floats]:
-    """The seed's occupied cell types, and their weights."""
-    own = {table.require(variable) for variable in variables}
-    rows = table.labelled([column for column in table.columns if column in own])
-    weights = table.counts("count") if table.find("count") else np.ones(len(rows))
-    if not table.find("count"):
-        # People repeat each other's types; rows of counts do not.
-        tabulated = not rows.duplicated().any()
-        for name in table.others(*own):
-            if labels.key(name) == "weight" or (
-                tabulated and np.isfinite(table.parsed(name)).all()
-            ):
-                problem = f"there is no column 'count', but '{name}' looks like one"
-                raise table.error(problem, "Rename it 'count' to use it, or delete it.")
-    if not weights.any():
-        raise table.error("every count is 0", "Give a seed with people in it.")
-    codes, cells = labels.distinct_rows(rows[weights > 0], list(rows.columns))
-    return cells, sum_by(codes, weights[weights > 0], len(cells))
+    settle = bool(nearest or rank)
+    found = fit(start, targets, ranked, settle)
+    if not settle and any(np.any(missed) for missed in found.missed):
+        raise conflict(found)
+    notes = [*start.notes, *recoding.idle(), *grouping.idle(), *notes, *agreements, *report(found)]
+    levels = [*(margin.level for margin in targets), *labels.listed(seed_by)]
+    described = places.describing(names, levels, chosen)
+    return Frame(described, start.cells, found.counts, tuple(notes), found)
 
 
-def _categories_of(cells: pd.DataFrame, margin: Margin, seed: Table) -> Ints:
-    """Each cell's row in the margin."""
-    theirs, ours = [], []
-    for variable in map(str, margin.categories):
-        wanted, held = margin.categories[variable], pd.Categorical(cells[seed.require(variable)])
-        known = wanted.cat.categories
-        found = labels.locate_rows(held, known)
-        if unknown := sorted(set(held[found < 0])):
-            raise InputError(
-                margin.source,
-                f"{variable} {listing(unknown)} is in {seed.name} but not in the margin",
-                f"{labels.hint(unknown[0], known)}Use the same labels in both, or add the "
-                "category to the margin with a count of 0.",
-            )
-        theirs.append(wanted.cat.codes.to_numpy())
-        ours.append(found)
-    rows = pd.MultiIndex.from_arrays(theirs).get_indexer(pd.MultiIndex.from_arrays(ours))
-    if (rows < 0).any():
-        example = cells.iloc[int(np.argmin(rows))][
-            [seed.require(str(v)) for v in margin.categories]
-        ]
-        problem = f"the cross-table has no row for {listing(example)}, which is in {seed.name}"
-        raise InputError(margin.source, problem, "Add the row, with a count of 0 if it is empty.")
-    unseeded = (np.bincount(rows, minlength=len(margin.counts)) == 0) & margin.counts.any(axis=1)
-    if unseeded.any():
-        raise seed.error(
-            f"nobody has {margin.describe(int(np.argmax(unseeded)))}, but {margin.source} "
-            "counts such people",
-            "Add them to the seed, or merge the category with another in both tables.",
-        )
-    return rows
-
-
-def _check_met(margins: list[Margin], misses: list[Floats]) -> float:
-    """The largest miss in people, if it is small enough to accept."""
-    allowed = np.minimum(MOST_MISSED_PEOPLE, MOST_MISSED_FRACTION * margins[0].totals)
-    failed = np.any([~(np.abs(miss) <= allowed).all(axis=0) for miss in misses], axis=0)
-    margin, miss = max(zip(margins, misses, strict=True), key=lambda pair: np.abs(pair[1]).max())
-    category, area = np.unravel_index(np.abs(miss).argmax(), miss.shape)
-    if failed.any():
-        raise InputError(
-            margin.source,
-            f"the margins cannot all be met in {plural(int(failed.sum()), 'area')}; the worst is "
-            f"{margin.describe(int(category))} in area '{margin.areas[area]}', which should count "
-            f"{margin.counts[category, area]:,.6g} and is off by {miss[category, area]:+,.6g}",
-            "Margins contradict each other, or need a combination that the seed lacks. Leave one "
-            "out (choose the rest with --use), merge categories, or fill the seed's empty cells.",
-        )
-    return float(np.abs(miss).max())
+def _scaled(
+    margins: list[Margin], places: Places, population: str | None, rank: Sequence[str]
+) -> tuple[list[Margin], int, list[str]]:
+    """Margins on one population, in order of precedence; how many are ranked; and what changed."""
+    leader, ranked = leading(margins, population), choose(margins, rank)
+    if not leader.counts.any():
+        raise InputError(leader.source, f"margin '{leader.name}' counts nobody", "Fill it in.")
+    finest_first = sorted(margins, key=lambda m: (m.level != "area", -len(m.places)))
+    scaled, notes = [], []
+    if leader.totals.max() < 1.5:
+        notes.append("The margins are shares, so all areas weigh alike. Give --populations.")
+    for margin in dict.fromkeys([*ranked, leader, *finest_first]):
+        margin, changes = to_population(places.placed(margin, leader), leader)
+        scaled.append(margin)
+        notes += changes
+    return scaled, len(ranked), notes

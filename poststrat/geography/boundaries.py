@@ -28,13 +28,11 @@ def read_boundaries(source: Shapes, *, area: str = "area", crs: Any = None) -> "
     as `"EPSG:27700"`, says what the coordinates are, where the source lacks or misstates it.
     """
     shapes = read_shapes(source, "boundaries", crs)
-    table = Table(shapes.attrs["source"], shapes.set_axis(range(1, len(shapes) + 1)))
+    table = table_of(shapes)
     names = np.asarray(table.labels(area), dtype=object)
     shapes = shapes.drop(columns=[own for own in {table.find(area), table.find("area")} if own])
     shapes.insert(0, "area", names)
-    # Mending can leave stray lines beside the polygons, which a buffer of 0 drops.
-    broken = ~shapes.is_valid | ~shapes.geom_type.isin(["Polygon", "MultiPolygon"])
-    shapes.loc[broken, "geometry"] = shapes.geometry[broken].make_valid().buffer(0)
+    shapes = mended(shapes, ~shapes.is_valid | ~shapes.geom_type.isin(["Polygon", "MultiPolygon"]))
     if not shapes["area"].is_unique:
         shapes = shapes.dissolve("area", as_index=False)
     if flat := shapes["area"][shapes.geometry.isna() | shapes.is_empty].tolist():
@@ -60,7 +58,7 @@ def read_shapes(source: Shapes, role: str, crs: Any = None) -> "GeoDataFrame":
         shapes = shapes.drop(columns="geometry", errors="ignore").rename_geometry("geometry")
     shapes = shapes.reset_index(drop=shapes.index.name in (None, *shapes.columns))
     if crs is not None:
-        shapes = shapes.set_crs(coordinate_system(crs), allow_override=True)
+        shapes = shapes.set_crs(_coordinate_system(crs), allow_override=True)
     if shapes.crs and shapes.crs.is_geographic and (abs(shapes.total_bounds) > [360, 90] * 2).any():
         raise InputError(
             name,
@@ -71,7 +69,23 @@ def read_shapes(source: Shapes, role: str, crs: Any = None) -> "GeoDataFrame":
     return shapes
 
 
-def coordinate_system(crs: Any) -> Any:
+def table_of(shapes: "GeoDataFrame") -> Table:
+    """The shapes' columns, for checked reading."""
+    return Table(shapes.attrs["source"], shapes.set_axis(range(1, len(shapes) + 1)))
+
+
+def mended(shapes: "GeoDataFrame", broken: Any) -> "GeoDataFrame":
+    """The shapes, with the `broken` ones made into valid polygons."""
+    shapes = shapes.copy()
+    # Rings are kept whole, so parts that overlap are merged and not cut out of each other.
+    whole = shapes.geometry[broken].make_valid(method="structure", keep_collapsed=False)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        # A buffer of 0 drops points and lines. geopandas warns of any buffer in degrees.
+        shapes.loc[broken, "geometry"] = whole.buffer(0)
+    return shapes
+
+
+def _coordinate_system(crs: Any) -> Any:
     import pyproj
 
     try:
@@ -113,9 +127,10 @@ def on_one_plane(*layers: "GeoDataFrame") -> list["GeoDataFrame"]:
     # A mean of directions is right across the date line too.
     east = np.angle(np.exp(1j * np.radians(inside.x)).sum(), deg=True)
     plane = f"+proj=laea +lon_0={east} +lat_0={inside.y.mean()} +datum=WGS84 +units=m"
-    return [
-        layer.set_geometry(
-            layer.segmentize(LONGEST_EDGE) if layer.crs.is_geographic else layer.geometry
-        ).to_crs(plane)
-        for layer in layers
-    ]
+    projected = []
+    for layer in layers:
+        edges = layer.segmentize(LONGEST_EDGE) if layer.crs.is_geographic else layer.geometry
+        flat = layer.set_geometry(edges).to_crs(plane)
+        # Rounding can make edges cross that only came close.
+        projected.append(mended(flat, ~flat.is_valid & (flat.area > 0)))
+    return projected

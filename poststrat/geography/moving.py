@@ -1,0 +1,114 @@
+"""Move frames, margins and vote counts from one set of areas to another, keeping their totals."""
+
+from collections.abc import Mapping
+from typing import overload
+
+import numpy as np
+import pandas as pd
+
+from poststrat import labels
+from poststrat.arrays import Floats, Ints
+from poststrat.errors import listing
+from poststrat.frame import Frame, refuse_oversize
+from poststrat.io import Source, read_table
+from poststrat.matching import describe, match_rows
+from poststrat.table import Table
+
+# Columns of numbers that label rows, and are not to be added up.
+_LABELS = ("district", "year")
+
+
+@overload
+def move(data: Frame, lookup: Source, *, columns: Mapping[str, str] | None = None) -> Frame: ...
+@overload
+def move(
+    data: Source, lookup: Source, *, columns: Mapping[str, str] | None = None
+) -> pd.DataFrame: ...
+def move(
+    data: Frame | Source, lookup: Source, *, columns: Mapping[str, str] | None = None
+) -> Frame | pd.DataFrame:
+    """A frame, or a table of counts by `area` or `unit`, on the lookup's new areas.
+
+    `lookup` has `from`, `to` and, if an old area is split, `weight`. `overlaps` makes one.
+    """
+    from scipy.sparse import csr_array
+
+    links = read_table(lookup, "lookup", ["from", "to", "weight"], columns)
+    if not isinstance(data, Frame):
+        table = read_table(data, "counts", ["area", "unit", "count", "votes"], columns)
+        return _move_table(table, links)
+    old, new, shares, areas = _shares(links, data.areas[["area"]])
+    refuse_oversize(links.name, len(areas), len(data.cells))
+    counts = csr_array((shares, (new, old)), shape=(len(areas), len(data.areas))) @ data.counts
+    notes = [*data.notes, f"The frame was moved to {len(areas):,} areas by {links.name}."]
+    for name in data.areas.columns.drop("area"):
+        values = data.areas[name].iloc[old].groupby(new)
+        if (values.nunique() == 1).all():
+            areas[name] = values.first()
+        else:
+            notes.append(f"Some new areas straddle '{name}', so that column was left out.")
+    return Frame(areas, data.cells, counts, tuple(notes))
+
+
+def _move_table(table: Table, links: Table) -> pd.DataFrame:
+    place = table.require("unit" if table.find("unit") and not table.find("area") else "area")
+    keys = [place]
+    if labels.key(place) == "unit" and (district := table.find("district")):
+        if links.find("district"):
+            keys = [district, place]
+        elif not table.labelled([district, place]).drop_duplicates()[place].is_unique:
+            problem = f"the units of {table.name} repeat between districts"
+            raise links.error(problem, "Add the column 'district' to the lookup.")
+        else:
+            table = table.without(district)
+    amounts = _amounts(table, keys)
+    table.refuse_total(place)
+    kinds = table.others(*keys, *amounts)
+    rows = table.labelled([*keys, *kinds])
+    table.refuse_repeats(rows)
+    code, places = labels.distinct_rows(rows, keys)
+    old, new, shares, areas = _shares(links, places)
+    pairs = pd.DataFrame({"old": code, "row": range(len(code))})
+    pairs = pairs.merge(pd.DataFrame({"old": old, "new": new, "share": shares}))
+    moved = rows[kinds].iloc[pairs["row"]].reset_index(drop=True)
+    moved.insert(0, "area", areas["area"].array.take(pairs["new"].to_numpy()))
+    for name in amounts:
+        moved[name] = table.counts(name)[pairs["row"]] * pairs["share"]
+    summed = moved.groupby(["area", *kinds], as_index=False)[amounts].sum()
+    return summed.astype(dict.fromkeys(["area", *kinds], "str"))
+
+
+def _amounts(table: Table, keys: list[str]) -> list[str]:
+    """The column `count` or `votes`, or in a wide table, every column of numbers."""
+    if named := [own for name in ("count", "votes") if (own := table.find(name))]:
+        return named
+    numeric = [c for c in table.others(*keys, *_LABELS) if np.isfinite(table.parsed(c)).any()]
+    if table.find("share") or table.find("proportion") or not numeric:
+        remedy = "Give 'count' or 'votes'. Shares must first be multiplied by their totals."
+        raise table.error("there are no counts to move", remedy)
+    return numeric
+
+
+def _shares(links: Table, places: pd.DataFrame) -> tuple[Ints, Ints, Floats, pd.DataFrame]:
+    """Each link's old place, new area and share of the old place; and the new areas."""
+    origin = ["district", "from"][-places.shape[1] :]
+    rows = links.labelled([*origin, "to"])
+    if links.find("weight"):
+        weights = links.counts("weight")
+    else:
+        weights = 1.0 - rows.duplicated().to_numpy()
+        split = rows[origin].duplicated().to_numpy() & (weights > 0)
+        links.refuse(split, "from", "goes to several areas", "Add the column 'weight'.")
+    old = match_rows(rows[origin], places)
+    used = (old >= 0) & (weights > 0)
+    totals = np.bincount(old[used], weights[used], len(places))
+    if len(absent := np.flatnonzero(totals == 0)):
+        names = places.iloc[absent, -1]
+        raise links.error(
+            f"nothing says where {describe(places, absent[0])} goes"
+            + (f", nor {listing(names[1:])}" if len(absent) > 1 else ""),
+            f"{labels.hint(names.iloc[0], rows['from'][old < 0])}Give every old area a new one.",
+        )
+    new, areas = labels.distinct_rows(rows[used], ["to"])
+    areas = pd.DataFrame({"area": areas["to"].cat.remove_unused_categories()})
+    return old[used], new, weights[used] / totals[old[used]], areas
