@@ -25,7 +25,7 @@ def report(fit: Fit) -> list[str]:
         category, place = np.unravel_index(np.abs(miss).argmax(), miss.shape)
         target = margin.counts[category, place]
         notes.append(
-            f"Margin '{margin.name}' is missed in {plural(int(missed.sum()), margin.level)}. The "
+            f"Margin '{margin.name}' is missed in {margin.among(missed)}. The "
             f"worst is {margin.describe(category)} in {margin.where(place)}: "
             f"{_people(target + miss[category, place])} for a target of {_people(target)}."
         )
@@ -104,8 +104,8 @@ def _cause(fit: Fit, parties: tuple[_Party, ...], names: list[str], area: int) -
 
 def _wide_conflict(fit: Fit, wide: list[int]) -> InputError:
     worst = max(wide, key=lambda i: np.abs(fit.misses[i]).max())
-    problem = (
-        f"the margins of areas and of wider places cannot all be met.\n{' '.join(report(fit))}"
+    problem = "\n".join(
+        ["the margins of areas and of wider places cannot all be met.", *report(fit)]
     )
     remedy = _remedies(fit, fit.margins[0], fit.margins)
     return InputError(fit.margins[worst].source, problem.removesuffix("."), remedy)

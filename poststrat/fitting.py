@@ -9,12 +9,14 @@ import pandas as pd
 
 from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.errors import InputError
-from poststrat.ipf import AIM, LANES, allowed_miss, sweep_margins
+from poststrat.ipf import AIM, allowed_miss, sweep_margins
 from poststrat.margins import Margin
 from poststrat.matching import tally
 from poststrat.newton import nearest_table
 from poststrat.seeds import Seed
 
+# Frames have many more cells than transfer tables, and gain from wider blocks of areas.
+LANES = 64
 # Newton's method costs about this many sweeps, so slower areas are handed over to it.
 MOST_SWEEPS = 100
 # Sweeps that came this near, as a share of the population, are a good start for it.
@@ -125,7 +127,9 @@ def _fit_areas(
     for first in range(0, len(counts), LANES):
         block = slice(first, first + LANES)
         targets = [margin.counts[:, block] for margin in margins]
-        tables, missed, made = sweep_margins(counts[block].T, codes, targets, aim, MOST_SWEEPS)
+        tables, missed, made = sweep_margins(
+            counts[block].T, codes, targets, aim, MOST_SWEEPS, LANES
+        )
         sweeps[block] += made
         worst = divide(np.abs(np.concatenate(missed)).max(axis=0), totals[block])
         for lane in np.flatnonzero(~(worst <= aim)).tolist():

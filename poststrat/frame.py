@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +13,8 @@ import pandas as pd
 from poststrat import labels
 from poststrat.arrays import Floats, sum_by
 from poststrat.errors import DataWarning, InputError, listing
-from poststrat.io import Source, read_table, write_table
+from poststrat.export import write_frame
+from poststrat.io import Source, read_table
 from poststrat.recoding import Bands, Recoding, Rules
 
 if TYPE_CHECKING:
@@ -156,7 +158,7 @@ class Frame:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the long table as CSV, TSV or Parquet."""
-        write_table(self.to_pandas(), path)
+        write_frame(self.areas, self.cells, self.counts, Path(path))
 
     def __repr__(self) -> str:
         return (

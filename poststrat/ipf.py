@@ -38,9 +38,14 @@ def fit_margins(
 
 
 def sweep_margins(
-    seeds: Floats, codes: Sequence[Ints], targets: Sequence[Floats], tolerance: float, most: int
+    seeds: Floats,
+    codes: Sequence[Ints],
+    targets: Sequence[Floats],
+    tolerance: float,
+    most: int,
+    width: int = LANES,
 ) -> tuple[Floats, list[Floats], Ints]:
-    """`fit_margins` with at most this many sweeps. Also returns the sweeps of each problem."""
+    """`fit_margins` in at `most` so many sweeps, `width` problems at a time. Adds their sweeps."""
     problems = max(array.shape[1] for array in (seeds, *targets))
     starts = np.cumsum([0, *(len(target) for target in targets)])
     stacked = np.empty((starts[-1], problems))
@@ -51,14 +56,22 @@ def sweep_margins(
     tables[:] = seeds
     allowed = tolerance * np.maximum(stacked[: starts[1]].sum(axis=0), 1e-300)
     misses, sweeps = -stacked, np.zeros(problems, dtype=np.int64)
-    for first in range(0, problems, LANES):
-        lanes = slice(first, first + LANES)
-        block, wanted = tables[:, lanes].copy(), stacked[:, lanes].copy()
-        sums, factor = np.zeros_like(wanted), np.empty_like(wanted)
+    space = _aligned((len(seeds) + 3 * len(stacked)) * min(width, problems))
+    for first in range(0, problems, width):
+        lanes, size = slice(first, first + width), min(width, problems - first)
+        work = space[: (len(seeds) + 3 * len(stacked)) * size].reshape(-1, size)
+        block, (wanted, sums, factor) = work[: len(seeds)], work[len(seeds) :].reshape(3, -1, size)
+        block[:], wanted[:], sums[:] = tables[:, lanes], stacked[:, lanes], 0.0
         sweeps[lanes] = _sweep(block, rows, starts, wanted, allowed[lanes], sums, factor, most)
         tables[:, lanes] = block
         misses[:, lanes] += sums
     return tables, np.split(misses, starts[1:-1]), sweeps
+
+
+def _aligned(size: int) -> Floats:
+    """An empty array that starts on a cache line, where vector loads are a third faster."""
+    space = np.empty(size + 8)
+    return space[-space.ctypes.data % 64 // 8 :]
 
 
 def fit_tables(
@@ -92,11 +105,12 @@ def _sweep(
     for cell in range(cells):
         for lane in range(lanes):
             sums[rows[0, cell], lane] += block[cell, lane]
-    checkpoint = np.inf
+    # In small tables, measuring the misses costs as much as scaling the cells.
+    checkpoint, every = np.inf, 1 if cells > 32 * len(wanted) else 4
     for sweep in range(1, most + 1):
         worst = 0.0
         for margin in range(margins):
-            measure = sweep % 4 == 0
+            measure = sweep % every == 0
             for row in range(starts[margin], starts[margin + 1]):
                 if measure:
                     for lane in range(lanes):
@@ -111,7 +125,7 @@ def _sweep(
                 for lane in range(lanes):
                     block[cell, lane] *= factor[row, lane]
                     sums[following, lane] += block[cell, lane]
-        if sweep % 4 == 0 and worst < 0.5:
+        if sweep % every == 0 and worst < 0.5:
             break
         if sweep % STALL_SWEEPS == 0:
             if worst > STALL_FACTOR * checkpoint:

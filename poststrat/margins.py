@@ -7,17 +7,18 @@ import numpy as np
 import pandas as pd
 
 from poststrat import labels
-from poststrat.arrays import Floats, Ints, sum_by
-from poststrat.errors import InputError, listing
+from poststrat.arrays import Bools, Floats, Ints, sum_by
+from poststrat.errors import InputError, listing, plural
 from poststrat.frame import area_columns, refuse_oversize
 from poststrat.io import Source, read_table
 from poststrat.matching import describe
 from poststrat.recoding import Recoding, is_long
-from poststrat.table import Table
+from poststrat.table import TOTAL_LABELS, Table
 
 # A margin whose areas total no more than this is in fractions or percentages.
 MOST_IN_SHARES = 101.0
-NATION = "nation"
+# The level of a table that names no places. A column `nation` is a level like any other.
+NATION = "national"
 _VALUES = ("count", "share", "proportion")
 
 
@@ -63,12 +64,19 @@ class Margin:
     def where(self, place: int | np.integer) -> str:
         return "the nation" if self.level == NATION else f"{self.level} '{self.places[place]}'"
 
+    def among(self, chosen: Bools) -> str:
+        """`3 areas`, `2 places` at a wider level, or `the nation`."""
+        noun = "area" if self.level == "area" else "place"
+        return self.where(0) if self.level == NATION else plural(int(chosen.sum()), noun)
+
     def found_in(self, counts: Floats) -> Floats:
         """This margin (category, place) of a frame's counts (area, cell)."""
         pooled = counts if self.level == "area" else sum_by(self.place_of, counts, len(self.places))
         return sum_by(self.category_of, pooled.T, len(self.counts))
 
     def recoded(self, recoding: Recoding) -> "Margin":
+        if not (recoding.rules or recoding.bands):
+            return self
         codes, categories = labels.distinct_rows(recoding.apply(self.categories), self.variables)
         counts = np.zeros((len(categories), len(self.places)))
         np.add.at(counts, codes, self.counts)
@@ -89,13 +97,14 @@ def read_margins(
     value = next(filter(table.find, _VALUES), "count")
     table.require(value)
     own = [level for level in ("area", *levels) if table.find(level)]
-    level = max(own, key=lambda name: len(table.labels(name).categories), default=NATION)
+    level = max(own, key=lambda name: table.rows[table.require(name)].nunique(), default=NATION)
+    places = _places(table, level)
     found = [read_populations(table)] if level == "area" and table.find("population") else []
     if is_long(table):
         variable = table.labels("variable")
         for code in pd.unique(variable.codes):
-            part = table.where(variable.codes == code)
-            found.append(_margin(part, level, value, {variable.categories[code]: "category"}))
+            rows, names = variable.codes == code, {variable.categories[code]: "category"}
+            found.append(_margin(table.where(rows), places[rows], value, names))
         return found
     variables = table.others(*own, *_VALUES, "population")
     about = pd.DataFrame()
@@ -106,7 +115,7 @@ def read_margins(
     if not variables:
         remedy = "Add the columns 'variable' and 'category', or one column for each variable."
         raise table.error("there is nothing to rake to", remedy)
-    return [*found, replace(_margin(table, level, value, {v: v for v in variables}), about=about)]
+    return [*found, replace(_margin(table, places, value, {v: v for v in variables}), about=about)]
 
 
 def read_populations(source: Source, columns: Mapping[str, str] | None = None) -> Margin:
@@ -114,22 +123,31 @@ def read_populations(source: Source, columns: Mapping[str, str] | None = None) -
     table = read_table(source, "populations", ["area", "population", "count"], columns)
     value = "count" if table.find("count") and not table.find("population") else "population"
     repeated = table.labelled(["area"]).assign(people=table.counts(value)).duplicated().to_numpy()
-    return _margin(table.where(~repeated) if value == "population" else table, "area", value, {})
+    table = table.where(~repeated) if value == "population" else table
+    return _margin(table, _places(table, "area"), value, {})
 
 
-def _margin(table: Table, level: str, value: str, variables: dict[str, str]) -> Margin:
-    keys = {level: level, **variables} if level != NATION else variables
-    rows = table.labelled(list(keys.values())).set_axis(list(keys), axis=1)
-    table.refuse_repeats(rows)
-    if level != NATION:
+def _places(table: Table, level: str) -> pd.Series:
+    """Each row's place, under the name of its level."""
+    if level == NATION:
+        return pd.Series(NATION, index=range(len(table.rows)), name=level, dtype="category")
+    places = table.labels(level)
+    if (labels.locate(TOTAL_LABELS, places.categories) >= 0).any():
         table.refuse_total(level)
-    place, places = labels.distinct_rows(rows, [level] if level != NATION else [])
+    return pd.Series(places, name=level)
+
+
+def _margin(table: Table, places: pd.Series, value: str, variables: dict[str, str]) -> Margin:
+    rows = table.labelled(list(variables.values())).set_axis(list(variables), axis=1)
     category, categories = labels.distinct_rows(rows, list(variables))
-    refuse_oversize(table.name, len(places), len(categories))
-    counts = np.zeros((len(categories), len(places)))
+    used, place = np.unique_inverse(places.cat.codes)
+    refuse_oversize(table.name, len(used), len(categories))
+    if np.bincount(category * len(used) + place).max() > 1:
+        table.refuse_repeats(pd.concat([places.reset_index(drop=True), rows], axis=1))
+    counts = np.zeros((len(categories), len(used)))
     counts[category, place] = table.counts(value)
-    names = places[level].tolist() if level != NATION else [NATION]
-    return Margin(table.name, level, categories, names, counts, counts)
+    names = places.cat.categories[used].tolist()
+    return Margin(table.name, str(places.name), categories, names, counts, counts)
 
 
 def choose(margins: Sequence[Margin], names: Sequence[str]) -> list[Margin]:

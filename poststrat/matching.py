@@ -16,6 +16,8 @@ def match_rows(rows: pd.DataFrame, among: pd.DataFrame) -> Ints:
         labels.locate_rows(pd.Categorical(column), known.categories)
         for (_, column), known in zip(rows.items(), theirs, strict=True)
     ]
+    if len(ours) == 1:
+        return np.asarray(pd.Index(theirs[0].codes).get_indexer(pd.Index(ours[0])))
     index = pd.MultiIndex.from_arrays([known.codes for known in theirs])
     return index.get_indexer(pd.MultiIndex.from_arrays(ours))
 

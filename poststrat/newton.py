@@ -75,7 +75,7 @@ def _round(
         change = _gathered(move, rows)
         # A step that multiplies no cell by more than e always helps. Longer ones are checked.
         while change.max() > 1:
-            grown = np.exp(np.minimum(log + change, 50)).sum() - table @ (1 + change)
+            grown = (np.exp(np.minimum(log + change, 50)) - table * (1 + change)).sum()
             if grown + ridge @ move**2 / 2 < 0.9 * slope @ move + NOISE / 100:
                 break
             move, change = move / 2, change / 2

@@ -60,6 +60,8 @@ class Places:
 
     def placed(self, margin: Margin, leader: Margin) -> Margin:
         """The margin on the places that hold the leader's areas."""
+        if margin.level == "area" and margin.places == leader.places:
+            return replace(margin, place_of=np.arange(len(leader.places)))
         held = self.holding(leader.places, margin.level)
         place_of, distinct = pd.factorize(held)
         places = [str(place) for place in distinct]

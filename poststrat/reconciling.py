@@ -7,7 +7,7 @@ import numpy as np
 
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, divide
-from poststrat.errors import InputError, listing, plural
+from poststrat.errors import InputError, listing
 from poststrat.ipf import AIM, sweep_margins
 from poststrat.margins import Margin, choose
 from poststrat.matching import common_classes, tally
@@ -115,6 +115,6 @@ def _scaling(margin: Margin, to: str, changed: Bools, factors: Floats) -> list[s
     if not changed.any():
         return []
     return [
-        f"Margin '{margin.name}' was scaled to {to} in {plural(int(changed.sum()), margin.level)}, "
+        f"Margin '{margin.name}' was scaled to {to} in {margin.among(changed)}, "
         f"by factors from {factors.min():,.7g} to {factors.max():,.7g}."
     ]

@@ -1,5 +1,6 @@
 """The command that builds frames."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -72,6 +73,8 @@ def frame(
 ) -> None:
     """Build a poststratification frame from census tables, with or without a seed."""
     settings = step_settings(locals())
+    # Arrow's own allocator holds on to about 20 MB that this command never uses again.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from mrp_ei.cli import display
     from mrp_ei.workflow.frame import FrameStep
 

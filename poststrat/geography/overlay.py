@@ -1,6 +1,7 @@
 """Lay one set of shapes over another: which area each is in, and how they share their people."""
 
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -88,8 +89,8 @@ def assign(
     if (lost := found < 0).any():
         raise InputError(
             layers[1].attrs["source"],
-            f"{plural(int(lost.sum()), 'place')} of {len(lost):,} lie over {reach:,g} m from every "
-            f"area, such as number {listing(np.flatnonzero(lost) + 1)}",
+            f"no area is within {reach:,g} m of {lost.sum():,} of {plural(len(lost), 'place')} "
+            f"(the first is number {lost.argmax() + 1:,})",
             "Check the coordinate system and the order of x and y, delete them, or raise `reach`.",
         )
     index = index_like(places, len(found))
@@ -102,18 +103,28 @@ def _located(
     """Shapes, or points from a table of coordinates."""
     import geopandas
 
-    if not isinstance(source, geopandas.GeoDataFrame) and (
-        isinstance(source, pd.DataFrame) or Path(source).suffix.lower() not in _SHAPE_FILES
-    ):
+    if not _has_shapes(source):
         table = read_table(source, role, [x, y])
-        if table.find("geometry") is None or table.find(x):
-            points = geopandas.points_from_xy(table.numbers(x), table.numbers(y))
-            source = geopandas.GeoDataFrame(table.rows, geometry=points)
-            source.attrs["source"], crs = table.name, crs or "EPSG:4326"
+        points = geopandas.points_from_xy(table.numbers(x), table.numbers(y))
+        source = geopandas.GeoDataFrame(table.rows, geometry=points)
+        source.attrs["source"], crs = table.name, crs or "EPSG:4326"
     shapes = read_shapes(source, role, crs)
     blank = (shapes.geometry.isna() | shapes.is_empty).to_numpy()
     table_of(shapes).refuse(blank, "geometry", "is empty", "Give it a place, or delete the row.")
     return mended(shapes, ~shapes.is_valid)
+
+
+def _has_shapes(source: Shapes) -> bool:
+    from geopandas import GeoDataFrame
+    from pyarrow.parquet import read_schema
+
+    if isinstance(source, pd.DataFrame):
+        return isinstance(source, GeoDataFrame)
+    if (path := Path(source)).suffix.lower() == ".parquet":
+        # A file that cannot be opened is left for the table reader to explain.
+        with suppress(OSError, ValueError):
+            return b"geo" in (read_schema(path).metadata or {})
+    return path.suffix.lower() in _SHAPE_FILES
 
 
 def _counts(people: "GeoDataFrame") -> Floats:
