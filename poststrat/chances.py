@@ -76,6 +76,8 @@ def shift(
     table = read_table(totals, "totals", ["area", "option", "votes", "share"], columns)
     options = chances.options.iloc[:, 0].tolist()
     wanted, listed = _read_totals(table, options, areas, chances.source)
+    named = table.labels("area").categories.tolist() if table.find("area") else []
+    unused = np.array(named)[labels.locate(named, areas) < 0].tolist()
     seeds = chances.shares * people[:, None]
     if not table.find("area"):
         areas, seeds = ["all"], seeds.transpose(0, 2, 1).reshape(-1, len(options), 1)
@@ -88,7 +90,7 @@ def shift(
         moved = np.concatenate([moved, seeds[:, rest].sum(axis=1, keepdims=True)], axis=1)
     movable = moved.sum(axis=(0, 1))
     if empty := np.array(areas)[(movable > 0) & ~wanted.any(axis=0)].tolist():
-        remedy = f"{labels.hint(empty[0], table.rows.iloc[:, 0])}Give totals for every area."
+        remedy = f"{labels.hint(empty[0], named)}Give totals for every area."
         raise table.error(f"there are no totals for area {listing(empty)}", remedy)
     wanted = divide(wanted, wanted.sum(axis=0)) * movable
     fitted, worst = fit_tables(moved, moved.sum(axis=1), wanted, AIM)
@@ -97,10 +99,10 @@ def shift(
         short = (wanted - np.minimum(fitted.sum(axis=0), wanted))[:, area]
         room = np.where(moved[:, :, area] > 0, moved[:, :, area].sum(axis=1, keepdims=True), 0)
         option = int((short + np.maximum(wanted[:, area] - room.sum(axis=0), 0)).argmax())
-        named = [*(options[i] for i in listed), "the rest"][option]
+        label = [*(options[i] for i in listed), "the rest"][option]
         raise table.error(
             f"the chances cannot be shifted to the totals in {plural(int(failed.sum()), 'area')}; "
-            f"in '{areas[area]}', '{named}' needs {wanted[option, area]:,.0f} people",
+            f"in '{areas[area]}', '{label}' needs {wanted[option, area]:,.0f} people",
             f"Chances of exactly 0 or 1 never move. Soften those in {chances.source}.",
         )
     seeds[:, listed] = fitted[:, : len(listed)]
@@ -112,6 +114,8 @@ def shift(
     if len(rest):
         fate = "takes the rest of the people" if remainder else "keeps its chances"
         note += f" {listing(options[i] for i in rest)} is not listed there, and {fate}."
+    if unused:
+        note += f" The frame has no area {listing(unused)}."
     notes = (*chances.notes, *table.notes, note)
     return replace(chances, shares=divide(seeds, people[:, None]), notes=notes)
 

@@ -38,9 +38,8 @@ def report(fit: Fit) -> list[str]:
 def conflict(fit: Fit) -> InputError:
     """The error for margins that cannot be met, read from the misses of the nearest frame."""
     failed = [i for i, missed in enumerate(fit.missed) if missed.any()]
-    wide = [i for i in failed if fit.margins[i].level != "area"]
-    if wide:
-        return _wide_conflict(fit, wide)
+    if any(margin.level != "area" for margin in fit.margins):
+        return _wide_conflict(fit, [fit.margins[i] for i in failed])
     areas = np.flatnonzero(np.any([fit.missed[i] for i in failed], axis=0))
     found: dict[tuple[_Party, ...], list[int]] = defaultdict(list)
     for area in areas.tolist():
@@ -102,13 +101,10 @@ def _cause(fit: Fit, parties: tuple[_Party, ...], names: list[str], area: int) -
     return ""
 
 
-def _wide_conflict(fit: Fit, wide: list[int]) -> InputError:
-    worst = max(wide, key=lambda i: np.abs(fit.misses[i]).max())
-    problem = "\n".join(
-        ["the margins of areas and of wider places cannot all be met.", *report(fit)]
-    )
-    remedy = _remedies(fit, fit.margins[0], fit.margins)
-    return InputError(fit.margins[worst].source, problem.removesuffix("."), remedy)
+def _wide_conflict(fit: Fit, failed: list[Margin]) -> InputError:
+    opening = "the margins of areas and of wider places cannot all be met. In the nearest frame:"
+    problem = "\n".join([opening, *report(fit)]).removesuffix(".")
+    return InputError(failed[-1].source, problem, _remedies(fit, failed[0], failed))
 
 
 def _overlap(margins: list[Margin]) -> bool:

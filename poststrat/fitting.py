@@ -1,7 +1,7 @@
 """Fit a seed to margins at every level of geography, and tabulate how well it went."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,7 @@ from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.errors import InputError
 from poststrat.ipf import AIM, allowed_miss, sweep_margins
 from poststrat.margins import Margin
-from poststrat.matching import tally
-from poststrat.newton import nearest_table
+from poststrat.newton import Target, nearest_tables
 from poststrat.seeds import Seed
 
 # Frames have many more cells than transfer tables, and gain from wider blocks of areas.
@@ -21,15 +20,16 @@ LANES = 64
 MOST_SWEEPS = 100
 # Sweeps that came this near, as a share of the population, are a good start for it.
 NEAR = 1e-3
-# Its cost grows with the cube of the categories outside the largest margin.
-MOST_CATEGORIES = 2000
-# Wider margins are given up when this many rounds fail to cut their miss by this factor.
-STALL_ROUNDS, STALL_FACTOR, MOST_ROUNDS = 5, 0.99, 5000
+# It holds a number for each pair of categories, outside the largest margin, in each area solved
+# at once. Problems with more have only sweeps, and are allowed this many times as many.
+MOST_PAIRS, PATIENCE = 20_000_000, 100
+# Sweeps of the areas' margins between one scaling to the wider margins and the next.
+SWEEPS_IN_ROUND = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`counts` (area, cell) and the work that each area took. The first margin is by area."""
+    """`counts` (area, cell) and the work that each area took."""
 
     seed: Seed
     margins: list[Margin]
@@ -55,7 +55,7 @@ class Fit:
         ratios = pd.DataFrame(divide(self.counts, shares * population[:, None], otherwise=np.inf))
         return pd.DataFrame(
             {
-                "area": self.margins[0].places,
+                "area": self.margins[local[0]].places,
                 "population": population,
                 "largest_miss": largest.max(axis=0),
                 "worst_margin": np.where(largest.max(axis=0) > 0.01, names[largest.argmax(0)], ""),
@@ -84,105 +84,107 @@ def fit(seed: Seed, margins: Sequence[Margin], ranked: int, settle: bool) -> Fit
     Unless asked to `settle` for that, a conflict within areas ends the fitting.
     """
     local = [margin for margin in margins if margin.level == "area"]
-    wide = [margin for margin in margins if margin.level != "area"]
-    ranked = sum(margin.level == "area" for margin in margins[:ranked])
-    counts = np.ascontiguousarray(seed.weights.T)[seed.group_of]
-    sweeps, steps = np.zeros((2, len(counts)), dtype=np.int64)
-    misses = _fit_areas(counts, local, ranked, AIM, sweeps, steps)
-    found = Fit(seed, local, counts, sweeps, steps, misses)
-    if not wide or (np.any(found.missed) and not settle):
-        return found
+    seeds = np.ascontiguousarray(seed.weights.T)
+    if len(local) == len(margins) or not settle:
+        found = _fit_areas(seed, local, ranked)
+        if len(local) == len(margins) or np.any(found.missed):
+            return found
 
-    reachable = [replace(m, counts=m.found_in(counts)) for m in local]
-    history = [np.inf] * STALL_ROUNDS
-    for _ in range(MOST_ROUNDS):
-        history.append(_scale_to_wider(counts, wide))
-        done = history[-1] < AIM or history[-1] > STALL_FACTOR * history[-1 - STALL_ROUNDS]
-        _fit_areas(counts, reachable, 0, AIM if done else history[-1] / 10, sweeps, steps)
-        if done:
+    targets = [Target(m.category_of, m.place_of, m.counts) for m in margins]
+    wide = [target for target, m in zip(targets, margins, strict=True) if m.level != "area"]
+    counts, sweeps, steps = seeds[seed.group_of], 0, 0
+    solvable = _pairs(margins) * len(counts) <= MOST_PAIRS
+    while sweeps < MOST_SWEEPS * (1 if solvable else PATIENCE):
+        for target in wide:
+            factors = divide(target.counts, target.found_in(counts)).T[:, target.category_of]
+            counts *= factors[target.place_of]
+        misses = _sweep_areas(counts, local, SWEEPS_IN_ROUND)[0]
+        sweeps += SWEEPS_IN_ROUND
+        worst = max(_worst(misses, local[0].totals).max(), _worst_miss(counts, wide))
+        if worst <= AIM:
             break
     else:
-        _fit_areas(counts, reachable, 0, AIM, sweeps, steps)
-    misses = [margin.found_in(counts) - margin.counts for margin in (*local, *wide)]
-    return Fit(seed, [*local, *wide], counts, sweeps, steps, misses)
+        _refuse_unless(solvable, margins[0])
+        start = counts if worst < NEAR else None
+        counts, steps = _finish(seeds[seed.group_of], start, local[0].totals, targets, ranked)
+    misses = [target.found_in(counts) - target.counts for target in targets]
+    work = np.full(len(counts), sweeps), np.full(len(counts), steps)
+    return Fit(seed, list(margins), counts, *work, misses)
 
 
-def _scale_to_wider(counts: Floats, margins: list[Margin]) -> float:
-    """Scale `counts` in place. Returns the largest miss before it, as a share of its place."""
-    worst = 0.0
-    for margin in margins:
-        found = margin.found_in(counts)
-        worst = max(worst, divide(np.abs(found - margin.counts), margin.totals).max())
-        counts *= divide(margin.counts, found).T[:, margin.category_of][margin.place_of]
-    return worst
+def _fit_areas(seed: Seed, margins: list[Margin], ranked: int) -> Fit:
+    """Fit each area to its own margins."""
+    seeds, totals = np.ascontiguousarray(seed.weights.T), margins[0].totals
+    counts, solvable = seeds[seed.group_of], _pairs(margins) <= MOST_PAIRS
+    misses, sweeps = _sweep_areas(counts, margins, MOST_SWEEPS * (1 if solvable else PATIENCE))
+    worst, steps = _worst(misses, totals), np.zeros_like(sweeps)
+    for area in np.flatnonzero(~(worst <= AIM)).tolist():
+        _refuse_unless(solvable, margins[0])
+        one = slice(area, area + 1)
+        targets = [Target(m.category_of, np.zeros(1, np.int64), m.counts[:, one]) for m in margins]
+        start = counts[one] if worst[area] < NEAR else None
+        own = seeds[seed.group_of[one]]
+        counts[one], steps[area] = _finish(own, start, totals[one], targets, ranked)
+        for miss, target in zip(misses, targets, strict=True):
+            miss[:, one] = target.found_in(counts[one]) - target.counts
+    return Fit(seed, margins, counts, sweeps, steps, misses)
 
 
-def _fit_areas(
-    counts: Floats, margins: list[Margin], ranked: int, aim: float, sweeps: Ints, steps: Ints
-) -> list[Floats]:
-    """Fit `counts` in place, adding to `sweeps` and `steps`. Returns each margin's misses."""
-    codes, totals = [margin.category_of for margin in margins], margins[0].totals
-    misses = [np.empty_like(margin.counts) for margin in margins]
-    sizes = [len(margin.counts) for margin in margins]
+def _sweep_areas(counts: Floats, margins: list[Margin], most: int) -> tuple[list[Floats], Ints]:
+    """Rake `counts` in place, a block at a time. Returns the misses, and each area's sweeps."""
+    codes, misses, sweeps = [margin.category_of for margin in margins], [], []
     for first in range(0, len(counts), LANES):
         block = slice(first, first + LANES)
         targets = [margin.counts[:, block] for margin in margins]
-        tables, missed, made = sweep_margins(
-            counts[block].T, codes, targets, aim, MOST_SWEEPS, LANES
-        )
-        sweeps[block] += made
-        worst = divide(np.abs(np.concatenate(missed)).max(axis=0), totals[block])
-        for lane in np.flatnonzero(~(worst <= aim)).tolist():
-            if sum(sizes) - max(sizes) > MOST_CATEGORIES:
-                raise InputError(
-                    margins[0].source,
-                    f"the margins are not met in {margins[0].where(first + lane)}, and have too "
-                    f"many categories to diagnose (over {MOST_CATEGORIES:,} beside the largest)",
-                    "Merge categories, or leave a cross-table out.",
-                )
-            wanted = [target[:, lane] for target in targets]
-            start = tables[:, lane] if worst[lane] < NEAR else None
-            tables[:, lane], taken = _finish(
-                counts[first + lane], start, codes, wanted, ranked, aim
-            )
-            steps[first + lane] += taken
-            for miss, own in zip(missed, _misses(tables[:, lane], codes, wanted), strict=True):
-                miss[:, lane] = own
+        tables, missed, made = sweep_margins(counts[block].T, codes, targets, AIM, most, LANES)
         counts[block] = tables.T
-        for miss, own in zip(misses, missed, strict=True):
-            miss[:, block] = own
-    return misses
+        misses.append(missed)
+        sweeps.append(made)
+    return [np.hstack(parts) for parts in zip(*misses, strict=True)], np.concatenate(sweeps)
 
 
 def _finish(
-    seed: Floats,
-    start: Floats | None,
-    codes: list[Ints],
-    targets: list[Floats],
-    ranked: int,
-    aim: float,
+    seeds: Floats, start: Floats | None, people: Floats, targets: list[Target], ranked: int
 ) -> tuple[Floats, int]:
-    """One area's table by Newton's method, from where the sweeps left off if that was near."""
-    steps, total = 0, targets[0].sum()
+    """Tables by Newton's method, from where the sweeps left off if that was near."""
+    steps = 0
     if start is not None:
-        table, steps = nearest_table(start, codes, targets, 0, aim)
-        if np.abs(np.concatenate(_misses(table, codes, targets))).max() <= 10 * aim * total:
-            return table, steps
-    table = seed
-    reached: list[Floats] = []
-    for end in sorted({*range(1, ranked + 1), len(codes)}):
+        tables, steps = nearest_tables(start, people, targets, 0, AIM)
+        if _worst_miss(tables, targets) <= 10 * AIM:
+            return tables, steps
+    tables = seeds
+    reached: list[Target] = []
+    for end in sorted({*range(1, ranked + 1), len(targets)}):
         wanted = [*reached, *targets[len(reached) : end]]
-        table, taken = nearest_table(table, codes[:end], wanted, len(reached), aim)
+        tables, taken = nearest_tables(tables, people, wanted, len(reached), AIM)
         steps += taken
         if reached:
             # Firm margins give very slightly under great strain, which this takes back.
-            table = nearest_table(table, codes[: len(reached)], reached, 0, aim)[0]
-        reached = [tally(codes[i], table, len(wanted[i])) for i in range(end)]
+            tables = nearest_tables(tables, people, reached, 0, AIM)[0]
+        reached = [target._replace(counts=target.found_in(tables)) for target in wanted]
     # A target of zero is approached and never reached.
-    for code, target, people in zip(codes, targets, reached, strict=True):
-        table[((target == 0) & (people < 100 * aim * total))[code]] = 0
-    return table, steps
+    for target, (_, _, found) in zip(targets, reached, strict=True):
+        nobody = (target.counts == 0) & (found < 100 * AIM * found.sum(axis=0))
+        tables[nobody.T[:, target.category_of][target.place_of]] = 0
+    return tables, steps
 
 
-def _misses(table: Floats, codes: list[Ints], targets: list[Floats]) -> list[Floats]:
-    return [tally(c, table, len(t)) - t for c, t in zip(codes, targets, strict=True)]
+def _worst(misses: Sequence[Floats], totals: Floats) -> Floats:
+    """Each place's largest miss, as a share of its people."""
+    return divide(np.abs(np.concatenate(misses)).max(axis=0), totals)
+
+
+def _worst_miss(tables: Floats, targets: Sequence[Target]) -> float:
+    each = (_worst([t.found_in(tables) - t.counts], t.counts.sum(axis=0)) for t in targets)
+    return max(float(worst.max()) for worst in each)
+
+
+def _pairs(margins: Sequence[Margin]) -> int:
+    size = sum(len(margin.counts) for margin in margins)
+    return size * (size - max(len(m.counts) for m in margins if m.level == "area"))
+
+
+def _refuse_unless(solvable: bool, margin: Margin) -> None:
+    if not solvable:
+        problem = "raking did not meet the margins, which have too many categories to diagnose"
+        raise InputError(margin.source, problem, "Merge categories, or leave a cross-table out.")

@@ -1,5 +1,6 @@
 """Margins: what the census says about each area, region or nation."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from poststrat import labels
-from poststrat.arrays import Bools, Floats, Ints, sum_by
+from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import InputError, listing, plural
 from poststrat.frame import area_columns, refuse_oversize
 from poststrat.io import Source, read_table
@@ -19,6 +20,7 @@ from poststrat.table import TOTAL_LABELS, Table
 MOST_IN_SHARES = 101.0
 # The level of a table that names no places. A column `nation` is a level like any other.
 NATION = "national"
+_SUBTOTAL = re.compile(r"(all|total|totals|grand total|sum)\b", re.IGNORECASE)
 _VALUES = ("count", "share", "proportion")
 
 
@@ -36,6 +38,7 @@ class Margin:
     places: list[str]
     counts: Floats
     given: Floats
+    notes: tuple[str, ...] = ()
     about: pd.DataFrame = field(default_factory=pd.DataFrame)
     place_of: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
     category_of: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
@@ -68,11 +71,6 @@ class Margin:
         """`3 areas`, `2 places` at a wider level, or `the nation`."""
         noun = "area" if self.level == "area" else "place"
         return self.where(0) if self.level == NATION else plural(int(chosen.sum()), noun)
-
-    def found_in(self, counts: Floats) -> Floats:
-        """This margin (category, place) of a frame's counts (area, cell)."""
-        pooled = counts if self.level == "area" else sum_by(self.place_of, counts, len(self.places))
-        return sum_by(self.category_of, pooled.T, len(self.counts))
 
     def recoded(self, recoding: Recoding) -> "Margin":
         if not (recoding.rules or recoding.bands):
@@ -146,8 +144,18 @@ def _margin(table: Table, places: pd.Series, value: str, variables: dict[str, st
         table.refuse_repeats(pd.concat([places.reset_index(drop=True), rows], axis=1))
     counts = np.zeros((len(categories), len(used)))
     counts[category, place] = table.counts(value)
+    _refuse_subtotals(table, categories, counts.sum(axis=1))
     names = places.cat.categories[used].tolist()
-    return Margin(table.name, str(places.name), categories, names, counts, counts)
+    return Margin(table.name, str(places.name), categories, names, counts, counts, table.notes)
+
+
+def _refuse_subtotals(table: Table, categories: pd.DataFrame, people: Floats) -> None:
+    """A category such as `All ages`, which equals the others together, would count people twice."""
+    for variable, values in categories.items():
+        for label in filter(_SUBTOTAL.match, values.cat.categories):
+            if np.isclose(2 * people[values == label].sum(), people.sum(), rtol=0.02):
+                problem = f"{variable} '{label}' is the total of the other categories"
+                raise table.error(problem, "Delete those rows.")
 
 
 def choose(margins: Sequence[Margin], names: Sequence[str]) -> list[Margin]:

@@ -49,6 +49,14 @@ class Places:
             raise table.error(f"there is no row for area {listing(absent)}", remedy)
         return table.take(rows).labels(level)
 
+    def added_to(self, seed: Table, level: str) -> Table:
+        """A seed that says only which area each person is in, with their place at this level."""
+        if seed.find(level) or not seed.find("area"):
+            return seed
+        areas = seed.labels("area", blanks=True)
+        places = np.append(self.holding(list(areas.categories), level), "")
+        return replace(seed, rows=seed.rows.assign(**{level: places[areas.codes]}))
+
     def levelled(self, margin: Margin) -> Margin:
         """A margin whose column `area` names regions is regional."""
         for level in ["area", *self.levels] if self.table and margin.level == "area" else []:

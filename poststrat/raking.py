@@ -78,6 +78,7 @@ def rake(
     else:
         named = [variable for margin in chosen for variable in margin.variables]
         table = read_table(seed, "seed", [*named, "count"], columns)
+        table = places.added_to(table, seed_by) if seed_by else table
         held = places.holding(names, seed_by or NATION)
         start = read_seed(table, [*named, *keep], weights, seed_by, held, recoding)
     start = smoothed(start, smooth, targets, grouping) if smooth else start
@@ -102,7 +103,7 @@ def _scaled(
     if not leader.counts.any():
         raise InputError(leader.source, f"margin '{leader.name}' counts nobody", "Fill it in.")
     finest_first = sorted(margins, key=lambda m: (m.level != "area", -len(m.places)))
-    scaled, notes = [], []
+    scaled, notes = [], list(dict.fromkeys(note for margin in margins for note in margin.notes))
     if leader.totals.max() < 1.5:
         notes.append("The margins are shares, so all areas weigh alike. Give --populations.")
     for margin in dict.fromkeys([*ranked, leader, *finest_first]):

@@ -168,7 +168,7 @@ def link(seed: Seed, margins: Sequence[Margin], groups: Recoding) -> tuple[Seed,
             held, used = len(seed.column(variable).categories), theirs[variable].nunique()
             if used < held:
                 notes.append(
-                    f"Margin '{margin.name}' has the {held} kinds of {variable} in {used}."
+                    f"Margin '{margin.name}' groups {held} categories of {variable} into {used}."
                 )
         rows.append(match_rows(theirs, margin.categories))
         if (lacking := (rows[-1] < 0) & seed.seen).any():

@@ -128,7 +128,18 @@ def test_a_wider_margin_that_conflicts():
     tied = [MARGINS[0], table(TRUTH, "region", "educ")]
     with pytest.raises(InputError, match="'region:educ' is missed in 2 places"):
         rake(TIED, tied, areas=AREAS)
-    assert_meets(rake(TIED, tied, areas=AREAS, nearest=True), MARGINS[0])
+    for name, margin in zip(("age", "region:educ"), tied, strict=True):
+        assert_meets(rake(TIED, tied, areas=AREAS, rank=[name]), margin)
+
+
+def test_a_wider_margin_that_converges_slowly_is_no_conflict():
+    seed = SEED.assign(count=SEED["count"] * np.where(SEED.index.isin(TIED.index), 1, 1e-4))
+    true = rake(seed, MARGINS[:1], keep=VARIABLES).to_pandas().merge(AREAS)
+    true["count"] *= np.where(true["educ"] == "low", 1.5, 1)
+    margins = [table(true, "area", "age"), table(true, "region", "educ"), table(true, "sex")]
+    frame = rake(seed, margins, areas=AREAS)
+    np.testing.assert_allclose(array(frame), array(true), rtol=1e-4)
+    assert frame.diagnostics()["newton_steps"].all()
 
 
 def test_scotlands_conflict_and_every_remedy_offered(real, cli, tmp_path):

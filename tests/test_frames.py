@@ -86,6 +86,8 @@ def test_a_weighted_survey_by_region_is_each_regions_own_seed():
     margins = [table(TRUTH, "area", name) for name in VARIABLES]
     frame = rake(survey, margins, weights="wt", seed_by="region", areas=AREAS)
     assert "left out 2 rows with a blank in 'age'" in frame.notes[0]
+    by_area = rake(TRUTH.drop(columns="region"), margins, seed_by="region", areas=AREAS)
+    np.testing.assert_allclose(array(by_area), array(frame))
     for region, areas in (("north", slice(0, 2)), ("south", slice(2, 4))):
         alone = rake(table(TRUTH[TRUTH["region"] == region], *VARIABLES), margins)
         np.testing.assert_allclose(array(frame)[areas], array(alone)[areas], rtol=1e-7)
@@ -165,6 +167,23 @@ def test_a_misnamed_area_column_is_not_taken_for_a_variable():
     misnamed = table(TRUTH, "area", "sex").rename(columns={"area": "seat"})
     with pytest.raises(InputError, match="'seat' looks like one"):
         rake(None, [table(TRUTH, "area", "age"), misnamed])
+
+
+def test_subtotals_are_not_counted_as_people():
+    ages = pd.concat([table(TRUTH, "area", "age"), table(TRUTH, "area").assign(age="All ages")])
+    with pytest.raises(InputError, match="age 'All ages' is the total"):
+        rake(None, ages)
+
+
+@given(seeds)
+def test_sparse_tables_at_three_levels_are_met(number):
+    rng, (truth, seed) = np.random.default_rng(number), census(number)
+    seed["count"] **= 4
+    truth["count"] *= (rng.random(len(truth)) < 0.3) * np.repeat(10 ** rng.uniform(0, 3, 4), 24)
+    margins = [table(truth, "area", "age", "sex"), table(truth, "region", "age", "educ")]
+    margins += [table(truth, "area", "educ"), table(truth, "sex", "educ")]
+    misses = rake(seed, margins, areas=AREAS).misses()
+    np.testing.assert_allclose(misses["fitted"], misses["given"], atol=0.1)
 
 
 def test_diagnostics():
