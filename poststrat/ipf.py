@@ -11,6 +11,16 @@ LANES = 32
 MOST_SWEEPS = 100_000
 # Give up when this many sweeps fail to cut the largest miss by this factor.
 STALL_SWEEPS, STALL_FACTOR = 200, 0.995
+# Frames aim at this fraction of an area's population: a hundredth of a person in 100 million.
+AIM = 1e-10
+# They fail if they miss by half a person, or by this fraction, whichever is less. The slack lets
+# through cross-tables that were rounded separately.
+MOST_MISSED_PEOPLE, MOST_MISSED_FRACTION = 0.5, 1e-4
+
+
+def allowed_miss(population: Floats) -> Floats:
+    """The largest miss that a frame may have, in people."""
+    return np.asarray(np.minimum(MOST_MISSED_PEOPLE, MOST_MISSED_FRACTION * population))
 
 
 def fit_margins(
@@ -24,6 +34,18 @@ def fit_margins(
 
     Returns the tables and each margin's misses (category, problem), which callers must check.
     """
+    return sweep_margins(seeds, codes, targets, tolerance, MOST_SWEEPS)[:2]
+
+
+def sweep_margins(
+    seeds: Floats,
+    codes: Sequence[Ints],
+    targets: Sequence[Floats],
+    tolerance: float,
+    most: int,
+    width: int = LANES,
+) -> tuple[Floats, list[Floats], Ints]:
+    """`fit_margins` in at `most` so many sweeps, `width` problems at a time. Adds their sweeps."""
     problems = max(array.shape[1] for array in (seeds, *targets))
     starts = np.cumsum([0, *(len(target) for target in targets)])
     stacked = np.empty((starts[-1], problems))
@@ -33,15 +55,23 @@ def fit_margins(
     tables = np.empty((len(seeds), problems))
     tables[:] = seeds
     allowed = tolerance * np.maximum(stacked[: starts[1]].sum(axis=0), 1e-300)
-    misses = -stacked
-    for first in range(0, problems, LANES):
-        lanes = slice(first, first + LANES)
-        block, wanted = tables[:, lanes].copy(), stacked[:, lanes].copy()
-        sums = np.zeros_like(wanted)
-        _sweep(block, rows, starts, wanted, allowed[lanes], sums, np.empty_like(wanted))
+    misses, sweeps = -stacked, np.zeros(problems, dtype=np.int64)
+    space = _aligned((len(seeds) + 3 * len(stacked)) * min(width, problems))
+    for first in range(0, problems, width):
+        lanes, size = slice(first, first + width), min(width, problems - first)
+        work = space[: (len(seeds) + 3 * len(stacked)) * size].reshape(-1, size)
+        block, (wanted, sums, factor) = work[: len(seeds)], work[len(seeds) :].reshape(3, -1, size)
+        block[:], wanted[:], sums[:] = tables[:, lanes], stacked[:, lanes], 0.0
+        sweeps[lanes] = _sweep(block, rows, starts, wanted, allowed[lanes], sums, factor, most)
         tables[:, lanes] = block
         misses[:, lanes] += sums
-    return tables, np.split(misses, starts[1:-1])
+    return tables, np.split(misses, starts[1:-1]), sweeps
+
+
+def _aligned(size: int) -> Floats:
+    """An empty array that starts on a cache line, where vector loads are a third faster."""
+    space = np.empty(size + 8)
+    return space[-space.ctypes.data % 64 // 8 :]
 
 
 def fit_tables(
@@ -67,18 +97,20 @@ def _sweep(
     allowed: Floats,
     sums: Floats,
     factor: Floats,
-) -> None:
-    """Rake `block` (cell, lane) in place, leaving its margins in `sums`."""
+    most: int,
+) -> int:
+    """Rake `block` (cell, lane) in place, leaving its margins in `sums`. Returns the sweeps."""
     margins, cells = rows.shape
     lanes = block.shape[1]
     for cell in range(cells):
         for lane in range(lanes):
             sums[rows[0, cell], lane] += block[cell, lane]
-    checkpoint = np.inf
-    for sweep in range(1, MOST_SWEEPS):
+    # In small tables, measuring the misses costs as much as scaling the cells.
+    checkpoint, every = np.inf, 1 if cells > 32 * len(wanted) else 4
+    for sweep in range(1, most + 1):
         worst = 0.0
         for margin in range(margins):
-            measure = sweep % 4 == 0
+            measure = sweep % every == 0
             for row in range(starts[margin], starts[margin + 1]):
                 if measure:
                     for lane in range(lanes):
@@ -93,7 +125,7 @@ def _sweep(
                 for lane in range(lanes):
                     block[cell, lane] *= factor[row, lane]
                     sums[following, lane] += block[cell, lane]
-        if sweep % 4 == 0 and worst < 0.5:
+        if sweep % every == 0 and worst < 0.5:
             break
         if sweep % STALL_SWEEPS == 0:
             if worst > STALL_FACTOR * checkpoint:
@@ -103,3 +135,4 @@ def _sweep(
         for cell in range(cells):
             for lane in range(lanes):
                 sums[rows[margin, cell], lane] += block[cell, lane]
+    return sweep
