@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from poststrat.arrays import Floats, Ints
-from poststrat.io import _guard, staging, write_table
+from poststrat.io.writing import _guard, staging, write_table
 
 ROWS_AT_ONCE = 25_000
 DIGITS = 12
