@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.results.average import Average
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
@@ -14,7 +15,8 @@ def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll:
     """The result that `save` or a command wrote to `folder`, with its draws."""
     record = Record.read(Path(folder))
     if record.command == "estimate":
-        return Opinion._load(Path(folder), record)
+        kind = Average if record.settings.get("family") == "continuous" else Opinion
+        return kind._load(Path(folder), record)
     if record.command == "transfers":
         return Transfers._load(Path(folder), record)
     if record.command == "exit-poll":

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrp_ei.inference.arrow import Blocks, Factor
-from mrp_ei.inference.logit import Logit, Posterior, directions
+from mrp_ei.inference.logit import Logit, Posterior
 from mrp_ei.inference.newton import ConvergenceError, Mode, maximise
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.runtime import parallel_map, progress
@@ -30,8 +30,7 @@ class _Conditional:
 
     @classmethod
     def at(cls, logit: Logit, sds: Floats) -> "_Conditional":
-        along = directions(logit.counts.shape[1])
-        precision = np.eye(along.shape[1]) / np.square(logit.layout.prior_sd)[:, None, None]
+        along, precision = logit.along, logit.fixed_precision.copy()
         for batch, sd in zip(logit.layout.batches, sds, strict=True):
             precision[batch] = np.linalg.inv((along.T * sd**2) @ along)
         return cls(logit, precision)
@@ -113,7 +112,7 @@ def fit(logit: Logit, draws: int, seed: int, start: Settled | None = None) -> Po
 def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = None) -> Settled:
     """Alternate between the coefficients and the root mean square of each sd's posterior."""
     cells, options = logit.counts.shape
-    sds = np.outer(logit.layout.sd_scales / 3, np.ones(len(directions(options))))
+    sds = np.outer(logit.layout.sd_scales / 3, np.ones(len(logit.along)))
     point, offset = np.zeros((logit.layout.size, options - 1)), np.zeros((options, cells))
     if start:
         sds, point, offset = start.sds, start.mode.point, start.offset.copy()
@@ -143,7 +142,7 @@ def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats
     approximation its marginal likelihood has a closed form.
     """
     layout, free = conditional.logit.layout, mode.point.shape[1]
-    along = directions(free + 1)
+    along = conditional.logit.along
     border = mode.factor.border_covariance().reshape(layout.border, free, layout.border, free)
     if layout.blocks:
         shape = (layout.blocks, layout.block_size, free, layout.block_size, free)

@@ -10,11 +10,14 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import helmert
 
-from mrp_ei.inference.terms import Layout
-from poststrat.arrays import Floats, Ints, kernel
+from mrp_ei.inference.terms import INTERCEPT_SD, Layout
+from poststrat.arrays import Floats, Ints, kernel, sum_by
 
 # Added to the logit of an option that is not on the ballot: its chance is then nil, yet finite.
 OFF_BALLOT = -60.0
+# As fractions of a prior's sd: its effect on the options that it is not tied to, and its
+# departures from a trend along ordered options.
+CROSS_SD, UNORDERED_SD = 0.3, 0.3
 
 
 def contrasts(options: int) -> Floats:
@@ -65,11 +68,20 @@ class Quadratic:
 
 
 @dataclass(frozen=True, eq=False)
+class SharedRows:
+    """A dense part of the design that many cells share: cell i has `values[row[i]]` (border)."""
+
+    row: Ints
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Logit:
     """Choices (cell, option) of respondents collapsed to cells, and the cells' design.
 
     `fixed` (option, cell) is added to the logits: `OFF_BALLOT` closes an option. `other` is
-    evidence on the same coefficients from elsewhere.
+    evidence on the same coefficients from elsewhere. If the options are `ordered`, effects are
+    expected to run along them, as in an adjacent-categories logit.
     """
 
     design: sparse.csr_array
@@ -77,6 +89,71 @@ class Logit:
     layout: Layout
     fixed: Floats | float = 0.0
     other: Quadratic | None = None
+    shared: SharedRows | None = None
+    ordered: bool = False
+
+    @cached_property
+    def along(self) -> Floats:
+        """As `directions`. For ordered options they are a trend, a bend and so on."""
+        options = self.counts.shape[1]
+        if not self.ordered:
+            return directions(options)
+        steps = np.linspace(-1, 1, options)
+        shapes = np.linalg.qr(np.polynomial.legendre.legvander(steps, options - 1))[0][:, 1:].T
+        sizes = np.append(np.linalg.norm(steps), np.full(options - 2, UNORDERED_SD))
+        return np.asarray(2 * sizes[:, None] * shapes @ self.basis)
+
+    @cached_property
+    def fixed_precision(self) -> Floats:
+        """The prior precision (coefficient, contrast, contrast), NaN where it is learnt."""
+        layout, along = self.layout, self.along
+        shapes = np.tile(along.T @ along, (layout.size, 1, 1))
+        # Intercepts are free, whatever the order.
+        shapes[layout.prior_sd >= INTERCEPT_SD] = np.eye(along.shape[1])
+        for coefficient, option in layout.own.items():
+            alone = 2 * self.basis[option]
+            shapes[coefficient] = np.outer(alone, alone) + CROSS_SD**2 * np.eye(len(alone))
+        return np.asarray(np.linalg.inv(shapes) / np.square(layout.prior_sd)[:, None, None])
+
+    def times(self, point: Floats) -> Floats:
+        """The design times `point` (coefficient, ...)."""
+        product = self.design @ point
+        if self.shared:
+            product += (self.shared.values @ point[: self.layout.border])[self.shared.row]
+        return np.asarray(product)
+
+    def back(self, values: Floats) -> Floats:
+        """The design's transpose times `values` (cell, ...)."""
+        product = self.design.T @ values
+        if self.shared:
+            sums = sum_by(self.shared.row, values, len(self.shared.values))
+            product[: self.layout.border] += self.shared.values.T @ sums
+        return np.asarray(product)
+
+    @cached_property
+    def _meetings(self) -> tuple[Ints, Ints, sparse.csr_array]:
+        """Each shared row and coefficient that meet, and their design (meeting, cell)."""
+        assert self.shared is not None
+        entries, size = self.design.tocoo(), self.layout.size
+        pairs, pair = np.unique(
+            self.shared.row[entries.row] * size + entries.col, return_inverse=True
+        )
+        shape = (len(pairs), len(self.counts))
+        return (
+            pairs // size,
+            pairs % size,
+            sparse.csr_array((entries.data, (pair, entries.row)), shape),
+        )
+
+    def _add_shared(self, shared: SharedRows, weights: Floats, wide: Floats) -> None:
+        (row, column, design), (rows, border) = self._meetings, shared.values.shape
+        sums, inside = design @ weights, column < border
+        half = sum_by(shared.row, weights, rows)[:, None] * shared.values[..., None] / 2
+        half[row[inside], column[inside]] += sums[inside]
+        half = np.tensordot(shared.values, half, axes=(0, 0))
+        wide[:border] += half + half.transpose(1, 0, 2)
+        # A coefficient outside the border belongs to one area, so it meets one row.
+        wide[column[~inside]] += shared.values[row[~inside], :, None] * sums[~inside, None]
 
     @cached_property
     def basis(self) -> Floats:
@@ -88,7 +165,7 @@ class Logit:
 
     def _log_chances(self, point: Floats, offset: Floats) -> Floats:
         """(option, cell), an order in which sums over options are quick."""
-        logits = self.basis @ (self.design @ point).T + offset + self.fixed
+        logits = self.basis @ self.times(point).T + offset + self.fixed
         logits -= logits.max(axis=0)
         return np.asarray(logits - np.log(np.exp(logits).sum(axis=0)))
 
@@ -97,7 +174,7 @@ class Logit:
         log_chances = self._log_chances(point, offset)
         residual = self.counts.T - self.totals * np.exp(log_chances)
         value = float((self.counts.T * log_chances).sum())
-        gradient = self.design.T @ (residual.T @ self.basis)
+        gradient = self.back(residual.T @ self.basis)
         more, slope = self.other.evaluate(point) if self.other else (0.0, 0.0)
         return value + more, gradient + slope
 
@@ -114,6 +191,8 @@ class Logit:
         design = self.design
         indices, starts = design.indices.astype(np.int64), design.indptr.astype(np.int64)
         _accumulate(design.data, indices, starts, weights, wide, narrow)
+        if self.shared:
+            self._add_shared(self.shared, weights, wide)
 
         def interleaved(part: Floats) -> Floats:
             rows, columns = part.shape[:2]
@@ -132,9 +211,9 @@ class Logit:
         `deviations` is (coefficient, contrast, draw).
         """
         against_first = self.basis[1:] - self.basis[0]
-        logits = (self.basis @ (self.design @ point).T + self.fixed).T
+        logits = (self.basis @ self.times(point).T + self.fixed).T
         centre = np.clip(logits[:, 1:] - logits[:, :1], -100, 100, order="C")
-        moves = self.design @ (against_first @ deviations).reshape(len(point), -1)
+        moves = self.times((against_first @ deviations).reshape(len(point), -1))
         ratios = np.exp(np.clip(moves, -100, 100, out=moves), out=moves)
         sums = np.zeros(self.counts.shape)
         _sum_mirrored(np.exp(centre), ratios.reshape(*centre.shape, deviations.shape[2]), sums)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from mrp_ei.inference import laplace, sampler
-from mrp_ei.inference.logit import Logit, Posterior, directions
+from mrp_ei.inference.logit import Logit, Posterior
 
 STANDARD = sampler.Standard(
     1.02, 200, 0.005, ((600, 500, 0.9, 10), (1000, 1500, 0.97, 10), (2000, 5000, 0.99, 10))
@@ -20,7 +21,7 @@ def fit(
     import pymc as pm
     import pytensor.tensor as pt
 
-    layout, along = logit.layout, directions(logit.counts.shape[1])
+    layout, along = logit.layout, logit.along
     with pm.Model() as model:
         shape = (len(layout.batches), len(along))
         sds = np.outer(layout.sd_scales / 3, np.ones(len(along)))
@@ -59,7 +60,7 @@ def _border(logit: Logit, sds: Any, in_blocks: Any, seed: int) -> Any:
     import pymc as pm
     import pytensor.tensor as pt
 
-    layout, along = logit.layout, directions(logit.counts.shape[1])
+    layout, along = logit.layout, logit.along
     free = along.shape[1]
     size = layout.border * free
     settled = laplace.find_sds(logit, np.random.default_rng(seed))
@@ -67,8 +68,8 @@ def _border(logit: Logit, sds: Any, in_blocks: Any, seed: int) -> Any:
     information = logit.information(centre, offset)[0]
     pull = logit.evaluate(centre, offset)[1].ravel()[:size] + centre.ravel() @ information
 
-    fixed = np.nan_to_num(layout.prior_sd[: layout.border] ** -2.0)
-    precision, log_volume = pt.as_tensor(np.diag(np.repeat(fixed, free))), 0.0
+    fixed = block_diag(*np.nan_to_num(logit.fixed_precision[: layout.border]))
+    precision, log_volume = pt.as_tensor(fixed), 0.0
     for i, batch in enumerate(layout.batches):
         if batch[0] < layout.border:
             root = pt.linalg.cholesky(pt.dot(along.T * sds[i] ** 2, along))
@@ -95,10 +96,18 @@ def sparse_product(matrix: Any, symbolic: Any) -> Any:
     return pytensor.sparse.structured_dot(constant, symbolic)
 
 
+def predicted(logit: Logit, coefficients: Any) -> Any:
+    """`Logit.times`, for symbolic coefficients."""
+    product = sparse_product(logit.design, coefficients)
+    if logit.shared:
+        product += (logit.shared.values @ coefficients[: logit.layout.border])[logit.shared.row]
+    return product
+
+
 def _log_likelihood(logit: Logit, coefficients: Any) -> Any:
     import pytensor.tensor as pt
 
-    contrasts = sparse_product(logit.design, coefficients)
+    contrasts = predicted(logit, coefficients)
     if np.any(logit.fixed):
         contrasts = contrasts + 2 * np.transpose(logit.fixed) @ logit.basis
     if logit.counts.shape[1] == 2:

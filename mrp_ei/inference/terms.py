@@ -3,7 +3,7 @@
 import contextlib
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -77,6 +77,7 @@ class Layout:
 
     `prior_sd` (coefficient) is NaN where it is learnt. Each of `batches` lists the coefficients
     that share one learnt sd, whose prior is a half-t with `sd_scales` and `sd_degrees` (batch).
+    `own` maps each coefficient that acts mainly on one option to that option.
     """
 
     prior_sd: Floats
@@ -85,6 +86,7 @@ class Layout:
     blocks: int
     sd_scales: Floats
     sd_degrees: Floats
+    own: dict[int, int] = field(default_factory=dict)
 
     @property
     def size(self) -> int:

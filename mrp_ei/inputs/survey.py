@@ -1,5 +1,6 @@
 """A survey, a frame and area predictors, checked against each other."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,27 +8,54 @@ import numpy as np
 import pandas as pd
 
 from poststrat import Frame, InputError, labels, numerals
-from poststrat.arrays import Floats, Ints
+from poststrat.arrays import Bools, Floats, Ints, sum_by
 from poststrat.errors import listing, plural
 from poststrat.table import Table
 
 MOST_OPTIONS = 40
 
 
+@dataclass(frozen=True)
+class Question:
+    """The outcome's column. `success` makes it 'this or not', and `order` lists its labels."""
+
+    column: str
+    success: str | None = None
+    family: str = "categorical"
+    order: Sequence[str] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Survey:
     """Complete respondents. `area` indexes the frame's areas, and `choice` indexes `options`.
 
-    `traits` holds the formula's person-level variables, with the frame's categories. Weights sum
-    to the effective sample size. `left_out` counts incomplete respondents by first blank column.
+    `traits` holds the formula's person-level variables, with the frame's categories. Each row of
+    the table, at position `row`, stands for `count` people. Weights sum to the effective sample
+    size. `numbers` is a continuous outcome. `left_out` counts incomplete rows by first blank column.
     """
 
     area: Ints
     traits: pd.DataFrame
     choice: Ints
     weight: Floats
+    count: Floats
+    row: Ints
+    numbers: Floats | None
     options: list[str]
+    ordered: bool
     left_out: dict[str, int]
+
+    def where(self, keep: Bools) -> "Survey":
+        kept = {k: v[keep] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, traits=self.traits[keep].reset_index(drop=True), **kept)  # type: ignore[arg-type]
+
+    def by_area(self, areas: int) -> Floats:
+        """Respondents (area, option); or, for a number, each area's respondents and their total."""
+        if self.numbers is None:
+            each = np.eye(len(self.options))[self.choice]
+        else:
+            each = np.column_stack([np.ones(len(self.area)), self.numbers])
+        return sum_by(self.area, self.count[:, None] * each, areas)
 
 
 def with_area_predictors(
@@ -57,9 +85,10 @@ def with_area_predictors(
     return replace(frame, areas=frame.areas.assign(**joined))
 
 
-def resolve(variables: Sequence[str], frame: Frame, survey: Table, sources: str) -> dict[str, str]:
+def resolve(
+    variables: Sequence[str], known: Sequence[str], survey: Table, sources: str
+) -> dict[str, str]:
     """The frame's spelling of each variable in a formula."""
-    known = [*frame.variables, *frame.areas.columns]
     spelt = {}
     for variable, found in zip(variables, labels.locate(variables, known), strict=True):
         if found < 0:
@@ -85,25 +114,38 @@ def as_predictor(values: pd.Series) -> pd.Series:
 
 def read_survey(
     table: Table,
-    frame: Frame,
-    outcome: str,
-    success: str | None,
-    traits: Sequence[str],
+    areas: pd.DataFrame,
+    cells: pd.DataFrame,
+    question: Question,
     weights: str | None,
+    counts: str | None,
+    needed: Sequence[str],
 ) -> Survey:
-    """Code respondents by the frame's labels. `success` makes the outcome 'this or not'."""
+    """Code respondents by the labels of `areas` and `cells`. They must also have the `needed`."""
+    outcome, everyone = question.column, np.ones(len(table.rows))
+    numbers = table.numbers(outcome, blanks=True) if question.family == "continuous" else None
     columns = {outcome: _outcome(table, outcome)}
-    known = {"area": frame.areas["area"], **{trait: frame.cells[trait] for trait in traits}}
-    for column in known:
+    known = {"area": areas["area"], **{str(trait): cells[trait] for trait in cells}}
+    for column in (*known, *needed):
         columns[column] = table.labels(column, blanks=True)
-    weight = table.counts(weights, blanks=True) if weights else np.ones(len(table.rows))
+    weight = table.counts(weights, blanks=True) if weights else everyone
+    count = table.counts(counts) if counts else everyone
+    if not counts and table.find("count") and labels.key(weights) != "count":
+        # People repeat each other's answers; rows of counts do not.
+        if (
+            not table.without("count").rows.duplicated().any()
+            and labels.locate(["count"], columns)[0] < 0
+        ):
+            count = table.counts("count")
 
-    complete = np.ones(len(table.rows), dtype=bool)
+    complete = count > 0
     blanks = {column: values.codes < 0 for column, values in columns.items()}
+    if numbers is not None:
+        blanks[outcome] = np.isnan(numbers)
     left_out = {}
     for column, blank in {**blanks, weights or "": ~(weight > 0)}.items():
         if (blank & complete).any():
-            left_out[column] = int((blank & complete).sum())
+            left_out[column] = round(float(count[blank & complete].sum()))
         complete &= ~blank
     if not complete.any():
         problem = f"every respondent has a blank in {listing(left_out)}"
@@ -113,15 +155,51 @@ def read_survey(
         column: _in_frame(table, column, columns[column][complete], values.cat.categories)
         for column, values in known.items()
     }
-    choice, options = _choices(table, outcome, columns[outcome][complete], success)
-    area = labels.locate_rows(coded.pop("area"), frame.areas["area"])
-    traits_held = pd.DataFrame(coded, index=range(len(area)))
-    return Survey(area, traits_held, choice, effective_weights(weight[complete]), options, left_out)
+    area = labels.locate_rows(coded.pop("area"), areas["area"])
+    if numbers is None:
+        choice, options = _choices(table, question, columns[outcome][complete])
+    else:
+        numbers, choice, options = numbers[complete], 0 * area, ["below", "above"]
+        if not np.ptp(numbers):
+            raise table.error(f"everyone's '{outcome}' is the same", "Choose another outcome.")
+    count, ordered = count[complete], question.family == "ordered" and len(options) > 2
+    weight, traits = (
+        effective_weights(weight[complete], count),
+        pd.DataFrame(coded, range(len(area))),
+    )
+    row = np.flatnonzero(complete)
+    return Survey(area, traits, choice, weight, count, row, numbers, options, ordered, left_out)
 
 
-def effective_weights(weight: Floats) -> Floats:
+def effective_weights(weight: Floats, count: Floats | float = 1.0) -> Floats:
     """Scale weights to Kish's effective sample size, so that unequal weights widen intervals."""
-    return weight * float(weight.sum() / np.square(weight).sum())
+    return count * weight * float((count * weight).sum() / (count * np.square(weight)).sum())
+
+
+def in_order(levels: list[str], order: Sequence[str] | None, name: str) -> Ints:
+    """The positions of `levels`, from lowest to highest. Unless told, labels go by their numbers."""
+    if order is None:
+        found = [re.search(r"(?<![\w.])-?[0-9.]*[0-9]|[0-9]+", level) for level in levels]
+        numbers = [float(match[0]) for match in found if match and match[0].count(".") < 2]
+        if len(set(numbers)) == len(levels):
+            return np.argsort(numbers)
+        problem = f"the order of {listing(levels, 8)} is not plain"
+        raise InputError(name, problem, f"Give it, as in --order '{name}=low,middle,high'.")
+    positions = labels.locate(order, levels)
+    if missing := [level for i, level in enumerate(levels) if i not in positions]:
+        raise InputError("order", f"{name} {listing(missing)} is not in it", "List every label.")
+    return pd.unique(positions[positions >= 0])
+
+
+def read_days(table: Table, column: str) -> Floats:
+    """Dates written as 2024-07-04, or any numbers that count time."""
+    if np.isfinite(numbers := table.parsed(column)).all():
+        if not ((numbers > 19_000_101) & (numbers < 22_000_101)).all():
+            return numbers
+    text = table.rows[table.require(column)].astype("str").str.strip()
+    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    table.refuse(dates.isna().to_numpy(), column, "is not a date", "Write dates as 2024-07-04.")
+    return np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.days, dtype=float)
 
 
 def _outcome(table: Table, column: str) -> pd.Categorical:
@@ -144,17 +222,18 @@ def _in_frame(table: Table, column: str, values: pd.Categorical, known: pd.Index
     return pd.Categorical.from_codes(codes, known)
 
 
-def _choices(
-    table: Table, outcome: str, values: pd.Categorical, success: str | None
-) -> tuple[Ints, list[str]]:
-    values = values.remove_unused_categories()
+def _choices(table: Table, question: Question, values: pd.Categorical) -> tuple[Ints, list[str]]:
+    values, outcome, success = values.remove_unused_categories(), question.column, question.success
     options = list(values.categories)
     if not 2 <= len(options) <= MOST_OPTIONS:
         raise table.error(
             f"the outcome '{outcome}' has {plural(len(options), 'option')}: {listing(options)}",
-            f"Give a choice among 2 to {MOST_OPTIONS} options; band it if it is a number.",
+            f"Give a choice among 2 to {MOST_OPTIONS} options. For a number, set the family to continuous.",
         )
     if success is None:
+        if question.family == "ordered":
+            options = [options[i] for i in in_order(options, question.order, outcome)]
+            values = values.reorder_categories(options)
         return values.codes.astype(np.int64), options
     (chosen,) = labels.locate([success], options)
     if chosen < 0:

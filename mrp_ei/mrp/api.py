@@ -1,27 +1,26 @@
 """`estimate`: from a survey and a frame to opinion in every area."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from mrp_ei.inference import laplace, nuts
-from mrp_ei.inference.formula import parse
 from mrp_ei.inputs.settings import DEFAULT_DRAWS, ENGINES, check_sampling, choose
-from mrp_ei.inputs.survey import Survey, read_survey, resolve, with_area_predictors
-from mrp_ei.mrp.design import build
+from mrp_ei.mrp import checks
+from mrp_ei.mrp import priors as priors_of
+from mrp_ei.mrp.fitting import Sampling, fit, with_survey_error
+from mrp_ei.mrp.past import past_model
+from mrp_ei.mrp.planning import FAMILIES, Settings, Study, prepare
+from mrp_ei.results.average import Average, averages
+from mrp_ei.results.calibration import Tabulated, calibrated
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.draws import Draws
-from mrp_ei.results.opinion import Opinion, grouping
-from mrp_ei.results.record import Record, fingerprints, notes_of
+from mrp_ei.results.opinion import Opinion, calibration_notes, tabulate
+from mrp_ei.results.record import Record
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
-from poststrat import Frame
-from poststrat.errors import listing, plural
-from poststrat.frame import cross
-from poststrat.io import Source, read_table
+from poststrat import Frame, InputError
+from poststrat.io import Source
 from poststrat.labels import listed
-from poststrat.numerals import MISSING
 
 
 def estimate(
@@ -31,6 +30,24 @@ def estimate(
     *,
     areas: Source | None = None,
     weights: str | None = None,
+    count: str | None = None,
+    family: str = "categorical",
+    order: Mapping[str, Sequence[str]] | None = None,
+    past_results: Source | None = None,
+    past_vote: str | None = None,
+    calibrate: Source | None = None,
+    given: Opinion | None = None,
+    standing: Source | None = None,
+    exclude: Sequence[str] = (),
+    turnout: str | Opinion | None = None,
+    smooth: Sequence[str] = (),
+    spatial: Any = None,
+    poll: str | None = None,
+    reference_poll: str | None = None,
+    date: str | None = None,
+    reference_date: str | None = None,
+    priors: Mapping[str, float] | None = None,
+    survey_error: float = 1.0,
     by: Sequence[str] = (),
     engine: str = "laplace",
     draws: int = DEFAULT_DRAWS,
@@ -41,96 +58,119 @@ def estimate(
     """Estimate each option's share in every area of the frame.
 
     `formula` is in the language of lme4 and bambi, such as `vote ~ sex + (1|age) + (1|area)`.
-    `areas` holds area-level predictors, and `weights` names a survey column. `by` lists the
-    variables that `save` tabulates in groups.csv. `engine` is `laplace` or `nuts`. `columns`
+
+    The survey: `weights` and `count` name columns of weights and of aggregated respondents.
+    `family` is `categorical`, `ordered` or `continuous`, and `order` lists the labels of the
+    outcome or of a `smooth` variable. `poll` and `date` name columns, and estimates are for
+    `reference_poll` (default: the average) on `reference_date` (default: the last).
+
+    What else is known: `areas` holds predictors, and `spatial` boundaries. `past_results` anchors
+    the areas, through the survey's column `past_vote` if it has one. `calibrate` holds present
+    results. `given` is an estimate of another question, whose calibration carries over.
+
+    Ballots: `standing` lists each area's options. Shares are among the options not in `exclude`,
+    and among those who vote by `turnout`, a formula such as `voted['yes'] ~ age` or its estimate.
+
+    `priors` sets scales by term, and `survey_error` multiplies the allowance for unseen error.
+    `by` lists the variables that `save` tabulates. `engine` is `laplace` or `nuts`. `columns`
     maps standard column names to your own, such as `{"area": "state"}`.
     """
     check_sampling(draws, seed, level)
-    engine = choose("engine", "engine", engine, ENGINES)
-    parsed = parse(formula)
-    if parsed.outcome is None:
-        raise parsed.error("it names no outcome", "Put the survey's column before a ~.")
-    answers = read_table(survey, "survey", ["area", parsed.outcome], columns)
-    predictors = None if areas is None else read_table(areas, "areas", ["area"], columns)
-    inputs = fingerprints(survey=answers, areas=predictors)
-    if isinstance(frame, Frame):
-        digest = hashlib.sha256(frame.counts.tobytes()).hexdigest()
-        inputs["frame"], notes = {"name": "the frame", "sha256": digest}, []
-    else:
-        table = read_table(frame, "frame", ["area", "count"], columns)
-        inputs, notes, frame = (
-            inputs | fingerprints(frame=table),
-            notes_of(table),
-            Frame.read(table),
-        )
-
-    own_area = (columns or {}).get("area")
-    wanted = ["area" if variable == own_area else variable for variable in parsed.variables]
-    frame = with_area_predictors(frame, predictors, wanted, parsed.categorical)
-    sources = " and ".join(inputs[role]["name"] for role in ("frame", "areas") if role in inputs)
-    found = resolve(wanted, frame, answers, sources)
-    spelt = {variable: found[name] for variable, name in zip(parsed.variables, wanted, strict=True)}
-    by = grouping(frame, ["area" if name == own_area else name for name in listed(by)], sources)
-    traits = [variable for variable in frame.variables if variable in spelt.values()]
-    respondents = read_survey(answers, frame, parsed.outcome, parsed.success, traits, weights)
-
+    if not 0 <= survey_error <= 10:
+        raise InputError("survey-error", f"{survey_error} is out of range", "Give 0 to 10.")
+    sampling = Sampling(choose("engine", "engine", engine, ENGINES), draws, seed)
+    settings = Settings(
+        formula,
+        weights,
+        count,
+        choose("family", "family", family, FAMILIES),
+        {name: listed(levels) for name, levels in (order or {}).items()},
+        past_vote,
+        listed(exclude),
+        listed(smooth),
+        poll,
+        reference_poll,
+        date,
+        reference_date and str(reference_date),
+        dict(priors or {}),
+        listed(by),
+        dict(columns or {}),
+    )
+    sources = {"survey": survey, "areas": areas, "past_results": past_results}
+    sources |= {"calibrate": calibrate, "standing": standing, "spatial": spatial}
+    study = prepare(settings, frame, sources, given)
+    if isinstance(turnout, str):
+        shared = {"weights": weights, "count": count, "columns": columns, **asdict(sampling)}
+        turnout = estimate(turnout, survey, study.frame, areas=areas, **shared)
+    if turnout:
+        study.frame = _voters(study.frame, turnout)
     with single_threaded_blas():
-        design = build(parsed, spelt, respondents, frame)
-        posterior = (nuts.fit if engine == "nuts" else laplace.fit)(design.logit, draws, seed)
-        model = CellModel(
-            frame,
-            respondents.options,
-            design.person,
-            design.stratum,
-            design.person_design,
-            design.area_design,
-            posterior.coefficients,
-        )
-        counts = model.poststratify(["area"])
+        opinion = _fitted(study, sampling, given, survey_error)
+    more = {"turnout": turnout.record.settings["formula"] if turnout else None, "level": level}
+    opinion = replace(
+        opinion, record=replace(opinion.record, settings=opinion.record.settings | more)
+    )
+    opinion.record.warn()
+    return opinion
 
-    unsampled = frame.areas["area"][np.bincount(respondents.area, minlength=len(frame.areas)) == 0]
-    if len(unsampled):
-        notes.append(f"No respondents in {plural(len(unsampled), 'area')}: {listing(unsampled)}.")
-    settings = {"formula": formula, "weights": weights, "by": by, "engine": engine}
+
+def _same_frame(frame: Frame, other: Opinion, role: str) -> None:
+    theirs = other.model.frame
+    if not (theirs.cells.equals(frame.cells) and theirs.areas["area"].equals(frame.areas["area"])):
+        raise InputError(role, "it was estimated on another frame", "Use one frame for both.")
+
+
+def _voters(frame: Frame, turnout: Opinion) -> Frame:
+    _same_frame(frame, turnout, "turnout")
+    options = turnout.model.options
+    if turnout.model.given or options[1:] != [f"not {options[0]}"]:
+        remedy = "Name the answer that means voting, as in voted['yes'] ~ age, with no past vote."
+        raise InputError("turnout", "it is not a model of one answer against the rest", remedy)
+    return replace(frame, counts=frame.counts * turnout.model.chances()[..., 0])
+
+
+def _given(study: Study, sampling: Sampling, given: Opinion | None) -> CellModel | None:
+    if given:
+        _same_frame(study.frame, given, "given")
+        draws = np.arange(sampling.draws) % given.model.draws
+        # Reversed, or draws from one seed would move in step.
+        model = given.model.take(draws[::-1])
+        return replace(model, frame=study.frame, name=str(study.plan.cells.columns[-1]))
+    if study.recalled is None:
+        return None
+    name = str(study.settings.past_vote)
+    model, notes = past_model(study.plan, name, study.survey, study.frame, study.recalled, sampling)
+    study.notes += notes
+    return model
+
+
+def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: float) -> Opinion:
+    survey, known = study.survey, study.known
+    fitted = fit(study.plan, survey, study.frame, sampling, _given(study, sampling, given))
+    model = with_survey_error(fitted.model, survey, error, sampling.seed)
+    sample = survey.by_area(len(study.frame.areas))
+    kind: type[Opinion] = Opinion
+    if survey.numbers is None:
+        tabulated = calibrated(model, known) if known else Tabulated.of(model)
+        model, (counts, flows) = tabulated.model, tabulate(tabulated)
+    else:
+        kind, counts, flows = Average, averages(model, ["area"])[0], None
+    found = checks.examine(study, fitted)
+    settings = asdict(study.settings) | {"engine": sampling.engine, "draws": sampling.draws}
+    settings |= {"survey_error": error, "calibrated": known and (known.level or "nation")}
+    settings["given"] = given.model.name if given else None
+    notes = study.notes + (calibration_notes(known, survey.options, sample) if known else [])
+    diagnostics = study.diagnostics | found.diagnostics | fitted.posterior.diagnostics
     record = Record(
         "estimate",
-        settings | {"draws": draws, "level": level, "columns": dict(columns or {})},
-        seed,
-        inputs,
-        {
-            "respondents": len(respondents.area),
-            "respondents_left_out": sum(respondents.left_out.values()),
-            "left_out_by_column": respondents.left_out,
-            "effective_respondents": round(float(respondents.weight.sum()), 1),
-            "unsampled_areas": unsampled.tolist(),
-            **posterior.diagnostics,
-        },
-        notes_of(answers, predictors) + notes,
-        _warnings(respondents, frame, "area" in spelt.values()),
+        settings,
+        sampling.seed,
+        study.inputs,
+        diagnostics,
+        notes + found.notes,
+        found.warnings,
     )
-    record.warn()
-    of_options = respondents.options if len(respondents.options) > 2 else ["both"]
-    sd_labels = cross(
-        pd.DataFrame({"term": design.terms.batch_names}, dtype="str"),
-        pd.DataFrame({"option": of_options}),
+    tables = {"priors": priors_of.describe(fitted.design.priors), **found.tables}
+    return kind(
+        counts, record, model, fitted.design.terms, fitted.group_sds(), flows, sample, tables
     )
-    sds = Draws.around_mean(sd_labels, posterior.sds.reshape(len(sd_labels), draws))
-    return Opinion(counts, record, model, design.terms.describe(), sds)
-
-
-def _warnings(survey: Survey, frame: Frame, has_area_term: bool) -> list[str]:
-    found = []
-    if survey.left_out:
-        reasons = ", ".join(f"{n:,} for '{column}'" for column, n in survey.left_out.items())
-        left_out = plural(sum(survey.left_out.values()), "respondent")
-        found.append(f"Left out {left_out} with a blank value or no weight: {reasons}.")
-    for option in (option for option in survey.options if option.casefold() in MISSING):
-        found.append(f"'{option}' is counted as an option. If it means no answer, make it blank.")
-    for trait in survey.traits:
-        if unseen := [level for level, n in survey.traits[trait].value_counts().items() if n == 0]:
-            found.append(f"No respondent has {trait} {listing(unseen)}, so the model extrapolates.")
-    if empty := frame.areas["area"][frame.counts.sum(axis=1) == 0].tolist():
-        found.append(f"The frame has nobody in area {listing(empty)}, so it has no estimate.")
-    if not has_area_term and len(frame.areas) > 1:
-        found.append("The formula has no (1|area), so the intervals leave out local variation.")
-    return found

@@ -1,18 +1,20 @@
 """One design for respondents and frame, kept as an area part and a person part."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from mrp_ei.inference.formula import Formula
-from mrp_ei.inference.logit import Logit
-from mrp_ei.inference.terms import Terms, compile_terms
+from mrp_ei.inference.logit import Logit, SharedRows
+from mrp_ei.inference.terms import Layout, Terms, compile_terms
 from mrp_ei.inputs.survey import Survey, as_predictor
+from mrp_ei.mrp.extras import Extra
+from mrp_ei.mrp.priors import Prior, default_priors, layout_of, with_changes
 from poststrat import Frame
-from poststrat.arrays import Ints
+from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.frame import cross
 from poststrat.labels import distinct_rows
 
@@ -22,74 +24,163 @@ MOST_IN_BORDER = 6_000
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
-    """The survey's logit, and the arrays with which `CellModel` predicts the frame."""
+class Plan:
+    """A model, before it meets the data. `spelt` is the frame's name for each formula variable.
 
-    terms: Terms
-    logit: Logit
+    `cells` are the frame's cell types, split by any given variable. `fixed` is known logits (area,
+    option). If `anchored`, those describe the areas' past; if also `centred`, the areas' make-up
+    is in them already, so people's effects are measured from their own area's average.
+    """
+
+    formula: Formula
+    spelt: Mapping[str, str]
+    cells: pd.DataFrame
+    fixed: Floats
+    extras: Sequence[Extra] = ()
+    anchored: bool = False
+    centred: bool = False
+    priors: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """The arrays with which `CellModel` predicts a frame."""
+
     person: Ints
     stratum: Ints
     person_design: sparse.csr_array
     area_design: sparse.csr_array
 
 
-def build(formula: Formula, spelt: Mapping[str, str], survey: Survey, frame: Frame) -> Design:
-    """`spelt` gives the frame's name for each of the formula's variables."""
-    traits = list(survey.traits.columns)
-    # A respondent may be of a type that the frame happens to lack.
-    everyone = pd.concat([frame.cells[traits], survey.traits], ignore_index=True)
-    person_of, persons = distinct_rows(everyone, traits)
-    frame_person, respondent_person = np.split(person_of, [len(frame.cells)])
-    persons, areas = _predictors(persons, spelt), _predictors(frame.areas, spelt)
-    area_variable = next((name for name, own in spelt.items() if own == "area"), "")
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The survey's logit, each respondent's `cell` in it, and a row of `terms` per coefficient."""
 
-    def levels_of(factors: list[str]) -> pd.DataFrame:
-        of_areas = sorted((f for f in factors if f in areas), key=lambda f: f != area_variable)
-        of_persons = [f for f in factors if f in persons]
-        outer, inner = distinct_rows(areas, of_areas)[1], distinct_rows(persons, of_persons)[1]
-        return cross(outer, inner)[factors]
-
-    # Sorted, so that sums over respondents do not depend on the order of the file's rows.
-    order = np.lexsort((survey.weight, survey.choice, respondent_person, survey.area))
-    area, person = survey.area[order], respondent_person[order]
-    sides = [areas.iloc[area].reset_index(drop=True), persons.iloc[person].reset_index(drop=True)]
-    respondents = pd.concat(sides, axis=1)
-    # formulae knows only the categories that it has seen, so show it the unsampled ones.
-    stand_ins = []
-    for name in sorted(formula.categorical.intersection(formula.common().var_names)):
-        values = (areas if name in areas else persons)[name]
-        unseen = values[~values.isin(respondents[name])].drop_duplicates()
-        stand_ins.append(respondents.iloc[[0] * len(unseen)].assign(**{name: unseen.array}))
-    terms = compile_terms(
-        formula, pd.concat([respondents, *stand_ins], ignore_index=True), levels_of, area_variable
-    )
-    _refuse_oversize(terms, len(survey.options))
-
-    of_areas = [term for term in terms.terms if not term.variables.isdisjoint(areas.columns)]
-    interacting = [v for v in persons.columns if any(v in term.variables for term in of_areas)]
-    stratum, strata = distinct_rows(persons, interacting)
-    area_design = terms.design(cross(areas, strata), of_areas)
-    person_design = terms.design(persons, [term for term in terms.terms if term not in of_areas])
-
-    cell, sampled = pd.factorize(area * len(persons) + person)
-    area, person = np.divmod(sampled, len(persons))
-    counts = np.zeros((len(sampled), len(survey.options)))
-    np.add.at(counts, (cell, survey.choice[order]), survey.weight[order])
-    rows = area_design[area * len(strata) + stratum[person]] + person_design[person]
-    logit = Logit(rows, counts, terms.layout)
-    return Design(terms, logit, frame_person, stratum[frame_person], person_design, area_design)
+    logit: Logit
+    cell: Ints
+    predictor: Predictor
+    terms: pd.DataFrame
+    priors: list[Prior]
 
 
-def _predictors(table: pd.DataFrame, spelt: Mapping[str, str]) -> pd.DataFrame:
+def predictors(table: pd.DataFrame, spelt: Mapping[str, str]) -> pd.DataFrame:
     columns = {name: as_predictor(table[own]) for name, own in spelt.items() if own in table}
     return pd.DataFrame(columns, index=range(len(table)))
 
 
-def _refuse_oversize(terms: Terms, options: int) -> None:
-    layout, free = terms.layout, options - 1
+def compiled(
+    formula: Formula, rows: pd.DataFrame, areas: pd.DataFrame, persons: pd.DataFrame, area: str
+) -> Terms:
+    """Terms learnt from `rows`, with a level for every area and person. `area` names the areas."""
+
+    def levels_of(factors: list[str]) -> pd.DataFrame:
+        of_areas = sorted((f for f in factors if f in areas), key=lambda f: f != area)
+        of_persons = [f for f in factors if f in persons]
+        outer, inner = distinct_rows(areas, of_areas)[1], distinct_rows(persons, of_persons)[1]
+        return cross(outer, inner)[factors]
+
+    return compile_terms(formula, rows, levels_of, area)
+
+
+def split(terms: Terms, areas: pd.DataFrame, persons: pd.DataFrame) -> Predictor:
+    """The design of every area and every one of `persons`, without crossing the two."""
+    of_areas = [term for term in terms.terms if not term.variables.isdisjoint(areas.columns)]
+    interacting = [v for v in persons.columns if any(v in term.variables for term in of_areas)]
+    stratum, strata = distinct_rows(persons, interacting)
+    person_design = terms.design(persons, [term for term in terms.terms if term not in of_areas])
+    area_design = terms.design(cross(areas, strata), of_areas)
+    return Predictor(np.arange(len(persons)), stratum, person_design, area_design)
+
+
+def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
+    formula, spelt, extras = plan.formula, plan.spelt, plan.extras
+    traits = list(survey.traits.columns)
+    # A respondent may be of a type that the frame happens to lack.
+    everyone = pd.concat([plan.cells[traits], survey.traits], ignore_index=True)
+    person_of, kinds = distinct_rows(everyone, traits)
+    frame_person, person = np.split(person_of, [len(plan.cells)])
+    persons, areas = predictors(kinds, spelt), predictors(frame.areas, spelt)
+    asked = _columns(extras, "respondents", len(person), lambda extra: extra.values)
+    occasion = np.unique(asked, axis=0, return_inverse=True)[1] if asked.any() else 0 * person
+
+    # Sorted, so that sums over respondents do not depend on the order of the file's rows.
+    order = np.lexsort((survey.weight, survey.choice, occasion, person, survey.area))
+    sides = [areas.iloc[survey.area[order]], persons.iloc[person[order]]]
+    rows = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
+    # formulae knows only the categories that it has seen, so show it the unsampled ones.
+    stand_ins = []
+    for name in sorted(formula.categorical.intersection(formula.common().var_names)):
+        values = (areas if name in areas else persons)[name]
+        unseen = values[~values.isin(rows[name])].drop_duplicates()
+        stand_ins.append(rows.iloc[[0] * len(unseen)].assign(**{name: unseen.array}))
+    rows = pd.concat([rows, *stand_ins], ignore_index=True)
+    area_name = next((name for name, own in spelt.items() if own == "area"), "")
+    terms = compiled(formula, rows, areas, persons, area_name)
+    priors = default_priors(terms, extras, set(areas.columns), plan.anchored)
+    priors = with_changes(priors, plan.priors)
+    layout = layout_of(priors, terms, extras)
+    _refuse_oversize(formula, layout, len(survey.options))
+
+    own = split(terms, areas, persons)
+    of_levels = _columns(
+        extras, "levels", len(kinds), lambda e: e.values[kinds[e.variable].cat.codes]
+    )
+    person_design = _beside(of_levels, own.person_design)
+    local = np.zeros((len(areas), layout.border))
+    local[:, : asked.shape[1]] = _columns(extras, "areas", len(areas), lambda extra: extra.values)
+    if plan.centred:
+        make_up = (
+            sum_by(frame_person, frame.counts.T, len(kinds)).T @ person_design[:, : layout.border]
+        )
+        population = frame.counts.sum(axis=1, keepdims=True)
+        local -= divide(make_up - population * make_up.sum(axis=0) / population.sum(), population)
+    strata = own.area_design.shape[0] // len(areas)
+    area_design = _beside(np.zeros((len(areas) * strata, asked.shape[1])), own.area_design)
+
+    cell = np.empty(len(order), dtype=np.int64)
+    key = (survey.area * len(kinds) + person) * (occasion.max() + 1) + occasion
+    cell[order] = pd.factorize(key[order])[0]
+    example = np.unique(cell, return_index=True)[1]
+    area, person = survey.area[example], person[example]
+    counts = np.zeros((len(example), len(survey.options)))
+    np.add.at(counts, (cell[order], survey.choice[order]), survey.weight[order])
+    sampled = area_design[area * strata + own.stratum[person]] + person_design[person]
+    sampled = sparse.csr_array(sampled + _widened(asked[example], layout.size))
+    shared = SharedRows(area, local) if local.any() else None
+    logit = Logit(sampled, counts, layout, plan.fixed[area].T, None, shared, survey.ordered)
+
+    area_design = sparse.csr_array(
+        area_design + _widened(local.repeat(strata, axis=0), layout.size)
+    )
+    named = [(extra.name, level, 1.0) for extra in extras for level in extra.levels]
+    described = terms.describe()
+    if named:
+        described = pd.concat([pd.DataFrame(named, columns=described.columns), described])
+    predictor = Predictor(frame_person, own.stratum[frame_person], person_design, area_design)
+    return Design(logit, cell, predictor, described.reset_index(drop=True), priors)
+
+
+def _columns(
+    extras: Sequence[Extra], of: str, rows: int, values: Callable[[Extra], Floats]
+) -> Floats:
+    """The columns of all the extras, which are zero for those that are not `of` these rows."""
+    parts = (values(e) if e.of == of else np.zeros((rows, len(e.levels))) for e in extras)
+    return np.hstack([np.zeros((rows, 0)), *parts])
+
+
+def _beside(first: Floats, rest: sparse.csr_array) -> sparse.csr_array:
+    return sparse.csr_array(sparse.hstack([sparse.csr_array(first), rest], format="csr"))
+
+
+def _widened(first: Floats, size: int) -> sparse.csr_array:
+    return _beside(first, sparse.csr_array((len(first), size - first.shape[1])))
+
+
+def _refuse_oversize(formula: Formula, layout: Layout, options: int) -> None:
+    free = options - 1
     entries = layout.size * (layout.border + layout.block_size) * free**2
     if entries > MOST_MATRIX_ENTRIES or layout.border * free > MOST_IN_BORDER:
-        raise terms.formula.error(
+        raise formula.error(
             f"its {layout.size * free:,} coefficients are too many; each copy of their curvature "
             f"would need {entries * 8 / 1e9:,.1f} GB",
             "Drop an interaction, merge small options, or write (1|area) in place of area.",

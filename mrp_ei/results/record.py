@@ -13,7 +13,7 @@ from poststrat import DataWarning, InputError
 from poststrat.io import digest
 from poststrat.table import Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_FILE = "run.json"
 PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "formulae", "pymc", "nutpie")
 

@@ -1,0 +1,274 @@
+"""Read and check the inputs of `estimate`, and turn its settings into a plan."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inference.formula import Formula, parse
+from mrp_ei.inference.logit import OFF_BALLOT
+from mrp_ei.inference.terms import GROUP_SD_SCALE
+from mrp_ei.inputs.results import Results, read_past_results, read_results, read_standing
+from mrp_ei.inputs.settings import choose
+from mrp_ei.inputs.survey import (
+    Question,
+    Survey,
+    in_order,
+    read_days,
+    read_survey,
+    resolve,
+    with_area_predictors,
+)
+from mrp_ei.mrp import extras
+from mrp_ei.mrp.anchor import anchor, growth
+from mrp_ei.mrp.design import Plan
+from mrp_ei.mrp.past import with_term
+from mrp_ei.mrp.priors import CHANGE_SCALE
+from mrp_ei.results.cells import option_column
+from mrp_ei.results.opinion import Opinion, grouping
+from mrp_ei.results.record import fingerprints, notes_of
+from poststrat import Frame, InputError, labels
+from poststrat.errors import listing, plural
+from poststrat.frame import cross
+from poststrat.io import Source, digest, read_table
+from poststrat.table import Table
+
+FAMILIES = ("categorical", "ordered", "continuous")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of `estimate` that shape the model, as run.json records them."""
+
+    formula: str
+    weights: str | None
+    count: str | None
+    family: str
+    order: Mapping[str, Sequence[str]]
+    past_vote: str | None
+    exclude: Sequence[str]
+    smooth: Sequence[str]
+    poll: str | None
+    reference_poll: str | None
+    date: str | None
+    reference_date: str | None
+    priors: Mapping[str, float]
+    by: Sequence[str]
+    columns: Mapping[str, str]
+
+
+@dataclass(eq=False)
+class Study:
+    """Checked inputs. `recalled` is the past results, if the survey has past vote."""
+
+    settings: Settings
+    frame: Frame
+    survey: Survey
+    plan: Plan
+    inputs: dict[str, dict[str, str]]
+    notes: list[str]
+    recalled: Results | None = None
+    known: Results | None = None
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+
+def read_frame(
+    frame: Source | Frame, columns: Mapping[str, str]
+) -> tuple[Frame, dict[str, str], list[str]]:
+    """The frame, its fingerprint, and notes on reading it."""
+    if isinstance(frame, Frame):
+        return (
+            frame,
+            {"name": "the frame", "sha256": hashlib.sha256(frame.counts.tobytes()).hexdigest()},
+            [],
+        )
+    table = read_table(frame, "frame", ["area", "count"], columns)
+    return Frame.read(table), fingerprints(frame=table)["frame"], notes_of(table)
+
+
+def _formula(settings: Settings, sources: Mapping[str, Any], given: Opinion | None) -> Formula:
+    formula = parse(settings.formula)
+    if formula.outcome is None:
+        raise formula.error("it names no outcome", "Put the survey's column before a ~.")
+    if settings.past_vote and sources["past_results"] is None:
+        raise InputError(
+            "past-vote", "there are no past results to match it to", "Add --past-results."
+        )
+    if given and (settings.past_vote or given.model.given):
+        problem = "only one variable can be added to the frame"
+        raise InputError("given", problem, "Leave past vote out of both questions.")
+    of_options = [sources[name] for name in ("past_results", "calibrate", "standing")]
+    if settings.family == "continuous" and (
+        given or settings.exclude or any(source is not None for source in of_options)
+    ):
+        problem = "results, ballots and excluded options do not apply to a number"
+        raise InputError("family", problem, "Leave them out, or band the outcome into options.")
+    return formula
+
+
+def prepare(
+    settings: Settings, frame: Source | Frame, sources: Mapping[str, Any], given: Opinion | None
+) -> Study:
+    """`sources` has the survey, the optional tables and `spatial`, by name."""
+    formula, columns = _formula(settings, sources, given), settings.columns
+    expected = {"survey": ["area", str(formula.outcome)], "areas": ["area"]}
+    tables = {
+        role: read_table(source, role.replace("_", " "), expected.get(role, ["option"]), columns)
+        for role, source in sources.items()
+        if source is not None and role != "spatial"
+    }
+    answers = tables["survey"]
+    frame, fingerprint, notes = read_frame(frame, columns)
+    inputs = fingerprints(**tables) | {"frame": fingerprint}
+    notes = notes_of(answers, tables.get("areas")) + notes
+
+    cells, added = frame.cells, given.model.name if given else settings.past_vote
+    if added:
+        added = answers.require(added)
+        if labels.locate([added], [*frame.variables, *frame.areas, str(formula.outcome)])[0] >= 0:
+            problem = f"'{added}' is already in the frame, or is the outcome"
+            raise InputError("past-vote", problem, "Name the survey's column of past votes.")
+        levels = (
+            given.model.options if given else list(answers.labels(added, blanks=True).categories)
+        )
+        cells, formula = (
+            cross(cells, option_column(levels, added)),
+            with_term(formula, added, levels),
+        )
+
+    def ours(names: Sequence[str]) -> list[str]:
+        return ["area" if name == columns.get("area") else name for name in names]
+
+    wanted = ours(formula.variables)
+    frame = with_area_predictors(frame, tables.get("areas"), wanted, formula.categorical)
+    known = [*cells.columns, *frame.areas.columns]
+    places = " and ".join(inputs[role]["name"] for role in ("frame", "areas") if role in inputs)
+    found = resolve(wanted, known, answers, places)
+    spelt = {
+        variable: found[name] for variable, name in zip(formula.variables, wanted, strict=True)
+    }
+    smooth = [
+        choose(inputs["frame"]["name"], "variable", v, frame.variables) for v in settings.smooth
+    ]
+    traits = [variable for variable in cells.columns if variable in (*spelt.values(), *smooth)]
+    orders = {
+        choose("order", "outcome or smooth variable", name, [str(formula.outcome), *smooth]): order
+        for name, order in settings.order.items()
+    }
+    order = orders.get(str(formula.outcome))
+    family = "ordered" if order and settings.family == "categorical" else settings.family
+    question = Question(str(formula.outcome), formula.success, family, order)
+    needed = list(filter(None, (settings.poll, settings.date)))
+    survey = read_survey(
+        answers, frame.areas, cells[traits], question, settings.weights, settings.count, needed
+    )
+    exclude = [choose(answers.name, "option", name, survey.options) for name in settings.exclude]
+    if len(set(survey.options) - set(exclude)) < 2:
+        raise InputError("exclude", "fewer than two options would be left", "Exclude fewer.")
+    by = grouping(known, ours(settings.by), places)
+    settings = replace(
+        settings, family=family, exclude=exclude, by=by, past_vote=settings.past_vote and added
+    )
+    terms = [
+        extras.smooth(v, np.argsort(in_order(list(cells[v].cat.categories), orders.get(v), v)))
+        for v in smooth
+    ]
+    plan = Plan(formula, spelt, cells, np.zeros((len(frame.areas), len(survey.options))), terms)
+    study = Study(settings, frame, survey, replace(plan, priors=settings.priors), inputs, notes)
+    if "standing" in tables:
+        _close_ballots(study, tables["standing"])
+    if "calibrate" in tables:
+        study.known = read_results(tables["calibrate"], frame.areas, survey.options)
+    if "past_results" in tables:
+        _anchor(study, tables["past_results"])
+    if sources["spatial"] is not None:
+        _add_space(study, sources["spatial"])
+    _add_occasions(study, answers)
+    return study
+
+
+def _add(study: Study, *terms: extras.Extra) -> None:
+    study.plan = replace(study.plan, extras=[*study.plan.extras, *terms])
+
+
+def _close_ballots(study: Study, table: Table) -> None:
+    survey = study.survey
+    standing, notes = read_standing(
+        table, study.frame.areas, survey.options, study.settings.exclude
+    )
+    absent = ~standing[survey.area, survey.choice]
+    if absent.all():
+        raise table.error("no respondent's option is on their ballot", "Check the table.")
+    if absent.any():
+        named = pd.Series(np.array(survey.options)[survey.choice[absent]]).value_counts()
+        counts = ", ".join(f"{n:,} for '{option}'" for option, n in sorted(named.items()))
+        who = plural(int(absent.sum()), "respondent")
+        notes.append(f"Left out {who} who named an option that is not on their ballot: {counts}.")
+    study.notes += notes
+    study.diagnostics["respondents_off_ballot"] = int(absent.sum())
+    study.survey = survey.where(~absent)
+    study.plan = replace(study.plan, fixed=study.plan.fixed + OFF_BALLOT * ~standing)
+
+
+def _anchor(study: Study, table: Table) -> None:
+    survey, areas, name = study.survey, study.frame.areas, study.settings.past_vote
+    if name:
+        levels = list(survey.traits[name].cat.categories)
+        study.recalled = read_past_results(table, areas, levels, strict=True)
+        if (labels.locate(survey.options, levels) >= 0).sum() < 2:
+            return
+    past = read_past_results(table, areas, survey.options, strict=False)
+    people, known = study.frame.counts.sum(axis=1), study.known
+    now, among = np.bincount(survey.choice, survey.weight, len(survey.options)), past.listed
+    if known and not known.of_everyone:
+        now, among = people * (known.place >= 0) @ known.shares[known.place], among & known.listed
+    among = among & ~np.isin(survey.options, study.settings.exclude)
+    tied = anchor(past, people, survey.options, growth(past, people, now, among), bool(name))
+    if not name:
+        study.notes += past.notes
+        if not past.listed.all():
+            new = listing(np.array(survey.options)[~past.listed])
+            study.notes.append(f"{table.name} has no past share for {new}.")
+    fixed = study.plan.fixed + tied.logits
+    study.plan = replace(study.plan, fixed=fixed, anchored=True, centred=not name)
+    _add(study, *tied.extras)
+
+
+def _add_space(study: Study, boundaries: Any) -> None:
+    from poststrat.geography import adjacency
+
+    name, area = "the boundaries", study.settings.columns.get("area", "area")
+    if isinstance(boundaries, str | Path):
+        name = str(boundaries)
+        if Path(name).is_file():
+            study.inputs["spatial"] = {"name": name, "sha256": digest(Path(name))}
+    scale = CHANGE_SCALE if study.plan.anchored else GROUP_SD_SCALE
+    pairs = adjacency(boundaries, area=area)
+    _add(study, extras.spatial(pairs, study.frame.areas["area"], name, scale))
+
+
+def _add_occasions(study: Study, answers: Table) -> None:
+    settings, asked = study.settings, answers.take(study.survey.row)
+    for kind in ("poll", "date"):
+        if getattr(settings, f"reference_{kind}") and not getattr(settings, kind):
+            raise InputError(
+                f"reference-{kind}", f"no column of {kind}s is named", f"Add --{kind}."
+            )
+    if settings.poll:
+        poll, reference = asked.labels(settings.poll), None
+        if settings.reference_poll:
+            name = choose(answers.name, "poll", settings.reference_poll, list(poll.categories))
+            reference = list(poll.categories).index(name)
+        _add(study, extras.pollsters(poll, reference))
+    if settings.date:
+        days = read_days(asked, settings.date)
+        reference_day = days.max()
+        if settings.reference_date:
+            cell = Table("reference-date", pd.DataFrame({"date": [settings.reference_date]}))
+            reference_day = read_days(cell, "date")[0]
+        if np.ptp([*days, reference_day]):
+            _add(study, extras.drift(days, reference_day))

@@ -1,0 +1,94 @@
+"""The priors of an MRP model: the formula's, the extra terms', and the user's changes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, Layout, Terms
+from mrp_ei.inputs.settings import choose
+from mrp_ei.mrp.extras import Extra
+from poststrat import InputError
+from poststrat.arrays import Ints
+
+# More area predictors than this, and each gets a learnt sd: most do little, a few do much.
+MOST_UNSHRUNK = 6
+SHRUNK_SCALE, SHRUNK_DEGREES = 0.1, 2.0
+# Once past results are in the model, terms for areas describe only change, which is small.
+CHANGE_SCALE, CHANGE_SLOPE_SCALE = 0.15, 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Normal with sd `scale` if there are no `degrees`; otherwise the sd is half-t."""
+
+    term: str
+    places: Ints
+    scale: float
+    degrees: float | None = None
+
+    def describe(self) -> str:
+        if self.degrees is None:
+            return "normal"
+        shape = "normal" if self.degrees == NORMAL_DEGREES else f"t({self.degrees:g})"
+        return f"normal, with a half-{shape} sd"
+
+
+def default_priors(
+    terms: Terms, extras: Sequence[Extra], of_areas: set[str], anchored: bool
+) -> list[Prior]:
+    """The extras come first in the coefficient vector."""
+    priors, first = [], 0
+    for extra in extras:
+        places = first + np.arange(len(extra.levels))
+        priors.append(
+            Prior(extra.name, places, extra.scale, NORMAL_DEGREES if extra.learnt else None)
+        )
+        first += len(places)
+    local = [term for term in terms.terms if term.variables and term.variables <= of_areas]
+    shrink = anchored or sum(len(t.columns) for t in local if not t.factors) > MOST_UNSHRUNK
+    names = iter(terms.batch_names)
+    for term in terms.terms:
+        places, is_change = first + term.positions, anchored and term in local
+        if term.factors:
+            scale = CHANGE_SCALE if is_change else float(terms.layout.sd_scales[0])
+            priors += [Prior(next(names), batch, scale, NORMAL_DEGREES) for batch in places.T]
+        elif shrink and term in local:
+            scale = CHANGE_SLOPE_SCALE if anchored else SHRUNK_SCALE
+            scale *= 1 + (term.prior_sd == CATEGORY_SD).all()
+            priors.append(Prior(term.name, places.ravel(), scale, SHRUNK_DEGREES))
+        else:
+            priors.append(Prior(term.name, places.ravel(), float(term.prior_sd.max())))
+    return priors
+
+
+def with_changes(priors: Sequence[Prior], changes: Mapping[str, float]) -> list[Prior]:
+    known = {prior.term.replace(" ", ""): prior for prior in priors}
+    scales = {}
+    for name, scale in changes.items():
+        term = name.replace(" ", "")
+        term = term[1:-1] if term.startswith("(") else term
+        if not 0 < scale < np.inf:
+            raise InputError("priors", f"the scale of '{name}' is {scale}", "Give one above 0.")
+        scales[known[choose("priors", "term", term, known)]] = scale
+    return [replace(prior, scale=scales.get(prior, prior.scale)) for prior in priors]
+
+
+def layout_of(priors: Sequence[Prior], terms: Terms, extras: Sequence[Extra]) -> Layout:
+    first = sum(len(extra.levels) for extra in extras)
+    prior_sd, own = np.full(first + terms.layout.size, np.nan), {}
+    for prior in (prior for prior in priors if prior.degrees is None):
+        prior_sd[prior.places] = prior.scale
+    for prior, extra in zip(priors, extras, strict=False):
+        if extra.own is not None:
+            own |= dict(zip(prior.places.tolist(), extra.own.tolist(), strict=True))
+    learnt = [prior for prior in priors if prior.degrees is not None]
+    scales, degrees = np.array([(p.scale, p.degrees) for p in learnt]).reshape(-1, 2).T
+    sizes = first + terms.layout.border, terms.layout.blocks
+    return Layout(prior_sd, [prior.places for prior in learnt], *sizes, scales, degrees, own)
+
+
+def describe(priors: Sequence[Prior]) -> pd.DataFrame:
+    rows = [(prior.term, prior.describe(), prior.scale) for prior in priors]
+    return pd.DataFrame(rows, columns=["term", "prior", "scale"])
