@@ -99,6 +99,9 @@ def read_margins(
     places = _places(table, level)
     found = [read_populations(table)] if level == "area" and table.find("population") else []
     if is_long(table):
+        if level == NATION and (unknown := table.others("variable", "category", *_VALUES)):
+            problem = f"there is no column 'area', and '{unknown[0]}' is not a level of geography"
+            raise table.error(problem, "Rename it 'area', or say which areas are in it (--areas).")
         variable = table.labels("variable")
         for code in pd.unique(variable.codes):
             rows, names = variable.codes == code, {variable.categories[code]: "category"}
@@ -141,6 +144,9 @@ def _margin(table: Table, places: pd.Series, value: str, variables: dict[str, st
     used, place = np.unique_inverse(places.cat.codes)
     refuse_oversize(table.name, len(used), len(categories))
     if np.bincount(category * len(used) + place).max() > 1:
+        if places.name == NATION:
+            # Categories that repeat are most likely those of areas that go unnamed.
+            table.require("area")
         table.refuse_repeats(pd.concat([places.reset_index(drop=True), rows], axis=1))
     counts = np.zeros((len(categories), len(used)))
     counts[category, place] = table.counts(value)

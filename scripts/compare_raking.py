@@ -21,6 +21,8 @@ SIZES = {"sex": 2, "tenure": 2, "sector": 2, "married": 2, "age": 8, "educ": 6, 
 AREAS, PEOPLE = 632, 70_000
 # humanleague stops at this absolute miss, so its tolerance is set by scaling the population.
 HUMANLEAGUE_MISS = 1e-8
+# ipfn's tolerance is a share of each category, and the largest hold about half of the people.
+IPFN = {"convergence_rate": 2 * AIM, "rate_tolerance": 0}
 
 
 def nation(areas, association):
@@ -46,13 +48,19 @@ def nation(areas, association):
 def with_ipfn(seed, targets):
     from ipfn.ipfn import ipfn
 
-    # Its tolerance is a share of each category, and the largest hold about half of the people.
-    settings = {"convergence_rate": 2 * AIM, "rate_tolerance": 0}
     axes = [[axis] for axis in range(seed.ndim)]
     return [
-        ipfn(seed.copy(), list(area), axes, **settings).iteration()
+        ipfn(seed.copy(), list(area), axes, **IPFN).iteration()
         for area in zip(*targets, strict=True)
     ]
+
+
+def with_ipfn_on_tables(seed, targets):
+    """Its DataFrame route, on the first area alone."""
+    from ipfn.ipfn import ipfn
+
+    margins = [pd.Series(t[0]).rename_axis(name) for name, t in zip(SIZES, targets, strict=True)]
+    return ipfn(seed.copy(), margins, [[name] for name in SIZES], "count", **IPFN).iteration()
 
 
 def with_humanleague(seed, targets):
@@ -93,6 +101,8 @@ def compare(association):
     table = pd.DataFrame(rows, columns=["tool", "seconds", "cpu", "largest miss", "from ours"])
     print(f"Associations of sd {association}: {frame.diagnostics()['sweeps'].max()} sweeps")
     print(table.to_string(index=False))
+    wall = timed(lambda: with_ipfn_on_tables(seed, targets))[1]
+    print(f"ipfn, labelled tables, one area only: {wall:.2f} s")
     larger = nation(10 * AREAS, association)[2:]
     _, wall, cpu = timed(lambda: poststrat.rake(*larger), 3)
     print(f"Ten times the areas: {wall:.2f} s, {cpu / table['cpu'][1]:.1f} times the CPU time\n")

@@ -43,7 +43,7 @@ def test_equals_humanleague(chosen):
     humanleague = pytest.importorskip("humanleague", reason="humanleague needs a compiler")
     ours, seed, axes, targets = problem(1, chosen)
     for area, margins in zip(ours, targets, strict=True):
-        peer = humanleague.ipf(seed, list(map(np.array, axes)), margins)[0]
+        peer = humanleague.ipf(seed.copy(), list(map(np.array, axes)), margins)[0]
         np.testing.assert_allclose(area, peer, rtol=1e-6)
 
 
@@ -167,6 +167,8 @@ def test_a_misnamed_area_column_is_not_taken_for_a_variable():
     misnamed = table(TRUTH, "area", "sex").rename(columns={"area": "seat"})
     with pytest.raises(InputError, match="'seat' looks like one"):
         rake(None, [table(TRUTH, "area", "age"), misnamed])
+    with pytest.raises(InputError, match="no column 'area', and 'seat'"):
+        rake(SEED, misnamed.rename(columns={"sex": "category"}).assign(variable="sex"))
 
 
 def test_subtotals_are_not_counted_as_people():

@@ -72,6 +72,7 @@ def test_tables_move_by_a_lookup():
         (votes, links[:3], "where district 'e', unit '2' goes"),
         (votes, links[:2].drop(columns="district"), "repeat between districts"),
         (votes.rename(columns={"Red": "share"}), links[:4], "no counts to move"),
+        (votes.assign(Red=0.25, Blue=0.75), links[:4], "no counts to move"),
     ]:
         with pytest.raises(InputError, match=message):
             move(data, bad)

@@ -16,6 +16,7 @@ from poststrat.table import Table
 
 # Columns of numbers that label rows, and are not to be added up.
 _LABELS = ("district", "year")
+_NO_COUNTS = ("there are no counts to move", "Multiply shares by their totals, as 'count'.")
 
 
 @overload
@@ -67,13 +68,18 @@ def _move_table(table: Table, links: Table) -> pd.DataFrame:
     rows = table.labelled([*keys, *kinds])
     table.refuse_repeats(rows)
     code, places = labels.distinct_rows(rows, keys)
+    values = pd.DataFrame({name: table.counts(name) for name in amounts})
+    margin = [rows[name] for name in kinds if labels.key(name) in ("variable", "year")]
+    sums = values.sum(axis=1).groupby([code, *margin]).sum()
+    if (values % 1).any(axis=None) and any(np.allclose(sums, s, rtol=0.01) for s in (1, 100)):
+        raise table.error(*_NO_COUNTS)
     old, new, shares, areas = _shares(links, places)
     pairs = pd.DataFrame({"old": code, "row": range(len(code))})
     pairs = pairs.merge(pd.DataFrame({"old": old, "new": new, "share": shares}))
     moved = rows[kinds].iloc[pairs["row"]].reset_index(drop=True)
     moved.insert(0, "area", areas["area"].array.take(pairs["new"].to_numpy()))
     for name in amounts:
-        moved[name] = table.counts(name)[pairs["row"]] * pairs["share"]
+        moved[name] = values[name].to_numpy()[pairs["row"]] * pairs["share"]
     summed = moved.groupby(["area", *kinds], as_index=False)[amounts].sum()
     return summed.astype(dict.fromkeys(["area", *kinds], "str"))
 
@@ -84,8 +90,7 @@ def _amounts(table: Table, keys: list[str]) -> list[str]:
         return named
     numeric = [c for c in table.others(*keys, *_LABELS) if np.isfinite(table.parsed(c)).any()]
     if table.find("share") or table.find("proportion") or not numeric:
-        remedy = "Give 'count' or 'votes'. Shares must first be multiplied by their totals."
-        raise table.error("there are no counts to move", remedy)
+        raise table.error(*_NO_COUNTS)
     return numeric
 
 
