@@ -39,7 +39,7 @@ def read_chances(
     value = "count" if table.find("count") and not table.find("share") else "share"
     amounts = table.counts(value)
     of_areas, of_cells = ([c for c in side.columns if table.find(c)] for side in (areas, cells))
-    if unknown := table.others(name, value, *of_areas, *of_cells):
+    if unknown := table.others(name, "share", "count", *of_areas, *of_cells):
         remedy = f"{labels.hint(unknown[0], [*areas, *cells])}Rename the column, or delete it."
         raise table.error(f"the frame has no variable {listing(unknown)}", remedy)
     rows = table.labelled([*of_areas, *of_cells, name])
@@ -136,6 +136,12 @@ def _read_totals(
     used = (option >= 0) & (area >= 0)
     wanted = np.zeros((len(options), len(areas) if "area" in rows else 1))
     wanted[option[used], area[used]] = amounts[used]
+    # Other areas are ignored, unless their rows would just complete an area with a similar name.
+    for name in rows["area"][area < 0].unique() if (area < 0).any() else []:
+        own = (rows["area"] == name).to_numpy()
+        lacking = np.setdiff1d(area[used], area[np.isin(option, option[own])])
+        if hint := labels.hint(name, np.array(areas)[lacking]):
+            table.refuse(own, "area", "is not in the frame", f"{hint}Correct it, or delete it.")
     listed = np.unique(option[option >= 0])
     return wanted[listed], listed
 

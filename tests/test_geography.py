@@ -78,6 +78,12 @@ def test_tables_move_by_a_lookup():
             move(data, bad)
 
 
+def test_a_misspelt_part_of_a_split_area_is_noticed():
+    lookup = pd.DataFrame({"from": ["Leith", "Lieth"], "to": ["x", "y"], "weight": [0.3, 0.7]})
+    with pytest.raises(InputError, match="Did you mean 'Leith'"):
+        move(pd.DataFrame({"area": ["Leith"], "votes": 500}), lookup)
+
+
 def test_points_and_precincts_are_assigned():
     places = shapes(
         p=Point(3, 3), offshore=Point(20, 10.5), q=box(12, 2, 22, 4), r=box(1, 1, 16, 2)

@@ -63,6 +63,7 @@ def test_national_totals_and_chances_by_region():
         (CHANCES[3:], None, "no chances for age '18-24'"),
         (CHANCES.rename(columns={"age": "ages"}), None, "no variable 'ages'. Did you mean 'age'"),
         (CHANCES.query("past == 'left'"), None, "List every option"),
+        (CHANCES, RESULTS.assign(area=["a1.", *RESULTS["area"][1:]]), "Did you mean 'a1'"),
         (CHANCES, RESULTS[2:], "no totals for area 'a1'"),
         (CHANCES, RESULTS.replace("right", "rihgt"), "Did you mean 'right'"),
         (CHANCES, RESULTS.query("option == 'left'").assign(votes=1e9), "exceed the population"),

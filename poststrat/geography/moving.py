@@ -114,6 +114,15 @@ def _shares(links: Table, places: pd.DataFrame) -> tuple[Ints, Ints, Floats, pd.
             + (f", nor {listing(names[1:])}" if len(absent) > 1 else ""),
             f"{labels.hint(names.iloc[0], rows['from'][old < 0])}Give every old area a new one.",
         )
+    # Other old areas are ignored, unless they hold the missing fraction of one with a similar name.
+    if weights.max() <= 1:
+        spare = pd.Series(weights[old < 0]).groupby(rows["from"][old < 0].to_numpy()).sum()
+        for name, weight in spare[spare < 0.99].items():
+            if hint := labels.hint(name, places.iloc[np.abs(totals + weight - 1) < 1e-3, -1]):
+                own = (rows["from"] == name).to_numpy()
+                links.refuse(
+                    own & (weights > 0), "from", "is not in the data", f"{hint}Correct it."
+                )
     new, areas = labels.distinct_rows(rows[used], ["to"])
     areas = pd.DataFrame({"area": areas["to"].cat.remove_unused_categories()})
     return old[used], new, weights[used] / totals[old[used]], areas
