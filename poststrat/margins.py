@@ -97,7 +97,8 @@ def read_margins(
     own = [level for level in ("area", *levels) if table.find(level)]
     level = max(own, key=lambda name: table.rows[table.require(name)].nunique(), default=NATION)
     places = _places(table, level)
-    found = [read_populations(table)] if level == "area" and table.find("population") else []
+    sized = level == "area" and value != "count" and table.find("population")
+    found = [read_populations(table)] if sized else []
     if is_long(table):
         if level == NATION and (unknown := table.others("variable", "category", *_VALUES)):
             problem = f"there is no column 'area', and '{unknown[0]}' is not a level of geography"

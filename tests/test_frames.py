@@ -65,6 +65,7 @@ def test_an_analytic_frame_from_counts_or_proportions():
     frame = rake(None, TRUTH)
     np.testing.assert_allclose(array(frame), array(TRUTH))
     assert frame.areas["region"].tolist() == AREAS["region"].tolist()
+    np.testing.assert_allclose(array(rake(None, TRUTH.assign(population=5))), array(TRUTH))
     people = TRUTH.groupby("area")["count"].transform("sum")
     shares = TRUTH.drop(columns="count").assign(share=100 * TRUTH["count"] / people)
     totals = table(TRUTH, "area").rename(columns={"count": "population"})
