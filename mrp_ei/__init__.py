@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mrp_ei.inference.newton import ConvergenceError
     from mrp_ei.loading import load
     from mrp_ei.mrp.api import estimate
+    from mrp_ei.mrp.questions import questions
     from mrp_ei.results.opinion import Opinion
     from mrp_ei.results.transfers import Transfers
     from mrp_ei.rxc.api import transfers
@@ -33,6 +34,7 @@ _HOMES = {
     "estimate": "mrp_ei.mrp.api",
     "exit_poll": "mrp_ei.exitpoll.api",
     "load": "mrp_ei.loading",
+    "questions": "mrp_ei.mrp.questions",
     "run": "mrp_ei.workflow.project",
     "score": "mrp_ei.validation.scores",
     "transfers": "mrp_ei.rxc.api",
@@ -50,6 +52,7 @@ __all__ = [
     "estimate",
     "exit_poll",
     "load",
+    "questions",
     "run",
     "score",
     "transfers",

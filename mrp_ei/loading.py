@@ -14,7 +14,7 @@ from poststrat import InputError
 def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll:
     """The result that `save` or a command wrote to `folder`, with its draws."""
     record = Record.read(Path(folder))
-    if record.command == "estimate":
+    if record.command == "estimate" and isinstance(record.settings["formula"], str):
         kind = Average if record.settings.get("family") == "continuous" else Opinion
         return kind._load(Path(folder), record)
     if record.command == "transfers":

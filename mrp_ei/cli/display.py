@@ -58,21 +58,29 @@ def frame(built: Frame) -> None:
         _say(note)
 
 
-def opinion(result: Opinion) -> None:
+def opinions(results: Mapping[str, Opinion]) -> None:
+    for name, result in results.items():
+        _opinion(name or "Opinion", result)
+
+
+def _opinion(name: str, result: Opinion) -> None:
     found, level = result.record.diagnostics, result.record.settings["level"]
     areas, respondents = len(result.model.frame.areas), found["respondents"]
-    _say(f"\nOpinion in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
+    _say(f"\n{name} in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
     spread = result.summary().groupby("option")["share"].agg(["min", "max"])
-    table = result.national().join(spread, on="option").assign(seats=result.seats()["seats"])
+    is_number = len(result.options) == 1
+    seats = [""] if is_number else result.seats()["seats"].map("{:.1f}".format)
+    table = result.national().join(spread, on="option").assign(seats=seats)
+    fine, rough = (".3g", ".3g") if is_number else (".1%", ".0%")
     _table(
         ["Option", "National", f"{100 * level:g}% interval", "Across areas", "Areas led"],
         (
             (
                 row["option"],
-                f"{row['share']:.1%}",
-                f"{row['lower']:.1%} to {row['upper']:.1%}",
-                f"{row['min']:.0%} to {row['max']:.0%}",
-                f"{row['seats']:.1f}",
+                f"{row['share']:{fine}}",
+                f"{row['lower']:{fine}} to {row['upper']:{fine}}",
+                f"{row['min']:{rough}} to {row['max']:{rough}}",
+                row["seats"],
             )
             for row in table.sort_values("share", ascending=False).to_dict("records")
         ),
@@ -145,8 +153,7 @@ def _polarisation(pairs: pd.DataFrame) -> None:
 def outcome(made: Outcome) -> None:
     if made.frame:
         frame(made.frame)
-    if made.opinion:
-        opinion(made.opinion)
+    opinions(made.opinions)
     transfers(made.transfers, made.compares_groups)
     written(made.folder)
 

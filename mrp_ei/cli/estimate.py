@@ -1,7 +1,7 @@
 """The command for MRP."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from mrp_ei.cli.options import (
     Columns,
@@ -13,20 +13,55 @@ from mrp_ei.cli.options import (
     argument,
     file,
     option,
+    pairs,
     shared_settings,
     step_settings,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 
 
+def _column(text: str) -> Any:
+    return option(text, metavar="COL")
+
+
 def estimate(
     survey: Annotated[Path, argument("SURVEY", "One row for each respondent.")],
     frame: Annotated[Path, argument("FRAME", "People in each area, by type.")],
-    formula: Annotated[str, option("Such as 'vote ~ sex + (1|age) + (1|area)'.")],
+    formula: Annotated[
+        list[str], option("Such as 'vote ~ sex + (1|age) + (1|area)'; one for each question.")
+    ],
     out: Out,
     areas: Annotated[Path | None, file("Area-level predictors.")] = None,
-    weights: Annotated[str | None, option("The survey's weight column.", metavar="COL")] = None,
-    by: Annotated[list[str] | None, option("Also report by this.", metavar="COL")] = None,
+    past_results: Annotated[Path | None, file("Each area's last result.")] = None,
+    past_vote: Annotated[str | None, _column("The survey's recalled vote.")] = None,
+    unflatten: Annotated[bool, option("Keep strongholds as strong as swing would.")] = True,
+    calibrate: Annotated[Path | None, file("Known national, regional or area results.")] = None,
+    standing: Annotated[Path | None, file("The options on each area's ballot.")] = None,
+    exclude: Annotated[
+        list[str] | None, option("Report shares without this option.", metavar="OPTION")
+    ] = None,
+    turnout: Annotated[
+        str | None, option("A model of who votes: \"voted['yes'] ~ age\".", metavar="FORMULA")
+    ] = None,
+    weights: Annotated[str | None, _column("The survey's weights.")] = None,
+    count: Annotated[str | None, _column("Respondents in each row, if aggregated.")] = None,
+    family: Annotated[str, option("categorical, ordered or continuous.")] = "categorical",
+    order: Annotated[
+        list[str] | None, option("The order of an outcome's or a band's labels.", metavar="COL=A,B")
+    ] = None,
+    smooth: Annotated[list[str] | None, _column("Make neighbouring bands alike.")] = None,
+    spatial: Annotated[Path | None, file("Boundaries, to make neighbouring areas alike.")] = None,
+    poll: Annotated[str | None, _column("The pollster or poll of each respondent.")] = None,
+    reference_poll: Annotated[str | None, option("Default: the average poll.")] = None,
+    date: Annotated[str | None, _column("When each respondent was asked.")] = None,
+    reference_date: Annotated[str | None, option("Default: the last date.")] = None,
+    priors: Annotated[
+        list[str] | None, option("Set a term's prior scale.", "--prior", metavar="TERM=SCALE")
+    ] = None,
+    survey_error: Annotated[
+        float, option("Multiplies the allowance for unseen survey error; 0 turns it off.")
+    ] = 1.0,
+    by: Annotated[list[str] | None, _column("Also report by this.")] = None,
     engine: Engine = "laplace",
     draws: Draws = None,
     columns: Columns = None,
@@ -38,5 +73,7 @@ def estimate(
     from mrp_ei.cli import display
     from mrp_ei.workflow.estimate import EstimateStep
 
-    display.opinion(EstimateStep(**settings).run(shared_settings(seed, level, columns), out))
+    settings["order"] = pairs(order, "--order", "vote=low,high", lambda text: text.split(","))
+    settings["priors"] = pairs(priors, "--prior", "sex=0.5", float)
+    display.opinions(EstimateStep(**settings).run(shared_settings(seed, level, columns), out))
     display.written(out)

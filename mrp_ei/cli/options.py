@@ -1,5 +1,7 @@
 """The options that several commands take."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,10 +38,18 @@ Pool = Annotated[bool, option("Let districts inform each other.", "--pool/--no-p
 def shared_settings(seed: int, level: float, columns: list[str] | None) -> "Shared":
     from mrp_ei.workflow.settings import Shared
 
-    pairs = [column.partition("=") for column in columns or []]
-    if not all(ours and theirs for ours, _, theirs in pairs):
-        raise typer.BadParameter("write it as unit=precinct", param_hint="--column")
-    return Shared(seed=seed, level=level, columns={ours: theirs for ours, _, theirs in pairs})
+    return Shared(seed=seed, level=level, columns=pairs(columns, "--column", "unit=precinct", str))
+
+
+def pairs(
+    texts: list[str] | None, flag: str, example: str, convert: Callable[[str], Any]
+) -> dict[str, Any]:
+    """The values of an option that is written NAME=VALUE."""
+    parts = [text.partition("=") for text in texts or []]
+    with suppress(ValueError):
+        if all(name and value for name, _, value in parts):
+            return {name: convert(value) for name, _, value in parts}
+    raise typer.BadParameter(f"write it as {example}", param_hint=flag)
 
 
 def step_settings(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -112,7 +112,7 @@ def fit(logit: Logit, draws: int, seed: int, start: Settled | None = None) -> Po
 def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = None) -> Settled:
     """Alternate between the coefficients and the root mean square of each sd's posterior."""
     cells, options = logit.counts.shape
-    sds = np.outer(logit.layout.sd_scales / 3, np.ones(len(logit.along)))
+    sds: Floats = np.outer(logit.layout.sd_scales / 3, np.ones(len(logit.along)))
     point, offset = np.zeros((logit.layout.size, options - 1)), np.zeros((options, cells))
     if start:
         sds, point, offset = start.sds, start.mode.point, start.offset.copy()

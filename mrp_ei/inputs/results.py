@@ -97,7 +97,7 @@ def read_results(
     if of_everyone and (value != "share" or votes.max() > 1):
         remedy = "List the other options too, or give its 'share' as a fraction."
         raise table.error(f"it lists only {listing(np.array(options)[listed])}", remedy)
-    given = np.isin(np.arange(len(known)), row) if of_everyone else votes.any(axis=1)
+    given = np.isin(np.arange(len(known)), row) & (of_everyone | (votes.sum(axis=1) > 0))
     missing = np.array(known)[~given].tolist()
     if unknown := sorted(set(table.labels(column)[row < 0])) if column else []:
         if missing:
@@ -140,7 +140,7 @@ def read_standing(
     used = (area >= 0) & (option >= 0) & stood
     standing = np.zeros((len(areas), len(options)), dtype=bool)
     standing[area[used], option[used]] = True
-    if missing := areas["area"][~standing.any(axis=1)].tolist():
+    if missing := areas["area"][standing.sum(axis=1) == 0].tolist():
         remedy = f"{labels.hint(missing[0], places.categories)}List the options in every area."
         raise table.error(f"area {listing(missing)} has none of the survey's options", remedy)
     standing[:, labels.locate(everywhere, options)] = True

@@ -31,7 +31,7 @@ class Survey:
 
     `traits` holds the formula's person-level variables, with the frame's categories. Each row of
     the table, at position `row`, stands for `count` people. Weights sum to the effective sample
-    size. `numbers` is a continuous outcome. `left_out` counts incomplete rows by first blank column.
+    size. `numbers` is a continuous outcome. `left_out` counts the rest by first blank column.
     """
 
     area: Ints
@@ -130,13 +130,10 @@ def read_survey(
         columns[column] = table.labels(column, blanks=True)
     weight = table.counts(weights, blanks=True) if weights else everyone
     count = table.counts(counts) if counts else everyone
-    if not counts and table.find("count") and labels.key(weights) != "count":
-        # People repeat each other's answers; rows of counts do not.
-        if (
-            not table.without("count").rows.duplicated().any()
-            and labels.locate(["count"], columns)[0] < 0
-        ):
-            count = table.counts("count")
+    unexplained = labels.locate(["count"], [*columns, weights, counts])[0] < 0
+    # People repeat each other's answers; rows of counts do not.
+    if unexplained and table.find("count") and not table.without("count").rows.duplicated().any():
+        count = table.counts("count")
 
     complete = count > 0
     blanks = {column: values.codes < 0 for column, values in columns.items()}
@@ -177,7 +174,7 @@ def effective_weights(weight: Floats, count: Floats | float = 1.0) -> Floats:
 
 
 def in_order(levels: list[str], order: Sequence[str] | None, name: str) -> Ints:
-    """The positions of `levels`, from lowest to highest. Unless told, labels go by their numbers."""
+    """The positions of `levels`, lowest first. Unless told, labels go by their numbers."""
     if order is None:
         found = [re.search(r"(?<![\w.])-?[0-9.]*[0-9]|[0-9]+", level) for level in levels]
         numbers = [float(match[0]) for match in found if match and match[0].count(".") < 2]
@@ -193,9 +190,9 @@ def in_order(levels: list[str], order: Sequence[str] | None, name: str) -> Ints:
 
 def read_days(table: Table, column: str) -> Floats:
     """Dates written as 2024-07-04, or any numbers that count time."""
-    if np.isfinite(numbers := table.parsed(column)).all():
-        if not ((numbers > 19_000_101) & (numbers < 22_000_101)).all():
-            return numbers
+    numbers = table.parsed(column)
+    if np.isfinite(numbers).all() and not ((numbers > 19_000_101) & (numbers < 22_000_101)).all():
+        return numbers
     text = table.rows[table.require(column)].astype("str").str.strip()
     dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
     table.refuse(dates.isna().to_numpy(), column, "is not a date", "Write dates as 2024-07-04.")
@@ -228,7 +225,7 @@ def _choices(table: Table, question: Question, values: pd.Categorical) -> tuple[
     if not 2 <= len(options) <= MOST_OPTIONS:
         raise table.error(
             f"the outcome '{outcome}' has {plural(len(options), 'option')}: {listing(options)}",
-            f"Give a choice among 2 to {MOST_OPTIONS} options. For a number, set the family to continuous.",
+            f"Give 2 to {MOST_OPTIONS} options. For a number, set the family to continuous.",
         )
     if success is None:
         if question.family == "ordered":

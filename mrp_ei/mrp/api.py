@@ -8,12 +8,12 @@ import numpy as np
 
 from mrp_ei.inputs.settings import DEFAULT_DRAWS, ENGINES, check_sampling, choose
 from mrp_ei.mrp import checks
-from mrp_ei.mrp import priors as priors_of
-from mrp_ei.mrp.fitting import Sampling, fit, with_survey_error
+from mrp_ei.mrp.fitting import Sampling, fit
 from mrp_ei.mrp.past import past_model
 from mrp_ei.mrp.planning import FAMILIES, Settings, Study, prepare
-from mrp_ei.results.average import Average, averages
-from mrp_ei.results.calibration import Tabulated, calibrated
+from mrp_ei.mrp.priors import describe
+from mrp_ei.results.adjustment import Adjustment
+from mrp_ei.results.average import Average, averages, with_unseen_error
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.opinion import Opinion, calibration_notes, tabulate
 from mrp_ei.results.record import Record
@@ -35,6 +35,7 @@ def estimate(
     order: Mapping[str, Sequence[str]] | None = None,
     past_results: Source | None = None,
     past_vote: str | None = None,
+    unflatten: bool = True,
     calibrate: Source | None = None,
     given: Opinion | None = None,
     standing: Source | None = None,
@@ -65,8 +66,9 @@ def estimate(
     `reference_poll` (default: the average) on `reference_date` (default: the last).
 
     What else is known: `areas` holds predictors, and `spatial` boundaries. `past_results` anchors
-    the areas, through the survey's column `past_vote` if it has one. `calibrate` holds present
-    results. `given` is an estimate of another question, whose calibration carries over.
+    the areas, through the survey's column `past_vote` if it has one; `unflatten` then keeps
+    strongholds as strong as swing would. `calibrate` holds present results. `given`
+    is an estimate of another question, whose calibration carries over.
 
     Ballots: `standing` lists each area's options. Shares are among the options not in `exclude`,
     and among those who vote by `turnout`, a formula such as `voted['yes'] ~ age` or its estimate.
@@ -86,6 +88,7 @@ def estimate(
         choose("family", "family", family, FAMILIES),
         {name: listed(levels) for name, levels in (order or {}).items()},
         past_vote,
+        unflatten,
         listed(exclude),
         listed(smooth),
         poll,
@@ -147,13 +150,15 @@ def _given(study: Study, sampling: Sampling, given: Opinion | None) -> CellModel
 def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: float) -> Opinion:
     survey, known = study.survey, study.known
     fitted = fit(study.plan, survey, study.frame, sampling, _given(study, sampling, given))
-    model = with_survey_error(fitted.model, survey, error, sampling.seed)
     sample = survey.by_area(len(study.frame.areas))
-    kind: type[Opinion] = Opinion
+    fixed, reported = study.plan.fixed, ~np.isin(survey.options, study.settings.exclude)
+    past = 0 * fixed if study.past is None or not study.settings.unflatten else study.past
+    adjustment, kind = Adjustment(fixed, past, reported, error, sampling.seed), Opinion
     if survey.numbers is None:
-        tabulated = calibrated(model, known) if known else Tabulated.of(model)
+        tabulated = adjustment.apply(fitted.model, known)
         model, (counts, flows) = tabulated.model, tabulate(tabulated)
     else:
+        model = with_unseen_error(fitted.model, error * float(survey.numbers.std()), sampling.seed)
         kind, counts, flows = Average, averages(model, ["area"])[0], None
     found = checks.examine(study, fitted)
     settings = asdict(study.settings) | {"engine": sampling.engine, "draws": sampling.draws}
@@ -170,7 +175,15 @@ def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: floa
         notes + found.notes,
         found.warnings,
     )
-    tables = {"priors": priors_of.describe(fitted.design.priors), **found.tables}
+    tables = {"priors": describe(fitted.design.priors), **found.tables}
     return kind(
-        counts, record, model, fitted.design.terms, fitted.group_sds(), flows, sample, tables
+        counts,
+        record,
+        model,
+        fitted.design.terms,
+        fitted.group_sds(),
+        flows,
+        sample,
+        tables,
+        adjustment,
     )

@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csgraph
 
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from poststrat import InputError, labels
@@ -23,7 +22,7 @@ POLL_SD_SCALE = 0.2
 class Extra:
     """Columns (row, level) for areas, for the levels of a `variable`, or for respondents alone.
 
-    Their sd is learnt with this `scale`, or else is the scale. `own` ties each column to one option.
+    Their sd is learnt with this `scale`, or else is the scale. `own` ties columns to options.
     """
 
     name: str
@@ -38,7 +37,7 @@ class Extra:
 
 def _patterns(neighbours: Floats) -> Floats:
     """Columns whose independent effects give an intrinsic autoregression with variance near 1."""
-    roughness, patterns = np.linalg.eigh(csgraph.laplacian(neighbours))
+    roughness, patterns = np.linalg.eigh(np.diag(neighbours.sum(axis=1)) - neighbours)
     varied = roughness > 1e-9
     columns = patterns[:, varied] / np.sqrt(roughness[varied])
     variance = np.square(columns).sum(axis=1)

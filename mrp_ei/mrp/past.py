@@ -44,9 +44,9 @@ def past_model(
     traits = survey.traits.drop(columns=name)
     survey = replace(survey, traits=traits, choice=choice, options=options, ordered=False)
     impossible = past.closed[survey.area, choice]
-    tied = anchor(past, frame.counts.sum(axis=1), options, np.ones(len(options)), False)
+    tied = anchor(past.shares[past.place], frame.counts.sum(axis=1), options, False)
     spelt = {variable: own for variable, own in plan.spelt.items() if own != name}
-    extras = [e for e in plan.extras if e.of == "levels"] + tied.extras[:1]
+    extras = [e for e in plan.extras if e.of == "levels"] + tied.slopes
     fixed = tied.logits + OFF_BALLOT * past.closed
     own = Plan(_predicting(plan, name), spelt, frame.cells, fixed, extras, True, True)
     # Its own seed, or its draws would move in step with the main model's.

@@ -24,7 +24,7 @@ from mrp_ei.inputs.survey import (
     with_area_predictors,
 )
 from mrp_ei.mrp import extras
-from mrp_ei.mrp.anchor import anchor, growth
+from mrp_ei.mrp.anchor import anchor, lasting
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.past import with_term
 from mrp_ei.mrp.priors import CHANGE_SCALE
@@ -32,6 +32,7 @@ from mrp_ei.results.cells import option_column
 from mrp_ei.results.opinion import Opinion, grouping
 from mrp_ei.results.record import fingerprints, notes_of
 from poststrat import Frame, InputError, labels
+from poststrat.arrays import Floats
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
 from poststrat.io import Source, digest, read_table
@@ -50,6 +51,7 @@ class Settings:
     family: str
     order: Mapping[str, Sequence[str]]
     past_vote: str | None
+    unflatten: bool
     exclude: Sequence[str]
     smooth: Sequence[str]
     poll: str | None
@@ -63,7 +65,10 @@ class Settings:
 
 @dataclass(eq=False)
 class Study:
-    """Checked inputs. `recalled` is the past results, if the survey has past vote."""
+    """Checked inputs. `recalled` is the past results, if the survey has past vote.
+
+    `past` (area, option) has the past shares of the present options.
+    """
 
     settings: Settings
     frame: Frame
@@ -72,6 +77,7 @@ class Study:
     inputs: dict[str, dict[str, str]]
     notes: list[str]
     recalled: Results | None = None
+    past: Floats | None = None
     known: Results | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
 
@@ -222,12 +228,8 @@ def _anchor(study: Study, table: Table) -> None:
         if (labels.locate(survey.options, levels) >= 0).sum() < 2:
             return
     past = read_past_results(table, areas, survey.options, strict=False)
-    people, known = study.frame.counts.sum(axis=1), study.known
-    now, among = np.bincount(survey.choice, survey.weight, len(survey.options)), past.listed
-    if known and not known.of_everyone:
-        now, among = people * (known.place >= 0) @ known.shares[known.place], among & known.listed
-    among = among & ~np.isin(survey.options, study.settings.exclude)
-    tied = anchor(past, people, survey.options, growth(past, people, now, among), bool(name))
+    study.past = lasting(past, survey.options)
+    tied = anchor(study.past, study.frame.counts.sum(axis=1), survey.options, bool(name))
     if not name:
         study.notes += past.notes
         if not past.listed.all():
@@ -235,7 +237,7 @@ def _anchor(study: Study, table: Table) -> None:
             study.notes.append(f"{table.name} has no past share for {new}.")
     fixed = study.plan.fixed + tied.logits
     study.plan = replace(study.plan, fixed=fixed, anchored=True, centred=not name)
-    _add(study, *tied.extras)
+    _add(study, *tied.slopes, *tied.newcomers)
 
 
 def _add_space(study: Study, boundaries: Any) -> None:

@@ -16,7 +16,7 @@ from poststrat.arrays import Ints
 MOST_UNSHRUNK = 6
 SHRUNK_SCALE, SHRUNK_DEGREES = 0.1, 2.0
 # Once past results are in the model, terms for areas describe only change, which is small.
-CHANGE_SCALE, CHANGE_SLOPE_SCALE = 0.15, 0.03
+CHANGE_SCALE, CHANGE_SLOPE_SCALE = 0.25, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ def default_priors(
     """The extras come first in the coefficient vector."""
     priors, first = [], 0
     for extra in extras:
-        places = first + np.arange(len(extra.levels))
+        places: Ints = first + np.arange(len(extra.levels))
         priors.append(
             Prior(extra.name, places, extra.scale, NORMAL_DEGREES if extra.learnt else None)
         )
@@ -77,7 +77,7 @@ def with_changes(priors: Sequence[Prior], changes: Mapping[str, float]) -> list[
 
 def layout_of(priors: Sequence[Prior], terms: Terms, extras: Sequence[Extra]) -> Layout:
     first = sum(len(extra.levels) for extra in extras)
-    prior_sd, own = np.full(first + terms.layout.size, np.nan), {}
+    prior_sd, own = np.full(first + terms.layout.size, np.nan), dict[int, int]()
     for prior in (prior for prior in priors if prior.degrees is None):
         prior_sd[prior.places] = prior.scale
     for prior, extra in zip(priors, extras, strict=False):

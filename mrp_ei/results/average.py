@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mrp_ei.results.adjustment import AREA_ERROR, survey_error
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.opinion import MEAN, Opinion, grouping
@@ -37,6 +38,13 @@ def averages(model: CellModel, by: Sequence[str]) -> tuple[Draws, Floats]:
     return means.where(size > 0), size[size > 0]
 
 
+def with_unseen_error(model: CellModel, sd: float, seed: int) -> CellModel:
+    """Survey error for an outcome with this sd."""
+    errors = survey_error(model.offsets.shape, AREA_ERROR, seed, model.name)
+    # A choice between two even options has sd 1/2, and a logit moves it by 1/4.
+    return model.shifted(errors * sd / 2)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Average(Opinion):
     """Tables have one option, `mean`, whose `share` is the mean and whose `count` is the people.
@@ -57,7 +65,9 @@ class Average(Opinion):
     def raw(self) -> pd.DataFrame:
         size, total = self.sample.T
         table = self.model.frame.areas[["area"]].astype("str")
-        return table.assign(option=MEAN, share=divide(total, size), respondents=size)[size > 0]
+        return table.assign(option=MEAN, share=divide(total, size), respondents=size).query(
+            "respondents > 0"
+        )
 
     def counts_by(self, by: str | Sequence[str] = "area") -> Draws:
         raise InputError("the result", "a number has no options to count", "Use summary().")

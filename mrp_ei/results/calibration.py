@@ -85,10 +85,10 @@ def responses(model: CellModel, place: Ints, places: int) -> Floats:
     copies = model.take(np.zeros(options + 1, dtype=int))
     people = copies.shifted(nudge * np.eye(options, options + 1, 1)).by_area()
     logs = np.log(sum_by(place, people, places) + NOBODY)
-    return np.asarray(logs[..., 1:] - logs[..., :1]) / nudge
+    return np.asarray((logs[..., 1:] - logs[..., :1]) / nudge)
 
 
-def _solve(model: CellModel, place: Ints, wanted: Floats, shifts: Floats, aim: float) -> Floats:
+def solve(model: CellModel, place: Ints, wanted: Floats, shifts: Floats, aim: float) -> Floats:
     """Shifts (place, option, draw) at which the model's people are in the `wanted` proportions.
 
     One draw's Jacobian serves all the draws.
@@ -115,7 +115,8 @@ def _targets(before: Floats, results: Results, options: list[str]) -> Floats:
     known = np.isin(np.arange(len(shares)), results.place)[:, None, None]
     for place, option in np.argwhere((shares * before.sum(axis=1, keepdims=True) > 0)[..., 0]):
         if before[place, option].max() < NOBODY * before[place].sum(axis=0).max() * 1e-6:
-            problem = f"'{options[option]}' has votes in {results.places[place]!r}, but is on no ballot there"
+            where = results.places[place]
+            problem = f"'{options[option]}' has votes in '{where}', but is on no ballot there"
             raise InputError(
                 results.source, problem, "Correct the results, or the options standing."
             )
@@ -128,29 +129,36 @@ def _targets(before: Floats, results: Results, options: list[str]) -> Floats:
     return np.where(known, wanted, before)
 
 
-def calibrated(model: CellModel, results: Results) -> Tabulated:
-    """The model with one shift for each place, option and draw."""
-    places, small = len(results.places) + 1, coarse(model)
-    place = results.place % places
-    is_large = (
-        model.frame.counts.size * len(model.person) / len(model.frame.cells) * model.offsets[0].size
-        > LARGE
-    )
-    tolerance = TOLERANCE_IF_LARGE if is_large else TOLERANCE
+def _aims(model: CellModel, results: Results) -> tuple[Ints, Floats, Floats]:
+    """Each area's place, the places' targets, and shifts that close the options with no votes.
 
-    def in_places(people: Floats) -> Floats:
-        return sum_by(place, people, places)
-
-    # What the results leave open must come from the frame itself, and not from the stand-in.
-    whole = results.listed.all() and (results.place >= 0).all()
-    before = in_places((small if whole else model).by_area())
+    The last place holds the areas that have no result.
+    """
+    place = results.place % (len(results.places) + 1)
+    before = sum_by(place, model.by_area(), len(results.places) + 1)
     wanted = np.concatenate([_targets(before[:-1], results, model.options), before[-1:]])
     wanted *= wanted > 1e-15 * wanted.sum(axis=1, keepdims=True)
-    shifts, aim = OFF_BALLOT * (wanted == 0) * wanted.any(axis=1, keepdims=True), wanted
+    return place, wanted, OFF_BALLOT * (wanted == 0) * wanted.any(axis=1, keepdims=True)
+
+
+def roughly_calibrated(model: CellModel, results: Results) -> Floats:
+    """Shifts (area, option, draw) that bring a coarse model within 1% of the results."""
+    place, wanted, shifts = _aims(model, results)
+    return np.asarray(solve(model, place, wanted, shifts, 0.01)[place])
+
+
+def calibrated(model: CellModel, results: Results) -> Tabulated:
+    """The model with one shift for each place, option and draw."""
+    small, work = coarse(model), len(model.person) * model.offsets.size
+    tolerance = TOLERANCE_IF_LARGE if work > LARGE else TOLERANCE
+    # What the results leave open must come from the frame itself, and not from the stand-in.
+    whole = results.listed.all() and (results.place >= 0).all()
+    place, wanted, shifts = _aims(small if whole else model, results)
+    aim = wanted
     for _ in range(MOST_CORRECTIONS):
-        shifts = _solve(small, place, aim, shifts, tolerance / 4)
+        shifts = solve(small, place, aim, shifts, tolerance / 4)
         exact = Tabulated.of(model.shifted(shifts[place]))
-        found = in_places(exact.people.sum(axis=1))
+        found = sum_by(place, exact.people.sum(axis=1), len(wanted))
         ratio = divide(wanted, found * (wanted > 0), 1.0)
         if np.abs(ratio - 1).max() < tolerance:
             return Tabulated(exact.model, _raked(exact.people, place, wanted))

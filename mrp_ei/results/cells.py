@@ -66,7 +66,10 @@ class CellModel:
         )
 
     def shifted(self, shifts: Floats) -> "CellModel":
-        return replace(self, offsets=self.offsets + shifts)
+        return self.with_offsets(self.offsets + shifts)
+
+    def with_offsets(self, offsets: Floats) -> "CellModel":
+        return replace(self, offsets=offsets)
 
     def chances(self) -> Floats:
         """(area, cell, option) at the mean logits, for a model with nothing `given`."""
@@ -102,7 +105,8 @@ class CellModel:
             nothing = np.ones((0, 1, 1, 1)), np.ones((0, 1, 1))
             before = given.take(draws)._odds(outer_design) if given else nothing
             out = np.zeros((len(of_areas), *shape))
-            _sum_cells(*before, of_areas, of_people, people, area_group, starts, run_keys, out)
+            odds = (before[0], before[1], of_areas, of_people)
+            _sum_cells(*odds, people, area_group, starts, run_keys, out)
             values[..., draws] = np.moveaxis(out if split else out.sum(3, keepdims=True), 0, -1)
 
         slow = people.size * splits * options * self.draws > 1e9
@@ -166,14 +170,14 @@ class CellModel:
     @classmethod
     def from_parts(cls, frame: Frame, parts: dict[str, Any], prefix: str = "") -> "CellModel":
         ((name, options),) = parts[f"{prefix}options"].items()
-        arrays = (parts[prefix + part] for part in (*_ARRAYS, "offsets"))
+        arrays = {part: parts[prefix + part] for part in (*_ARRAYS, "offsets")}
         has_given = f"{prefix}given_options" in parts
         given = cls.from_parts(frame, parts, "given_") if has_given else None
-        return cls(frame, list(options), *arrays, name=name, given=given)  # type: ignore[misc]
+        return cls(frame, list(options), **arrays, name=name, given=given)
 
 
 def option_column(options: Sequence[str], name: str = "option") -> pd.DataFrame:
-    return pd.DataFrame({name: pd.Categorical(options, pd.Index(options, dtype="str"))})
+    return pd.DataFrame({name: pd.Categorical(list(options), pd.Index(list(options), dtype="str"))})
 
 
 def _scaled(logits: Floats) -> Floats:

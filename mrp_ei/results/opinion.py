@@ -10,6 +10,7 @@ import pandas as pd
 
 from mrp_ei.inputs.results import Results, read_results
 from mrp_ei.inputs.settings import choose
+from mrp_ei.results.adjustment import Adjustment
 from mrp_ei.results.calibration import Tabulated, calibrated
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
@@ -18,7 +19,7 @@ from mrp_ei.results.result import Result, by_each, check_groups, draws_from, par
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import single_threaded_blas
 from poststrat import Frame, InputError, labels
-from poststrat.arrays import Bools, Floats, divide, sum_by
+from poststrat.arrays import Floats, divide, sum_by
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
 from poststrat.io import Source, read_table
@@ -65,6 +66,7 @@ class Opinion(Result):
     flows: Draws | None
     sample: Floats
     checks: dict[str, pd.DataFrame]
+    adjustment: Adjustment
 
     @property
     def options(self) -> list[str]:
@@ -148,7 +150,7 @@ class Opinion(Result):
         names, others = shares.labels[column].map(labels.tidy), shares.labels.drop(columns=column)
         sides = [names == choose("the result", column, n, names.unique()) for n in (first, second)]
         code, groups = labels.distinct_rows(others, list(others.columns))
-        sign = sides[0].to_numpy(float) - sides[1].to_numpy(float)
+        sign: Floats = sides[0].to_numpy(float) - sides[1].to_numpy(float)
         point, values = (
             sum_by(code, (sign * part.T).T, len(groups)) for part in (shares.point, shares.values)
         )
@@ -160,15 +162,11 @@ class Opinion(Result):
         """The survey's own unweighted shares, in the areas that have respondents."""
         if not self.sample.size:
             return pd.DataFrame(columns=["area", "option", "share", "respondents"])
-        sample = self.sample[:, self._reported]
+        sample = self.sample[:, self.adjustment.reported]
         size = np.broadcast_to(sample.sum(axis=1, keepdims=True), sample.shape)
         table = cross(self.model.frame.areas[["area"]], option_column(self.options)).astype("str")
         table = table.assign(share=divide(sample, size).ravel(), respondents=size.ravel())
         return table[table["respondents"] > 0].reset_index(drop=True)
-
-    @property
-    def _reported(self) -> Bools:
-        return np.isin(self.model.options, self.options)
 
     def calibrate(self, results: Source, columns: Mapping[str, str] | None = None) -> Self:
         """Shift every draw to known national, regional or area results."""
@@ -176,7 +174,9 @@ class Opinion(Result):
         table = read_table(results, "results", ["option"], columns)
         known = read_results(table, self.model.frame.areas, self.model.options)
         with single_threaded_blas():
-            shifted = calibrated(self.model, known)
+            # A second calibration adds to the first.
+            again = self.record.settings["calibrated"]
+            shifted = (calibrated if again else self.adjustment.apply)(self.model, known)
         record = replace(
             self.record,
             settings=self.record.settings | {"calibrated": known.level or "nation"},
@@ -226,6 +226,8 @@ class Opinion(Result):
             "people": frame.counts,
             "terms": self.terms,
             "sample": self.sample,
+            "fixed": self.adjustment.fixed,
+            "past": self.adjustment.past,
             **self.model.parts(),
             **parts_of("group_sds", self.group_sds),
             **(parts_of("flows", self.flows) if self.flows else {}),
@@ -242,15 +244,23 @@ class Opinion(Result):
             parts["options"] = option_column(list(counts.labels["option"].cat.categories))
             parts["offsets"] = np.zeros((len(frame.areas), *parts["coefficients"].shape[1:]))
             parts["sample"] = np.zeros((0, 0))
-            record = replace(record, settings=record.settings | {"exclude": []})
+            parts["fixed"] = parts["past"] = parts["offsets"][..., 0]
+            absent: dict[str, Any] = {"exclude": [], "calibrated": None, "survey_error": 0.0}
+            record = replace(record, settings=record.settings | absent)
+        settings, model = record.settings, CellModel.from_parts(frame, parts)
+        reported = ~np.isin(model.options, settings["exclude"])
+        arrays = (parts["fixed"], parts["past"], reported)
+        adjustment = Adjustment(*arrays, settings["survey_error"], record.seed)
         flows = draws_from("flows", parts) if "flows" in parts else None
-        checks = {n.removeprefix("check_"): t for n, t in parts.items() if n.startswith("check_")}
-        fitted = (
-            CellModel.from_parts(frame, parts),
-            parts["terms"],
-            draws_from("group_sds", parts),
-        )
-        return cls(counts, record, *fitted, flows, parts["sample"], checks)
+        checks = {
+            name.removeprefix("check_"): table.astype(
+                dict.fromkeys(table.select_dtypes("category"), "str")
+            )
+            for name, table in parts.items()
+            if name.startswith("check_")
+        }
+        fitted = (model, parts["terms"], draws_from("group_sds", parts))
+        return cls(counts, record, *fitted, flows, parts["sample"], checks, adjustment)
 
     def __repr__(self) -> str:
         national = self.national()[["option", "share", "lower", "upper"]].round(3)

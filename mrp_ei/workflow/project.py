@@ -32,9 +32,14 @@ class Outcome:
 
     folder: Path
     frame: Frame | None = None
-    opinion: Opinion | None = None
+    opinions: dict[str, Opinion] = field(default_factory=dict)
     transfers: dict[str, Transfers] = field(default_factory=dict)
     compares_groups: bool = False
+
+    @property
+    def opinion(self) -> Opinion | None:
+        """The first question's."""
+        return next(iter(self.opinions.values()), None)
 
 
 def read_project(path: Path) -> Project:
@@ -92,8 +97,8 @@ def run(
             outcome.frame = project.frame.run(shared, scratch / "frame.csv")
             records["frame"] = Record("frame", {}, shared.seed, {}, notes=list(outcome.frame.notes))
         if project.estimate:
-            outcome.opinion = project.estimate.run(shared, scratch / "estimate", outcome.frame)
-            records["estimate"] = outcome.opinion.record
+            outcome.opinions = project.estimate.run(shared, scratch / "estimate", outcome.frame)
+            records |= {f"estimate {n}".strip(): r.record for n, r in outcome.opinions.items()}
         if project.transfers:
             outcome.transfers = project.transfers.run(shared, scratch / "transfers")
             outcome.compares_groups = project.transfers.compares_groups

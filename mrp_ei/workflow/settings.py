@@ -1,5 +1,6 @@
 """What the steps of a project share. Each step holds the settings of its command, and runs it."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,10 @@ Files = Annotated[list[File], _AS_LIST, Field(min_length=1)]
 Names = Annotated[list[str], _AS_LIST]
 
 
+def folder_name(label: str) -> str:
+    return re.sub(r'[\\/:*?"<>|]|^\.', "_", label)
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -26,6 +31,9 @@ class Settings(BaseModel):
             item for _, value in self for item in (value if isinstance(value, list) else [value])
         )
         return [str(value) for value in values if isinstance(value, Path)]
+
+    def recorded(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
     def _options(self, *apart: str) -> dict[str, Any]:
         return {name: value for name, value in self if name not in apart and value is not None}
