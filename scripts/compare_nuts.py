@@ -6,9 +6,10 @@ import mrp_ei
 
 for name, formula in FORMULAS.items():
     inputs = formula, data(name, "survey"), data(name, "frame")
-    fast = mrp_ei.estimate(*inputs, areas=data(name, "areas")).summary()
+    settings = {"areas": data(name, "areas"), "survey_error": 0}
+    fast = mrp_ei.estimate(*inputs, **settings).summary()
     exact, seconds, _ = timed(
-        lambda: mrp_ei.estimate(*inputs, areas=data(name, "areas"), engine="nuts", draws=4000)  # noqa: B023
+        lambda: mrp_ei.estimate(*inputs, **settings, engine="nuts", draws=4000)  # noqa: B023
     )
     found, exact = exact.record.diagnostics, exact.summary()
     apart, ratio = (fast["share"] - exact["share"]).abs() / exact["sd"], fast["sd"] / exact["sd"]

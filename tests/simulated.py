@@ -73,3 +73,33 @@ def poll(seed=0, areas=30, respondents=2000, options=3, unsampled=0):
         ),
         truth,
     )
+
+
+def two_elections(seed=0, areas=24, respondents=4000, keen=0.0):
+    """People with a past and a present vote. Those who vote `w` are `keen` to answer surveys.
+
+    Returns a survey, a frame, past results, present results, and everyone.
+    """
+    rng = np.random.default_rng(seed)
+    area, options = np.repeat(np.arange(areas), 3000), np.array(list("wxy"))
+    age = rng.binomial(2, rng.uniform(0.3, 0.7, areas)[area])
+    leaning = rng.normal(0, 0.6, (areas, 3))[area] + np.outer(age, [0.4, 0, -0.4])
+    past = (leaning + rng.gumbel(size=leaning.shape)).argmax(axis=1)
+    logits = 3.5 * np.eye(3)[past] + 0.6 * leaning + [0, 0.5, 0]
+    vote = (logits + rng.gumbel(size=leaning.shape)).argmax(axis=1)
+    people = pd.DataFrame(
+        {
+            "area": [f"a{i:02d}" for i in area],
+            "age": np.array(["18-29", "30-59", "60+"])[age],
+            "past": options[past],
+            "vote": options[vote],
+            "opinion": np.where(rng.random(len(area)) < 0.2 + 0.6 * (vote == 0), "yes", "no"),
+        }
+    )
+    survey = people.sample(respondents, weights=np.exp(keen * (vote == 0)), random_state=seed)
+    frame = people.value_counts(["area", "age"]).reset_index()
+    before, after = (
+        people.value_counts(["area", c]).reset_index().set_axis(["area", "option", "votes"], axis=1)
+        for c in ("past", "vote")
+    )
+    return survey, frame, before, after, people

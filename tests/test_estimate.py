@@ -11,7 +11,8 @@ FORMULA = "vote ~ sex + wealth + (1|age) + (1|area)"
 
 
 def fit(survey, frame, areas, formula=FORMULA, **options):
-    return mrp_ei.estimate(formula, survey, frame, areas=areas, **options)
+    """The model alone: these surveys have no error that it cannot see."""
+    return mrp_ei.estimate(formula, survey, frame, areas=areas, survey_error=0, **options)
 
 
 def gap(first, second):

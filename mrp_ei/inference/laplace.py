@@ -113,7 +113,8 @@ def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = Non
     """Alternate between the coefficients and the root mean square of each sd's posterior."""
     cells, options = logit.counts.shape
     sds: Floats = np.outer(logit.layout.sd_scales / 3, np.ones(len(logit.along)))
-    point, offset = np.zeros((logit.layout.size, options - 1)), np.zeros((options, cells))
+    point: Floats = np.zeros((logit.layout.size, options - 1))
+    offset: Floats = np.zeros((options, cells))
     if start:
         sds, point, offset = start.sds, start.mode.point, start.offset.copy()
     normals = rng.standard_normal((point.size, SKEW_PAIRS))

@@ -131,8 +131,7 @@ def read_survey(
     weight = table.counts(weights, blanks=True) if weights else everyone
     count = table.counts(counts) if counts else everyone
     unexplained = labels.locate(["count"], [*columns, weights, counts])[0] < 0
-    # People repeat each other's answers; rows of counts do not.
-    if unexplained and table.find("count") and not table.without("count").rows.duplicated().any():
+    if unexplained and table.find("count") and _is_tabulation(table.without("count").rows):
         count = table.counts("count")
 
     complete = count > 0
@@ -166,6 +165,11 @@ def read_survey(
     )
     row = np.flatnonzero(complete)
     return Survey(area, traits, choice, weight, count, row, numbers, options, ordered, left_out)
+
+
+def _is_tabulation(rows: pd.DataFrame) -> bool:
+    """People repeat each other's answers, unless they have ids. Rows of counts do neither."""
+    return not rows.duplicated().any() and not any(rows[column].is_unique for column in rows)
 
 
 def effective_weights(weight: Floats, count: Floats | float = 1.0) -> Floats:

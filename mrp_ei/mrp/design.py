@@ -21,6 +21,8 @@ from poststrat.labels import distinct_rows
 # The solver holds a dense matrix of all coefficients by those outside the area blocks: 2 GB.
 MOST_MATRIX_ENTRIES = 250_000_000
 MOST_IN_BORDER = 6_000
+# Scales and knots are learnt from aggregated rows repeated, to about this many in all.
+MOST_REPEATED = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +107,9 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
 
     # Sorted, so that sums over respondents do not depend on the order of the file's rows.
     order = np.lexsort((survey.weight, survey.choice, occasion, person, survey.area))
-    sides = [areas.iloc[survey.area[order]], persons.iloc[person[order]]]
+    repeats = survey.count * min(1.0, MOST_REPEATED / survey.count.sum())
+    each = order.repeat(np.ceil(repeats[order]).astype(int))
+    sides = [areas.iloc[survey.area[each]], persons.iloc[person[each]]]
     rows = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
     # formulae knows only the categories that it has seen, so show it the unsampled ones.
     stand_ins = []

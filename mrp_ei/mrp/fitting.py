@@ -57,7 +57,8 @@ def fit(
         posterior, centre = _fit_numbers(design, survey, sampling)
         options, fixed = [MEAN], np.full((len(frame.areas), 1), centre)
     offsets = np.broadcast_to(fixed[..., None], (*fixed.shape, sampling.draws))
-    arrays = vars(design.predictor) | {"coefficients": posterior.coefficients, "offsets": offsets}
+    arrays: dict[str, Any] = {"coefficients": posterior.coefficients, "offsets": offsets}
+    arrays |= vars(design.predictor)
     model = CellModel(frame, options, **arrays, name=str(plan.formula.outcome), given=given)
     return Fitted(design, posterior, model)
 

@@ -172,6 +172,8 @@ def prepare(
     survey = read_survey(
         answers, frame.areas, cells[traits], question, settings.weights, settings.count, needed
     )
+    if not settings.count and (survey.count != 1).any():
+        notes.append(f"{answers.name}: each row stands for its 'count' of respondents.")
     exclude = [choose(answers.name, "option", name, survey.options) for name in settings.exclude]
     if len(set(survey.options) - set(exclude)) < 2:
         raise InputError("exclude", "fewer than two options would be left", "Exclude fewer.")
