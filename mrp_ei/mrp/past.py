@@ -57,4 +57,4 @@ def past_model(
             f"{plural(int(impossible.sum()), 'respondent')} recalled an option that had no votes "
             "in their area. They still inform the present choice."
         )
-    return calibrated(fitted.model, past).model, notes
+    return calibrated(fitted.model, past, closely=True).model, notes

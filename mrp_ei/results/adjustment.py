@@ -5,16 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrp_ei.inputs.results import Results
-from mrp_ei.results.calibration import (
-    NOBODY,
-    Tabulated,
-    calibrated,
-    coarse,
-    responses,
-    roughly_calibrated,
-    solve,
-)
+from mrp_ei.results.calibration import Tabulated, calibrated, roughly_calibrated
 from mrp_ei.results.cells import CellModel
+from mrp_ei.results.shifting import NOBODY, coarse, responses, solve
 from mrp_ei.runtime import stream
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
@@ -125,14 +118,12 @@ class Adjustment:
         wanted = people.copy()
         raked = fit_tables(votes * np.exp(change), turnout[:, 0], votes.sum(axis=0), 1e-6)[0]
         wanted[:, self.reported] = raked
-        return solve(model, np.arange(len(people)), wanted * (people > NOBODY), 0 * people, 0.01)
+        return solve(model, np.arange(len(people)), wanted * (people > NOBODY), 0 * people, 1e-3)
 
 
 def _logits_per_error(model: CellModel) -> Floats:
     """Each option's logit shift for one unit of error. Set minds need more to move their total."""
-    people, areas = model.by_area()[..., 0], np.arange(len(model.offsets))
-    own = np.diagonal(responses(model, areas, len(areas)), axis1=1, axis2=2)
+    people = model.by_area()[..., 0]
     shares = divide(people, people.sum(axis=1, keepdims=True))
-    response = divide((people * own).sum(axis=0), (people * (1 - shares)).sum(axis=0), 1.0)
     usual = divide((people * shares).sum(axis=0), people.sum(axis=0))
-    return np.asarray(smallness(usual) / response.clip(0.2, 1) / np.sqrt(2))
+    return np.asarray(smallness(usual) / responses(model).clip(0.2, 1) / np.sqrt(2))

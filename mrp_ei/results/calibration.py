@@ -1,28 +1,26 @@
 """Shift each draw's logits until the frame adds up to known results."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.inputs.results import Results
 from mrp_ei.results.cells import CellModel
-from poststrat import Frame, InputError
+from mrp_ei.results.shifting import NOBODY, coarse, solve
+from poststrat import InputError
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.ipf import fit_tables
-from poststrat.labels import distinct_rows
 
-# Shifts are found on about this many clusters of cell types, then corrected on the frame itself.
-CLUSTERS = 32
-# The largest relative miss to accept. Raking removes what is left from the areas' tables.
-TOLERANCE, TOLERANCE_IF_LARGE = 1e-7, 2e-3
+# Shifts are found on a coarse model, and corrected until no share of the frame itself misses by
+# more than this. Raking removes what is left from the areas' tables.
+TOLERANCE, TOLERANCE_IF_LARGE = 1e-8, 5e-4
 # Areas × cell types × options × draws that take about a second.
 LARGE = 2e9
-MOST_STEPS, MOST_CORRECTIONS = 200, 20
-NOBODY = 1e-9
+MOST_CORRECTIONS = 40
+# The coarse model is off by much the same in every draw, so a few show by how much.
+PILOT_DRAWS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,77 +34,6 @@ class Tabulated:
     def of(cls, model: CellModel) -> "Tabulated":
         areas, cells = model.frame.counts.shape
         return cls(model, model.sums(np.arange(areas), np.zeros(cells, dtype=int), True)[:, 0])
-
-
-def coarse(model: CellModel) -> CellModel:
-    """A quick stand-in, in which cell types with like logits are one."""
-    frame, models = model.frame, [model, *filter(None, [model.given])]
-    cells, weight = len(frame.cells), frame.counts.sum(axis=0) + NOBODY
-    strata = pd.DataFrame(np.hstack([m.stratum.reshape(cells, -1) for m in models])).rename(
-        columns=str
-    )
-    cluster = distinct_rows(strata, list(strata.columns))[0]
-    logits = [(m.person_design @ m.coefficients.mean(axis=2))[m.person] for m in models]
-    features = np.hstack([own.reshape(cells, -1, own.shape[1]).mean(axis=1) for own in logits])
-    while (count := cluster.max() + 1) < CLUSTERS:
-        # Halve every cluster along the logit in which it varies most.
-        size = np.bincount(cluster, weight)[:, None]
-        apart = features - (sum_by(cluster, weight[:, None] * features, count) / size)[cluster]
-        widest = sum_by(cluster, weight[:, None] * apart**2, count).argmax(axis=1)
-        above = apart[np.arange(cells), widest[cluster]] > 1e-9
-        cluster = np.unique(2 * cluster + above, return_inverse=True)[1]
-        if cluster.max() + 1 == count:
-            break
-    count, example = cluster.max() + 1, np.unique(cluster, return_index=True)[1]
-    people = np.ascontiguousarray(sum_by(cluster, frame.counts.T, count).T)
-    small = Frame(frame.areas, pd.DataFrame(index=range(count)), people)
-    mean = sparse.csr_array(
-        (weight / np.bincount(cluster, weight)[cluster], (cluster, range(cells)))
-    )
-
-    def merged(own: CellModel) -> CellModel:
-        splits = len(own.person) // cells
-        design = sparse.kron(mean, sparse.eye_array(splits)) @ own.person_design[own.person]
-        return replace(
-            own,
-            frame=small,
-            person=np.arange(count * splits),
-            stratum=own.stratum.reshape(cells, -1)[example].ravel(),
-            person_design=sparse.csr_array(design),
-            given=own.given and merged(own.given),
-        )
-
-    return merged(model)
-
-
-def responses(model: CellModel, place: Ints, places: int) -> Floats:
-    """How the log of each option's people moves with each option's shift (place, option, shift)."""
-    options, nudge = len(model.options), 1e-4
-    copies = model.take(np.zeros(options + 1, dtype=int))
-    people = copies.shifted(nudge * np.eye(options, options + 1, 1)).by_area()
-    logs = np.log(sum_by(place, people, places) + NOBODY)
-    return np.asarray((logs[..., 1:] - logs[..., :1]) / nudge)
-
-
-def solve(model: CellModel, place: Ints, wanted: Floats, shifts: Floats, aim: float) -> Floats:
-    """Shifts (place, option, draw) at which the model's people are in the `wanted` proportions.
-
-    One draw's Jacobian serves all the draws.
-    """
-    length, last = np.ones(wanted[:, :1].shape), np.inf
-    share = divide(wanted, wanted.sum(axis=1, keepdims=True))
-    for _ in range(MOST_STEPS):
-        moved = model.shifted(shifts[place])
-        found = sum_by(place, moved.by_area(), len(wanted))
-        found = divide(found, found.sum(axis=1, keepdims=True))
-        miss = np.log(divide(share, found * (share > 0), 1.0))
-        if (worst := np.abs(miss).max(axis=1, keepdims=True)).max() < aim:
-            return shifts
-        length = np.where(worst > last, length / 2, 1.3 * length).clip(0.05, 1)
-        jacobian = responses(moved, place, len(wanted)) * (share[..., :1] > 0)
-        step, last = np.linalg.pinv(jacobian, 1e-3) @ miss, worst
-        shifts = shifts + length * step / np.maximum(np.abs(step).max(axis=1, keepdims=True) / 2, 1)
-    raise ConvergenceError("The estimates could not be shifted to the results.")
 
 
 def _targets(before: Floats, results: Results, options: list[str]) -> Floats:
@@ -142,27 +69,37 @@ def _aims(model: CellModel, results: Results) -> tuple[Ints, Floats, Floats]:
 
 
 def roughly_calibrated(model: CellModel, results: Results) -> Floats:
-    """Shifts (area, option, draw) that bring a coarse model within 1% of the results."""
+    """Shifts (area, option, draw) that bring a coarse model near the results."""
     place, wanted, shifts = _aims(model, results)
-    return np.asarray(solve(model, place, wanted, shifts, 0.01)[place])
+    return np.asarray(solve(model, place, wanted, shifts, 1e-3)[place])
 
 
-def calibrated(model: CellModel, results: Results) -> Tabulated:
+def calibrated(model: CellModel, results: Results, *, closely: bool = False) -> Tabulated:
     """The model with one shift for each place, option and draw."""
     small, work = coarse(model), len(model.person) * model.offsets.size
-    tolerance = TOLERANCE_IF_LARGE if work > LARGE else TOLERANCE
+    tolerance = TOLERANCE_IF_LARGE / (10 if closely else 1) if work > LARGE else TOLERANCE
     # What the results leave open must come from the frame itself, and not from the stand-in.
     whole = results.listed.all() and (results.place >= 0).all()
     place, wanted, shifts = _aims(small if whole else model, results)
-    aim = wanted
+
+    def ratio(people: Floats, draws: slice) -> Floats:
+        found = sum_by(place, people, len(wanted))
+        return divide(wanted[..., draws], found * (wanted[..., draws] > 0), 1.0)
+
+    few = slice(PILOT_DRAWS)
+    pilot = solve(small.take(few), place, wanted[..., few], shifts[..., few], tolerance / 4)
+    off = ratio(model.take(few).shifted(pilot[place]).by_area(), few)
+    aim = wanted * off.mean(axis=2, keepdims=True)
+    shifts = shifts + (pilot - shifts[..., few]).mean(axis=2, keepdims=True)
+    share = divide(wanted, wanted.sum(axis=1, keepdims=True))
     for _ in range(MOST_CORRECTIONS):
         shifts = solve(small, place, aim, shifts, tolerance / 4)
         exact = Tabulated.of(model.shifted(shifts[place]))
-        found = sum_by(place, exact.people.sum(axis=1), len(wanted))
-        ratio = divide(wanted, found * (wanted > 0), 1.0)
-        if np.abs(ratio - 1).max() < tolerance:
+        off = ratio(exact.people.sum(axis=1), slice(None))
+        if np.abs(share * (off - 1)).max() < tolerance:
             return Tabulated(exact.model, _raked(exact.people, place, wanted))
-        aim = aim * ratio
+        aim = aim * off
+        del exact
     raise ConvergenceError("The estimates could not be shifted to the results.")
 
 

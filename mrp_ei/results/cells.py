@@ -101,9 +101,9 @@ class CellModel:
 
         def chunk(first: int) -> None:
             draws = slice(first, first + at_once)
-            of_areas, of_people = self.take(draws)._odds(design)
+            of_areas, of_people = self.take(draws).odds(design)
             nothing = np.ones((0, 1, 1, 1)), np.ones((0, 1, 1))
-            before = given.take(draws)._odds(outer_design) if given else nothing
+            before = given.take(draws).odds(outer_design) if given else nothing
             out = np.zeros((len(of_areas), *shape))
             odds = (before[0], before[1], of_areas, of_people)
             _sum_cells(*odds, people, area_group, starts, run_keys, out)
@@ -119,7 +119,7 @@ class CellModel:
             :, 0, 0
         ]
 
-    def _odds(self, person_design: sparse.csr_array) -> tuple[Floats, Floats]:
+    def odds(self, person_design: sparse.csr_array) -> tuple[Floats, Floats]:
         """Of areas (draw, option, area, stratum), and of people (draw, option, row)."""
         flat, (areas, options, draws) = self._flat, self.offsets.shape
         of_areas = (self.area_design @ flat).reshape(areas, -1, options, draws) + self.offsets[

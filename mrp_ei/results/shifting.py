@@ -1,0 +1,178 @@
+"""Newton's method for the shifts that bring a small `CellModel` to given totals."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mrp_ei.inference.newton import LONGEST_MOVE, ConvergenceError
+from mrp_ei.results.cells import DRAWS_AT_ONCE, CellModel
+from mrp_ei.runtime import parallel_map
+from poststrat import Frame
+from poststrat.arrays import Bools, Floats, Ints, divide, kernel, sum_by
+from poststrat.labels import distinct_rows
+
+# Cell types are merged into about this many, or half as many if each is split again.
+CLUSTERS = 32
+MOST_STEPS = 300
+NOBODY = 1e-9
+
+
+def coarse(model: CellModel) -> CellModel:
+    """A quick stand-in, in which cell types with like logits are one."""
+    frame, models = model.frame, [model, *filter(None, [model.given])]
+    cells, weight = len(frame.cells), frame.counts.sum(axis=0) + NOBODY
+    strata = pd.DataFrame(np.hstack([m.stratum.reshape(cells, -1) for m in models])).rename(
+        columns=str
+    )
+    cluster = distinct_rows(strata, list(strata.columns))[0]
+    logits = [(m.person_design @ m.coefficients.mean(axis=2))[m.person] for m in models]
+    features = np.hstack([own.reshape(cells, -1, own.shape[1]).mean(axis=1) for own in logits])
+    while (count := cluster.max() + 1) < CLUSTERS / len(models):
+        # Halve every cluster along the logit in which it varies most.
+        size = np.bincount(cluster, weight)[:, None]
+        apart = features - (sum_by(cluster, weight[:, None] * features, count) / size)[cluster]
+        widest = sum_by(cluster, weight[:, None] * apart**2, count).argmax(axis=1)
+        above = apart[np.arange(cells), widest[cluster]] > 1e-9
+        cluster = np.unique(2 * cluster + above, return_inverse=True)[1]
+        if cluster.max() + 1 == count:
+            break
+    count, example = cluster.max() + 1, np.unique(cluster, return_index=True)[1]
+    people = np.ascontiguousarray(sum_by(cluster, frame.counts.T, count).T)
+    small = Frame(frame.areas, pd.DataFrame(index=range(count)), people)
+    mean = sparse.csr_array(
+        (weight / np.bincount(cluster, weight)[cluster], (cluster, range(cells)))
+    )
+
+    def merged(own: CellModel) -> CellModel:
+        splits = len(own.person) // cells
+        design = sparse.kron(mean, sparse.eye_array(splits)) @ own.person_design[own.person]
+        return replace(
+            own,
+            frame=small,
+            person=np.arange(count * splits),
+            stratum=own.stratum.reshape(cells, -1)[example].ravel(),
+            person_design=sparse.csr_array(design),
+            given=own.given and merged(own.given),
+        )
+
+    return merged(model)
+
+
+class _Moments:
+    """Places' people by option, and their covariance, at any shifts of a few draws."""
+
+    def __init__(self, model: CellModel, place: Ints) -> None:
+        cells, given = len(model.frame.cells), model.given
+        person, stratum = (a.reshape(cells, -1).T.ravel() for a in (model.person, model.stratum))
+        before = (np.ones((0, 1, 1, 1)), np.ones((0, 1, 1)))
+        if given:
+            before = given.odds(given.person_design[given.person])
+        self.given = (*before, (given or model).stratum)
+        self.own = (*model.odds(model.person_design[person]), stratum)
+        self.people, self.place = model.frame.counts, place
+
+    def at(self, shifts: Floats, active: Bools) -> tuple[Floats, Floats]:
+        """From `shifts` (draw, place, option), for the `active` (draw, place) alone."""
+        sums, products = np.zeros(shifts.shape), np.zeros((*shifts.shape, shifts.shape[2]))
+        factors = np.exp(shifts - shifts.max(axis=2, keepdims=True))
+        _moments(self.given, self.own, self.people, self.place, factors, active, sums, products)
+        products = products[active]
+        products = products + products.mT
+        return sums[active], products.sum(axis=2)[..., None] * np.eye(shifts.shape[2]) - products
+
+
+def responses(model: CellModel) -> Floats:
+    """How far each option's total moves with its logit in the first draw: 1 if people are alike."""
+    areas, options, _ = model.offsets.shape
+    moments = _Moments(model.take(slice(1)), np.arange(areas))
+    people, covariance = moments.at(np.zeros((1, areas, options)), np.ones((1, areas), dtype=bool))
+    if_alike = people * (1 - divide(people, people.sum(axis=1, keepdims=True)))
+    return divide(np.diagonal(covariance.sum(axis=0)), if_alike.sum(axis=0), 1.0)
+
+
+def solve(model: CellModel, place: Ints, wanted: Floats, shifts: Floats, aim: float) -> Floats:
+    """Shifts (place, option, draw) that bring every share within `aim` of the `wanted` ones."""
+
+    def of_draws(first: int) -> Floats:
+        draws = slice(first, first + DRAWS_AT_ONCE)
+        moments = _Moments(model.take(draws), place)
+        share, own = (a[..., draws].transpose(2, 0, 1).copy() for a in (wanted, shifts))
+        share = divide(share, share.sum(axis=2, keepdims=True))
+        active = share.sum(axis=2) > 0
+        reach, last = np.full(active.shape, LONGEST_MOVE), np.zeros(own.shape)
+        for _ in range(MOST_STEPS):
+            found, covariance = moments.at(own, active)
+            size, target = found.sum(axis=1, keepdims=True), share[active]
+            found, covariance = found / size, covariance / size[..., None]
+            # On the log scale, a small option is put right in one step.
+            miss = found * np.log(divide(target, found * (target > 0), 1.0))
+            miss -= found * miss.sum(axis=1, keepdims=True)
+            covariance += found[:, None] * found[..., None]
+            covariance += (1e-9 * found + (target == 0))[..., None] * np.eye(found.shape[1])
+            step = np.linalg.solve(covariance, miss[..., None])[..., 0] * (target > 0)
+            # Where minds are set the curvature misleads, so a step that turns back is cut short.
+            turned = (step * last[active] * target).sum(axis=1) < 0
+            reach[active] = np.minimum(reach[active] * np.where(turned, 0.5, 1.2), LONGEST_MOVE)
+            step /= np.maximum(np.ptp(step, axis=1) / reach[active], 1)[:, None]
+            worst = np.abs(found - target).max(axis=1)
+            own[active], last[active] = own[active] + step, step
+            # A short step leaves a miss far smaller than the one it corrects.
+            active[active] = worst * np.minimum(np.ptp(step, axis=1) + (worst > 100 * aim), 1) > aim
+            if not active.any():
+                return own.transpose(1, 2, 0)
+        raise ConvergenceError("The estimates could not be shifted to the results.")
+
+    return np.concatenate(parallel_map(of_draws, range(0, model.draws, DRAWS_AT_ONCE)), axis=2)
+
+
+@kernel
+def _moments(
+    given: tuple[Floats, Floats, Ints],
+    own: tuple[Floats, Floats, Ints],
+    people: Floats,
+    place: Ints,
+    factors: Floats,
+    active: Bools,
+    sums: Floats,
+    products: Floats,
+) -> None:
+    """Types run over the given options, and within those the cells. Pairs fill one triangle."""
+    (given_areas, given_people, given_stratum), (of_areas, of_people, stratum) = given, own
+    (draws, options, types), cells = of_people.shape, people.shape[1]
+    weight, total, chance = np.empty(types), np.empty(types), np.empty((options, types))
+    for draw in range(draws):
+        for area in range(len(place)):
+            here = place[area]
+            if not active[draw, here]:
+                continue
+            for cell in range(cells):
+                weight[cell], everyone = people[area, cell], 0.0
+                if len(given_areas):
+                    for split in range(types // cells):
+                        odds = given_areas[draw, split, area, given_stratum[cell]]
+                        weight[split * cells + cell] = odds * given_people[draw, split, cell]
+                        everyone += weight[split * cells + cell]
+                    for split in range(types // cells):
+                        weight[split * cells + cell] *= people[area, cell] / everyone
+            total[:] = 0.0
+            for option in range(options):
+                local, factor = of_areas[draw, option, area], factors[draw, here, option]
+                row, base = chance[option], of_people[draw, option]
+                for kind in range(types):
+                    row[kind] = factor * base[kind] * local[stratum[kind] if len(local) > 1 else 0]
+                    total[kind] += row[kind]
+            for kind in range(types):
+                total[kind] = 1 / total[kind]
+            for option in range(options):
+                row, mean = chance[option], 0.0
+                for kind in range(types):
+                    row[kind] *= total[kind]
+                    mean += weight[kind] * row[kind]
+                sums[draw, here, option] += mean
+                for other in range(option):
+                    earlier, product = chance[other], 0.0
+                    for kind in range(types):
+                        product += weight[kind] * row[kind] * earlier[kind]
+                    products[draw, here, option, other] += product
