@@ -1,0 +1,102 @@
+"""Opinion across areas: their ranking, the seats they add up to, and what modelling changed."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from mrp_ei.plot import views
+from mrp_ei.plot.colours import Colours, palette
+from mrp_ei.plot.digits import number
+from mrp_ei.plot.marks import bubbles, diagonal, note
+from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows, text
+from mrp_ei.results.opinion import Opinion
+from poststrat import InputError
+
+# Up to this many areas are all named; of more, this many are, at even steps.
+MOST_NAMED, SOME_NAMED = 75, 25
+
+
+def ranked(
+    result: Opinion,
+    ax: Axes | None = None,
+    *,
+    option: str | None = None,
+    names: Mapping[str, str] | None = None,
+    colours: Colours = None,
+) -> Axes:
+    """Every area's estimate and interval, highest first. `names` replaces area codes."""
+    (option,) = views.chosen_options(result, option)
+    table, colour = views.by_area(result), palette(result, colours=colours)[option]
+    table = table[table["option"] == option].sort_values("share", ascending=False, kind="stable")
+    n, y = len(table), np.arange(len(table))
+    few = n <= MOST_NAMED
+    ax = canvas(ax, 1.3 + (0.2 if n <= 25 else 0.125) * n if few else 5.6)
+    ax.hlines(y, table["lower"], table["upper"], colour, linewidth=min(2, 400 / n), alpha=0.45)
+    ax.scatter(table["share"], y, s=16 if few else 4, color=colour, zorder=3, linewidths=0)
+    ax.axvline(views.overall(result).set_index("option")["share"][option], color=INK, linewidth=0.8)
+    areas = [(names or {}).get(area, area) for area in table["area"]]
+    if few:
+        name_rows(ax, areas, 1, SMALL + 1 if n <= 25 else SMALL - 0.5)
+    else:
+        some = np.linspace(0, n - 1, SOME_NAMED).round().astype(int)
+        ax.set_yticks(some, [text(f"{i + 1}. {areas[i]}", 30, 1) for i in some], fontsize=SMALL)
+        ax.set_ylim(1.01 * n, -0.01 * n - 1)
+    title = f"{views.quantity(result, option)}, with {views.interval_name(result)}"
+    measure(ax.xaxis, title, not views.is_mean(result))
+    legend(ax, {"Areas": colour, "National (line)": INK})
+    return ax
+
+
+def seats(
+    result: Opinion, ax: Axes | None = None, *, most: int = 6, colours: Colours = None
+) -> Axes:
+    """The distribution of the number of areas that each option leads in."""
+    views.refuse_mean(result)
+    drawn, shades = result.seat_draws(), palette(result, colours=colours)
+    order = [i for i in np.argsort(-drawn.point, kind="stable")[:most] if drawn.values[i].any()]
+    options = [str(drawn.labels["option"].iloc[i]) for i in order]
+    lower, upper = drawn.interval(result.record.settings["level"])
+    ax, areas = canvas(ax, 1.1 + 0.6 * len(order)), round(drawn.point.sum())
+    for row, (i, option) in enumerate(zip(order, options, strict=True)):
+        won = drawn.values[i].round().astype(int)
+        times, edges = np.bincount(won - won.min()), np.arange(won.min(), won.max() + 2) - 0.5
+        top = row + 0.35 - 0.75 * times / times.max()
+        ax.stairs(top, edges, baseline=row + 0.35, fill=True, color=shades[option])
+        ax.axhline(row + 0.35, color=MUTED, linewidth=0.4)
+        span = f"{number(np.floor(lower[i]))} to {number(np.ceil(upper[i]))}"
+        note(ax, f"{number(drawn.point[i])} ({span})", edges[-1], row)
+    majority = areas // 2 + 1
+    ax.axvline(majority - 0.5, color=INK, linewidth=0.8, linestyle="--")
+    above = ax.get_xaxis_transform()
+    ax.text(
+        majority - 0.5, 1.01, f"Majority: {majority:,}", transform=above, ha="center", size=SMALL
+    )
+    ax.set_xlim(-0.5, 1.36 * max(drawn.values.max() + 0.5, 0.8 * majority))
+    name_rows(ax, options)
+    measure(ax.xaxis, f"Areas led, of {areas:,}, with {views.interval_name(result)}", shares=False)
+    steps = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(0, ax.get_xlim()[1])
+    ax.set_xticks([step for step in steps if 0 <= step <= min(areas, ax.get_xlim()[1])])
+    return ax
+
+
+def raw_against_modelled(
+    result: Opinion, ax: Axes | None = None, *, option: str | None = None, colours: Colours = None
+) -> Axes:
+    """Each area's estimate against the answers of its own respondents."""
+    (option,), raw = views.chosen_options(result, option), result.raw()
+    if raw.empty:
+        raise InputError("the result", "it was saved without the survey's shares", "Fit it again.")
+    raw = raw[(raw["option"] == option) & (raw["respondents"] > 0)].astype({"area": "str"})
+    table = views.by_area(result)
+    table = raw.merge(table[table["option"] == option], on="area", suffixes=("_raw", ""))
+    ax, colour = canvas(ax, 4.6), palette(result, colours=colours)[option]
+    sizes = bubbles(table["respondents"])
+    ax.scatter(table["share_raw"], table["share"], sizes, colour, alpha=0.55, linewidths=0)
+    diagonal(ax, table[["share_raw", "share"]])
+    what, shares = views.quantity(result, option), not views.is_mean(result)
+    measure(ax.xaxis, f"{what} among the area's respondents", shares)
+    measure(ax.yaxis, f"{what} in the model", shares)
+    legend(ax, {"Areas, by respondents": colour, "No change (dashed)": MUTED})
+    return ax

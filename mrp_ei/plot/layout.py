@@ -1,0 +1,75 @@
+"""Where each area is drawn on a map."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib.path import Path
+
+from poststrat import DataWarning, InputError, labels
+from poststrat.arrays import Floats, Ints
+from poststrat.errors import listing, plural
+from poststrat.geography import read_boundaries
+from poststrat.geography.boundaries import Shapes, on_one_plane, table_of
+
+# Detail finer than this fraction of the map cannot be seen.
+DETAIL = 1 / 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A shape for each area, ready to draw. `names` are for people, where areas are codes."""
+
+    source: str
+    areas: list[str]
+    paths: list[Path]
+    centres: Floats
+    sizes: Floats
+    names: dict[str, str] = field(default_factory=dict)
+    hexagonal: bool = False
+
+    def missing(self, areas: Sequence[str]) -> str:
+        """Which of these areas have no shape, in words. Refuses a layout that has none of them."""
+        absent = np.array(areas, dtype=object)[labels.locate(areas, self.areas) < 0].tolist()
+        if len(absent) == len(areas):
+            problem = f"its areas, such as '{self.areas[0]}', are not those of the estimates"
+            raise InputError(self.source, problem, f"Label them like '{areas[0]}'.")
+        if not absent:
+            return ""
+        return f"The map has no shape for {plural(len(absent), 'area')}: {listing(absent)}."
+
+    def rows(self, areas: Sequence[str]) -> Ints:
+        """For each shape, its place in `areas`, or -1."""
+        if absent := self.missing(areas):
+            warnings.warn(f"{self.source}: {absent}", DataWarning, stacklevel=4)
+        return labels.locate(self.areas, areas)
+
+
+def outlines(boundaries: "Shapes | Layout") -> Layout:
+    """Boundaries on an equal-area projection. Make this once to draw several maps quickly."""
+    if isinstance(boundaries, Layout):
+        return boundaries
+    shapes = read_boundaries(boundaries)
+    column = table_of(shapes).find("name")
+    named = shapes[["area", column]].dropna().to_numpy().tolist() if column else []
+    (plane,) = on_one_plane(shapes)
+    left, bottom, right, top = plane.total_bounds
+    simple = plane.simplify(DETAIL * max(right - left, top - bottom), preserve_topology=True)
+    return Layout(
+        shapes.attrs["source"],
+        shapes["area"].tolist(),
+        [_path(shape) for shape in simple],
+        plane.centroid.get_coordinates().to_numpy(),
+        plane.area.to_numpy(),
+        {area: labels.tidy(name) for area, name in named},
+    )
+
+
+def _path(shape: Any) -> Path:
+    import shapely
+
+    # Holes are left unfilled only if they wind against their shell.
+    rings = shapely.get_rings(shapely.get_parts(shapely.normalize(shape)))
+    return Path.make_compound_path(*(Path(shapely.get_coordinates(r), closed=True) for r in rings))

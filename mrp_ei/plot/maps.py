@@ -1,0 +1,118 @@
+"""Maps of opinion, on boundaries or on hexagons."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PathCollection
+from matplotlib.colors import Normalize, to_hex
+from matplotlib.font_manager import FontProperties
+
+from mrp_ei.plot import views
+from mrp_ei.plot.colours import Colours, ink_on, palette, ramp, tint
+from mrp_ei.plot.hexes import hexagons
+from mrp_ei.plot.layout import Layout, outlines
+from mrp_ei.plot.style import MUTED, SMALL, WIDTH, canvas, legend, measure, text
+from mrp_ei.results.opinion import Opinion
+from poststrat import InputError
+from poststrat.geography.boundaries import Shapes
+
+# A lead less likely than this is drawn pale.
+LIKELY = 0.9
+BLANK = "#f4f4f4"
+# Hexagons are labelled if there are no more than this, and their labels are as short as `NY`.
+MOST_LABELLED, SHORT = 100, 3
+
+
+def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], below: float) -> Axes:
+    """Fill the shapes, leaving `below` inches for a key."""
+    corners = np.vstack([path.vertices for path in layout.paths])
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    (width, height), room = (
+        high - low,
+        WIDTH if ax is None else ax.figure.bbox.width / ax.figure.dpi,
+    )
+    ax = canvas(ax, room * min(height / width, 1.25) + below)
+    edge, line = ("white", 0.6) if layout.hexagonal else ("#555555", 0.2)
+    line *= room / WIDTH * (0.6 if len(fills) > 200 else 1.5)
+    ax.add_collection(
+        PathCollection(layout.paths, facecolors=fills, edgecolors=edge, linewidths=line)
+    )
+    margin = 0.01 * max(width, height)
+    ax.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - margin, high[1] + margin))
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+    if layout.hexagonal and len(fills) <= MOST_LABELLED and max(map(len, layout.areas)) <= SHORT:
+        size = min(SMALL + 1, 24 * room / max(width, height))
+        for area, (x, y), fill in zip(layout.areas, layout.centres, fills, strict=True):
+            ax.text(x, y, text(area), ha="center", va="center", size=size, color=ink_on(fill))
+    return ax
+
+
+def choropleth(
+    result: Opinion,
+    ax: Axes | None = None,
+    *,
+    boundaries: "Shapes | Layout",
+    option: str | None = None,
+    colours: Colours = None,
+) -> Axes:
+    """Each area shaded by one option's share, by default the largest option's."""
+    layout, (option,) = outlines(boundaries), views.chosen_options(result, option)
+    table = views.by_area(result)
+    table = table[table["option"] == option]
+    rows, values = layout.rows(table["area"].tolist()), table["share"].to_numpy()
+    shades = ramp(palette(result, colours=colours)[option])
+    scale = ScalarMappable(Normalize(values.min(), max(values.max(), values.min() + 1e-3)), shades)
+    rgba = scale.to_rgba(values)
+    ax = _draw(ax, layout, [to_hex(rgba[row]) if row >= 0 else BLANK for row in rows], 0.8)
+    key = ax.inset_axes((0.1, -0.06, 0.8, 0.03))
+    ax.figure.colorbar(scale, cax=key, orientation="horizontal")
+    mean = views.is_mean(result)
+    measure(key.xaxis, "", not mean)
+    key.set_xlabel(text("Mean" if mean else option, 28), fontsize=SMALL + 1.5)
+    key.grid(False)
+    key.tick_params(labelsize=SMALL, length=2, color=MUTED)
+    key.spines[:].set_visible(False)
+    return ax
+
+
+def hex_map(
+    result: Opinion,
+    ax: Axes | None = None,
+    *,
+    hexes: "Shapes | Layout",
+    option: str | None = None,
+    colours: Colours = None,
+) -> Axes:
+    """A choropleth on hexagons. `hexes` is a HexJSON file, or boundaries to derive them from."""
+    return choropleth(result, ax, boundaries=hexagons(hexes), option=option, colours=colours)
+
+
+def winners(
+    result: Opinion,
+    ax: Axes | None = None,
+    *,
+    boundaries: "Shapes | Layout | None" = None,
+    hexes: "Shapes | Layout | None" = None,
+    colours: Colours = None,
+) -> Axes:
+    """Each area in the colour of the option most likely to lead: pale where that is in doubt."""
+    views.refuse_mean(result)
+    if (source := boundaries if hexes is None else hexes) is None:
+        raise InputError("winners", "there is nothing to draw on", "Give boundaries or hexes.")
+    layout = outlines(source) if hexes is None else hexagons(source)
+    table, shades = views.leaders(result), palette(result, colours=colours)
+    fills = [
+        tint(shades[option], 1 if chance >= LIKELY else 0.45)
+        for option, chance in zip(table["option"], table["p_win"], strict=True)
+    ]
+    rows = layout.rows(table["area"].tolist())
+    ax = _draw(ax, layout, [fills[row] if row >= 0 else BLANK for row in rows], 0.7)
+    led = table["option"].value_counts()
+    key = {f"{option} ({count:,})": shades[str(option)] for option, count in led.items()}
+    legend(ax, key | ({"No estimate": BLANK} if (rows < 0).any() else {}), "s")
+    if (table["p_win"] < LIKELY).any() and (box := ax.get_legend()):
+        box.set_title(f"Pale: under a {LIKELY:.0%} chance of leading", FontProperties(size=SMALL))
+    return ax

@@ -1,0 +1,79 @@
+"""Ways of drawing estimates that several plots use."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mrp_ei.plot.digits import Scale
+from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows
+
+
+def dots(
+    ax: Axes | None,
+    table: pd.DataFrame,
+    rows: Sequence[str],
+    colours: Mapping[str, str],
+    title: str,
+    *,
+    shares: bool = True,
+    bars: bool = False,
+) -> Axes:
+    """Estimates with their intervals, side by side within each row.
+
+    `table` has `row`, `series`, `share`, `lower` and `upper`. `colours` orders the series.
+    """
+    table = table[table["row"].isin(rows) & table["series"].isin(list(colours))]
+    place = table["row"].map({row: i for i, row in enumerate(rows)}).to_numpy(dtype=float)
+    order = table["series"].map({name: i for i, name in enumerate(colours)}).astype(int)
+    within = order.groupby(place).rank().to_numpy() - 1
+    size = order.groupby(place).transform("size").to_numpy()
+    widest = int(size.max(initial=1))
+    tall = max(0.34, (0.19 if bars else 0.075) * widest + 0.1)
+    ax = canvas(ax, 0.9 + 0.45 * (len(colours) > 1) + tall * len(rows))
+    step = 0.74 / widest
+    y, shades = place + step * (within - (size - 1) / 2), table["series"].map(colours).tolist()
+    if bars:
+        ax.barh(y, table["share"], 0.9 * step, color=shades)
+        ax.hlines(y, table["lower"], table["upper"], color=INK, linewidth=1)
+    else:
+        ax.hlines(y, table["lower"], table["upper"], color=shades, linewidth=2, alpha=0.6)
+        ax.scatter(table["share"], y, s=22, c=shades, zorder=3, linewidths=0, clip_on=False)
+        for row in range(0, len(rows) if widest > 1 else 0, 2):
+            ax.axhspan(row - 0.5, row + 0.5, color="#000000", alpha=0.035, linewidth=0)
+    if bars or widest == 1:
+        scale = Scale.of(table, shares)
+        for at, share, end in zip(y, table["share"], table["upper"], strict=True):
+            note(ax, scale(share), end, at)
+        ax.margins(x=0.13)
+    if shares:
+        low, high = ax.get_xlim()
+        ax.set_xlim(low if table["lower"].min() < -1e-9 else 0, high)
+        if table["upper"].max() <= 1 + 1e-9:
+            ax.set_xlim(right=min(high, 1.1 if bars or widest == 1 else 1))
+    name_rows(ax, rows)
+    measure(ax.xaxis, title, shares)
+    if len(colours) > 1 and not (table["row"] == table["series"]).all():
+        legend(ax, colours, "s" if bars else "o")
+    return ax
+
+
+def note(ax: Axes, words: str, x: float, y: float) -> None:
+    """A few words just to the right of a point."""
+    ax.annotate(words, (x, y), (5, 0), textcoords="offset points", va="center", fontsize=SMALL)
+
+
+def diagonal(ax: Axes, values: pd.DataFrame) -> None:
+    """Give both axes the range of `values`, and draw the line on which they agree."""
+    low, high = np.nanmin(values.to_numpy()), np.nanmax(values.to_numpy())
+    margin = 0.04 * (high - low) or 0.01
+    ends = (low - margin, high + margin)
+    ax.plot(ends, ends, color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
+    ax.set(xlim=ends, ylim=ends)
+
+
+def bubbles(sizes: pd.Series) -> pd.Series:
+    """Marker areas in proportion to `sizes`, and smaller where there are many."""
+    largest = float(np.clip(2500 / np.sqrt(len(sizes)), 25, 160))
+    return (largest * sizes / sizes.max()).clip(lower=2)

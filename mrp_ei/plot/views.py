@@ -1,0 +1,183 @@
+"""The parts of a result that plots and reports show, in the order in which they show them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+
+from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.inputs.districts import OTHER
+from mrp_ei.inputs.settings import choose
+from mrp_ei.results.draws import Draws
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.transfers import Transfers
+from poststrat import InputError, labels
+
+Polled: TypeAlias = Opinion | ExitPoll
+Shown: TypeAlias = Opinion | Transfers | ExitPoll
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+REST = "All others"
+# More rows or columns than this cannot be labelled legibly.
+MOST = 8
+# In a table too large to show whole, options under this share of the people are added up.
+SLIGHT = 0.01
+
+
+def _remembered(function: _Function) -> _Function:
+    """Results never change, so what is derived from one is kept for as long as it lives."""
+    kept: WeakKeyDictionary[Shown, dict[Hashable, Any]] = WeakKeyDictionary()
+
+    def recall(result: Shown, *arguments: Hashable) -> Any:
+        answers = kept.setdefault(result, {})
+        if arguments not in answers:
+            answers[arguments] = function(result, *arguments)
+        return answers[arguments]
+
+    return cast(_Function, recall)
+
+
+def is_mean(result: Shown) -> bool:
+    """Whether the estimates are means of a continuous outcome, and not shares."""
+    return isinstance(result, Opinion) and result.options == ["mean"]
+
+
+def interval_name(result: Shown) -> str:
+    if isinstance(result, Transfers) and result.method == "bounds":
+        return "bounds"
+    return f"{100 * result.record.settings['level']:g}% interval"
+
+
+@_remembered
+def overall(result: Polled) -> pd.DataFrame:
+    """Each option's share of everyone, the largest first."""
+    table = result.national() if isinstance(result, Opinion) else result.summary()
+    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
+
+
+@_remembered
+def by_area(result: Opinion) -> pd.DataFrame:
+    return result.summary()
+
+
+@_remembered
+def by_group(result: Polled, variable: str) -> pd.DataFrame:
+    return result.groups([variable]).astype({"group": "str"})
+
+
+def leaders(result: Opinion) -> pd.DataFrame:
+    """The row of the option most likely to lead in each area."""
+    table = by_area(result).sort_values(["p_win", "share"], ascending=False, kind="stable")
+    return table.drop_duplicates("area").sort_index()
+
+
+def main_options(result: Polled, most: int) -> list[str]:
+    """The largest options. Of two, one says it all: the later, as `yes`, `voted` or `1` are."""
+    options = overall(result)["option"].tolist()
+    return [max(options, key=labels.natural)] if len(options) == 2 else options[:most]
+
+
+def chosen_options(result: Polled, names: str | Sequence[str] | None, most: int = 1) -> list[str]:
+    known = overall(result)["option"].tolist()
+    named = [choose("the result", "option", name, known) for name in labels.listed(names)]
+    return named or main_options(result, most)
+
+
+@_remembered
+def whole(result: Transfers, district: str | None) -> Transfers:
+    return result.total(district)
+
+
+def options_by_size(result: Shown) -> list[str]:
+    if not isinstance(result, Transfers):
+        return list(overall(result)["option"])
+    cells = whole(result, None).counts
+    return [*_by_size(cells, "to").index, *_by_size(cells, "from").index]
+
+
+def _by_size(cells: Draws, side: str) -> pd.Series:
+    sizes = pd.Series(cells.point).groupby(cells.labels[side].astype("str")).sum()
+    return sizes.sort_values(ascending=False, kind="stable")
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """One transfer table of a size to draw. `cells` is its summary, indexed by from and to."""
+
+    result: Transfers
+    cells: pd.DataFrame
+    rows: list[str]
+    columns: list[str]
+
+    def values(self, column: str) -> pd.DataFrame:
+        return self.cells[column].unstack().reindex(index=self.rows, columns=self.columns)
+
+
+@_remembered
+def grid(result: Transfers, district: str | None, most: int, keep: tuple[str, ...] = ()) -> Grid:
+    """The table of a district or of the whole, with all but the largest options added up.
+
+    Options named in `keep` stay apart. Columns follow the order of their parties' rows.
+    """
+    if most < 2:
+        raise InputError("most", f"{most} options are too few to draw", "Give 2 or more.")
+    total = whole(result, district)
+    counts, excluded = total.counts, total.record.settings["exclude"]
+    names, kept = counts.labels.astype("str"), list(keep)
+    reported = counts.where(~names["to"].isin(excluded).to_numpy())
+    for side, apart in (("from", kept), ("to", [*kept, *excluded])):
+        sizes = _by_size(reported, side)
+        if len(sizes) > most:
+            large = sizes.drop(OTHER, errors="ignore").head(most - 1)
+            large = large[(large >= SLIGHT * sizes.sum()) | (large == large.max())]
+            names[side] = names[side].where(names[side].isin([*large.index, *apart]), REST)
+    folded = Draws(labels.encode_columns(names), counts.point, counts.values).sum(["district", "from", "to"])
+    total = replace(total, counts=folded)
+    cells = total.summary()
+    rows, columns = (
+        cells.groupby(side)["count"].sum().sort_values(ascending=False).index.tolist()
+        for side in ("from", "to")
+    )
+    rows.sort(key=lambda row: row in (OTHER, REST))
+    party = dict(total.parties[["to", "party"]].to_numpy().tolist())
+    place = {row: i for i, row in enumerate(rows)}
+    columns.sort(key=lambda c: (c in (OTHER, REST), place.get(party.get(c, c), len(rows))))
+    return Grid(total, cells.set_index(["from", "to"]), rows, columns)
+
+
+def option_of(result: Transfers, district: str | None, side: str, name: str) -> str:
+    """The result's spelling of a from- or to-option. A party stands for its candidate."""
+    total = whole(result, district)
+    known = {str(option): str(option) for option in total.counts.labels[side].unique()}
+    if side == "to":
+        known = dict(total.parties[["party", "to"]].to_numpy().tolist()) | known
+        known = {n: o for n, o in known.items() if o not in total.record.settings["exclude"]}
+    return known[choose("the result", f"{side}-option", name, known)]
+
+
+def refuse_bounds(result: Transfers) -> None:
+    if result.method == "bounds":
+        remedy = "Plot its matrix or intervals, or use another method."
+        raise InputError("the result", "bounds give no estimates to draw", remedy)
+
+
+def district_of(result: Transfers, name: str) -> str:
+    return choose("the result", "district", name, result.districts)
+
+
+def refuse_mean(result: Opinion) -> None:
+    if is_mean(result):
+        remedy = "Plot its choropleth or ranked areas."
+        raise InputError("the result", "a continuous outcome has no winners", remedy)
+
+
+def quantity(result: Polled, option: str) -> str:
+    """What an axis of one option's estimates measures."""
+    return "Mean" if is_mean(result) else f"Share for {option}"
+
+
+def in_natural_order(names: pd.Series) -> pd.Series:
+    """A key for sorting that puts Seat 2 before Seat 10."""
+    return names.map({name: i for i, name in enumerate(sorted(set(names), key=labels.natural))})
