@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
-from mrp_ei.plot.digits import number
-from mrp_ei.plot.marks import bubbles, diagonal, note
+from mrp_ei.plot.digits import number, whole_span
+from mrp_ei.plot.marks import bubbles, diagonal, margin_notes
 from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows, text
 from mrp_ei.results.opinion import Opinion
 from poststrat import InputError
@@ -45,7 +45,7 @@ def ranked(
         ax.set_ylim(1.01 * n, -0.01 * n - 1)
     title = f"{views.quantity(result, option)}, with {views.interval_name(result)}"
     measure(ax.xaxis, title, not views.is_mean(result))
-    legend(ax, {"Areas": colour, "National (line)": INK})
+    legend(ax, {"Areas": colour, "Overall": INK}, lines={"Overall": "-"})
     return ax
 
 
@@ -59,25 +59,25 @@ def seats(
     options = [str(drawn.labels["option"].iloc[i]) for i in order]
     lower, upper = drawn.interval(result.record.settings["level"])
     ax, areas = canvas(ax, 1.1 + 0.6 * len(order)), round(drawn.point.sum())
+    lines = []
     for row, (i, option) in enumerate(zip(order, options, strict=True)):
         won = drawn.values[i].round().astype(int)
         times, edges = np.bincount(won - won.min()), np.arange(won.min(), won.max() + 2) - 0.5
         top = row + 0.35 - 0.75 * times / times.max()
         ax.stairs(top, edges, baseline=row + 0.35, fill=True, color=shades[option])
         ax.axhline(row + 0.35, color=MUTED, linewidth=0.4)
-        span = f"{number(np.floor(lower[i]))} to {number(np.ceil(upper[i]))}"
-        note(ax, f"{number(drawn.point[i])} ({span})", edges[-1], row)
+        lines.append(f"{number(drawn.point[i])} ({whole_span(lower[i], upper[i])})")
+    margin_notes(ax, f"Mean ({views.interval_name(result)})", lines)
     majority = areas // 2 + 1
     ax.axvline(majority - 0.5, color=INK, linewidth=0.8, linestyle="--")
     above = ax.get_xaxis_transform()
     ax.text(
         majority - 0.5, 1.01, f"Majority: {majority:,}", transform=above, ha="center", size=SMALL
     )
-    ax.set_xlim(-0.5, 1.36 * max(drawn.values.max() + 0.5, 0.8 * majority))
+    ax.set_xlim(-0.5, max(drawn.values.max(), min(1.3 * majority, areas)) + 0.5)
     name_rows(ax, options)
-    measure(ax.xaxis, f"Areas led, of {areas:,}, with {views.interval_name(result)}", shares=False)
-    steps = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(0, ax.get_xlim()[1])
-    ax.set_xticks([step for step in steps if 0 <= step <= min(areas, ax.get_xlim()[1])])
+    measure(ax.xaxis, f"Areas led, of {areas:,}", shares=False)
+    ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     return ax
 
 
@@ -98,5 +98,5 @@ def raw_against_modelled(
     what, shares = views.quantity(result, option), not views.is_mean(result)
     measure(ax.xaxis, f"{what} among the area's respondents", shares)
     measure(ax.yaxis, f"{what} in the model", shares)
-    legend(ax, {"Areas, by respondents": colour, "No change (dashed)": MUTED})
+    legend(ax, {"Areas, by respondents": colour, "No change": MUTED}, lines={"No change": "--"})
     return ax

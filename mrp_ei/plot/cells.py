@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter1d
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette, series
 from mrp_ei.plot.digits import number
-from mrp_ei.plot.marks import dots
-from mrp_ei.plot.style import MUTED, SMALL, canvas, measure, name_rows
+from mrp_ei.plot.marks import dots, margin_notes
+from mrp_ei.plot.style import MUTED, canvas, measure, name_rows
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.comparison import Comparison
 from mrp_ei.rxc.contests import Contests
@@ -110,10 +110,7 @@ def polarisation(
     title = f"Support in each group, with {views.interval_name(one)}"
     cells = pd.concat(parts, ignore_index=True)
     ax = dots(ax, cells, list(gaps), {name: shades[name] for name in pair}, title)
-    beside = ax.get_yaxis_transform()
-    for y, words in [(-0.62, "Gap in points"), *enumerate(gaps.values())]:
-        below, colour = ("bottom", MUTED) if y < 0 else ("center", None)
-        ax.text(1.04, y, words, transform=beside, va=below, fontsize=SMALL, color=colour)
+    margin_notes(ax, "Gap in points", list(gaps.values()))
     return ax
 
 
@@ -134,9 +131,10 @@ def methods(
         parts.append(cells.assign(share=np.nan) if result.method == "bounds" else cells)
     cells = pd.concat(parts, ignore_index=True)
     cells["row"] = cells["from"] + " → " + cells["to"]
-    largest = cells[cells["series"] == next(iter(named))].nlargest(most, "count").sort_index()
+    largest = cells[cells["series"] == next(iter(named))].nlargest(most, "count")
+    largest = largest.iloc[np.argsort(pd.factorize(largest["from"])[0], kind="stable")]
     level = 100 * one.record.settings["level"]
-    title = f"Share of the from-option, with {level:g}% interval"
+    title = f"Share, with {level:g}% interval"
     title += " or bounds" if cells["share"].isna().any() else ""
     return dots(ax, cells, largest["row"].tolist(), series(list(named)), title)
 

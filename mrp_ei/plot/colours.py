@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
-from mrp_ei.inputs.districts import ABSTAINED, ENTERED, LEFT, OTHER
+from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
 from mrp_ei.plot.style import INK
 from mrp_ei.plot.views import REST, Shown, options_by_size
 from mrp_ei.results.transfers import Transfers
@@ -20,8 +20,8 @@ SAFE = (
     *("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"),
     *("#332288", "#882255", "#999933", "#f0e442", "#44aa99", "#663300"),
 )
-GREY = "#999999"
-_NEUTRAL = {OTHER: GREY, REST: GREY, ABSTAINED: "#c4c4c4", ENTERED: "#777777", LEFT: "#555555"}
+GREY, PALE = "#888888", "#bdbdbd"
+_NEUTRAL = {OTHER: GREY, REST: GREY, ENTERED: "#777777", LEFT: "#555555"}
 # A Green party drawn in orange would mislead.
 _NAMED = {"blue": SAFE[0], "red": SAFE[1], "green": SAFE[2], "orange": SAFE[3], "yellow": SAFE[9]}
 # Defaults nearer than this to one of the user's colours, in RGB, are passed over.

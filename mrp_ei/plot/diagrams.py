@@ -8,7 +8,7 @@ from scipy.optimize import isotonic_regression
 
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, tint
-from mrp_ei.plot.digits import Scale, percent
+from mrp_ei.plot.digits import Scale, number, percent
 from mrp_ei.plot.style import MUTED, SMALL, TEXT, canvas, name_rows, text
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError
@@ -104,10 +104,15 @@ def matrix(
         strength = np.clip(lower[r, c] if bounds else share[r, c], 0, 1) ** 0.7
         fill = tint(shades[table.columns[c]], 0.04 + 0.96 * strength)
         fills[r, c] = to_rgb(fill)
-        low, high, middle = (scale(v[r, c]).removesuffix("%") for v in (lower, upper, share))
-        span = low if low == high else f"{low}{' to ' if '−' in low else '–'}{high}"
+        low, high = (number(100 * end[r, c], scale.places) for end in (lower, upper))
+        middle = scale(share[r, c]).removesuffix("%")
+        span = (
+            (low if bounds else "")
+            if low == high
+            else f"{low}{' to ' if '−' in low else '–'}{high}"
+        )
         lines = [(0.0, span, SMALL)] if bounds else [(-0.13, middle, TEXT), (0.23, span, SMALL - 1)]
-        for shift, words, size in lines[: 1 if low == high else 2]:
+        for shift, words, size in lines:
             ax.text(c, r + shift, words, ha="center", va="center", size=size, color=ink_on(fill))
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
     ax.pcolormesh(*edges, fills, edgecolors="white", linewidth=1.5)

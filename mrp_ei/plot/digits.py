@@ -29,6 +29,11 @@ def number(value: float, places: int = 0) -> str:
     return f"{round(value, places) + 0.0:,.{places}f}".replace("-", "−")
 
 
+def whole_span(lower: float, upper: float) -> str:
+    """An interval for a number of things, widened to whole numbers."""
+    return f"{number(math.floor(lower))} to {number(math.ceil(upper))}"
+
+
 def people(count: float) -> str:
     """An estimated count, to two figures, or three from 100,000."""
     size = len(f"{abs(count):.0f}")

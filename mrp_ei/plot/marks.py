@@ -45,7 +45,9 @@ def dots(
     if bars or widest == 1:
         scale = Scale.of(table, shares)
         for at, share, end in zip(y, table["share"], table["upper"], strict=True):
-            note(ax, scale(share), end, at)
+            ax.annotate(
+                scale(share), (end, at), (5, 0), textcoords="offset points", va="center", size=SMALL
+            )
         ax.margins(x=0.13)
     if shares:
         low, high = ax.get_xlim()
@@ -59,9 +61,11 @@ def dots(
     return ax
 
 
-def note(ax: Axes, words: str, x: float, y: float) -> None:
-    """A few words just to the right of a point."""
-    ax.annotate(words, (x, y), (5, 0), textcoords="offset points", va="center", fontsize=SMALL)
+def margin_notes(ax: Axes, heading: str, lines: Sequence[str]) -> None:
+    """A column of text to the right of the rows."""
+    ax.text(1.04, 1.01, heading, transform=ax.transAxes, va="bottom", size=SMALL, color=MUTED)
+    for row, words in enumerate(lines):
+        ax.text(1.04, row, words, transform=ax.get_yaxis_transform(), va="center", size=SMALL + 0.5)
 
 
 def diagonal(ax: Axes, values: pd.DataFrame) -> None:

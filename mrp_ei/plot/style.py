@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -55,7 +54,7 @@ def measure(axis: Axis, title: str, shares: bool = True) -> None:
     if shares:
         axis.set_major_formatter(_Percent(1))
     axis.grid(True, color=GRID, linewidth=0.7)
-    axis.set_label_text(text(title, 46, 3), fontsize=TEXT, color=MUTED)
+    axis.set_label_text(text(title, 50, 3), fontsize=TEXT, color=MUTED)
 
 
 class _Percent(PercentFormatter):
@@ -65,23 +64,33 @@ class _Percent(PercentFormatter):
 
 def name_rows(ax: Axes, names: Sequence[str], lines: int = 2, size: float = TEXT) -> None:
     """Label rows 0, 1, 2 and so on, from the top."""
-    width = LABEL_WIDTH if lines > 1 else LABEL_WIDTH + 8
+    width = LABEL_WIDTH if lines > 1 else int(1.4 * LABEL_WIDTH * TEXT / size)
     ax.set_yticks(range(len(names)), [text(name, width, lines) for name in names], fontsize=size)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
 
 
-def legend(ax: Axes, colours: Mapping[str, Any], marker: str = "o") -> None:
-    """A key below the plot, where it covers no data and leaves the title free."""
-    names = [text(name, LEGEND_WIDTH // 2 - 5) for name in colours]
+def legend(
+    ax: Axes, colours: Mapping[str, str], marker: str = "o", lines: Mapping[str, str] | None = None
+) -> None:
+    """A key below the plot, where it covers no data and leaves the title free.
+
+    `lines` gives the line style of those names that stand for lines.
+    """
+    styles = lines or {}
+    signs = [
+        Line2D([], [], color=colour, marker="" if n in styles else marker, ls=styles.get(n, ""))
+        for n, colour in colours.items()
+    ]
+    names = [text(name, LEGEND_WIDTH // 2 - 1) for name in colours]
     widest = max(len(line) for name in names for line in name.split("\n"))
     in_a_row = sum(len(name) + 4 for name in names) <= LEGEND_WIDTH
     rows = 1 if in_a_row else -(-len(names) // max(LEGEND_WIDTH // (widest + 4), 2))
     points = 26 + 12 * len(ax.get_xlabel().splitlines()) if ax.axison else 2
     below = ScaledTranslation(0, -points / 72, ax.figure.dpi_scale_trans)
     key = ax.legend(
-        [Line2D([], [], color=c, marker=marker, linestyle="") for c in colours.values()],
+        signs,
         ["-"] * len(names),
         ncols=-(-len(names) // rows),
         loc="upper center",
@@ -90,7 +99,7 @@ def legend(ax: Axes, colours: Mapping[str, Any], marker: str = "o") -> None:
         fontsize=SMALL + 0.5,
         frameon=False,
         borderaxespad=0,
-        handlelength=1,
+        handlelength=1.6 if lines else 1,
         handletextpad=0.3,
         columnspacing=1.2,
     )

@@ -36,7 +36,7 @@ class _Cell:
         """Units spread evenly over the group's share, and a name for them."""
         n = len(self.units)
         if n <= MOST_LINES:
-            return self.units, "units"
+            return self.units, f"{n} units"
         places = np.linspace(0, n - 1, MOST_LINES).round().astype(int)
         return self.units.iloc[places], f"{MOST_LINES} of {n:,} units"
 
@@ -107,12 +107,12 @@ def tomography(
     lines = np.stack([ends / units[["group"]].to_numpy(), others], axis=2)
     ax.add_collection(LineCollection(list(lines), colors=cell.colour, linewidths=0.7, alpha=0.4))
     _square(ax, cell.title, "Share of everyone else doing so")
-    key, total = {f"Allowed by {name}": cell.colour}, cell.units.sum()
+    key, total = {f"Lines of {name}": cell.colour}, cell.units.sum()
     if result.method != "bounds" and (outside := total["people"] - total["group"]) > 1e-6:
         point = cell.rate(), (total["option"] - total["both"]) / outside
         ax.scatter(*point, s=70, color=INK, edgecolors="white", zorder=3, clip_on=False)
         key["Overall estimate"] = INK
-    legend(ax, key)
+    legend(ax, key, lines={next(iter(key)): "-"})
     return ax
 
 
@@ -129,13 +129,13 @@ def unit_bounds(
     cell = _cell(result, group, option, district, colours)
     (units, name), ax = cell.sample(), canvas(ax, 4.4)
     least, most, both = (units[end] / units["group"] for end in ("least", "most", "both"))
-    ax.vlines(units["x"], least, most, color=cell.colour, linewidth=1, alpha=0.5)
+    ax.vlines(units["x"], least, most, color=cell.colour, linewidth=0.8, alpha=0.3)
     _square(ax, f"{cell.group} as a share of the unit", cell.title)
     key = {f"Bounds in {name}": cell.colour}
     if result.method != "bounds":
         ax.scatter(units["x"], both, s=5, color=INK, linewidths=0, zorder=3, clip_on=False)
         key["Estimate"] = INK
-    legend(ax, key)
+    legend(ax, key, lines={next(iter(key)): "-"})
     return ax
 
 
@@ -156,5 +156,5 @@ def unit_estimates(
     ax.scatter(units["x"], rates, sizes, cell.colour, alpha=0.45, linewidths=0, clip_on=False)
     ax.axhline(cell.rate(), color=MUTED, linewidth=1, linestyle="--")
     _square(ax, f"{cell.group} as a share of the unit", cell.title)
-    legend(ax, {"Units, by group size": cell.colour, "Overall (dashed)": MUTED})
+    legend(ax, {"Units, by group size": cell.colour, "Overall": MUTED}, lines={"Overall": "--"})
     return ax

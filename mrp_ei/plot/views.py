@@ -1,5 +1,6 @@
 """The parts of a result that plots and reports show, in the order in which they show them."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar, cast
@@ -24,6 +25,20 @@ REST = "All others"
 MOST = 8
 # In a table too large to show whole, options under this share of the people are added up.
 SLIGHT = 0.01
+# These are drawn in grey, and are not the option that a plot shows by default.
+_ABSTENTIONS = {
+    "didnotvote",
+    "dnv",
+    "abstained",
+    "nonvoter",
+    "wouldnotvote",
+    "dontknow",
+    "undecided",
+}
+
+
+def is_abstention(option: str) -> bool:
+    return re.sub(r"[\W_]", "", option.casefold()) in _ABSTENTIONS
 
 
 def _remembered(function: _Function) -> _Function:
@@ -76,7 +91,9 @@ def leaders(result: Opinion) -> pd.DataFrame:
 def main_options(result: Polled, most: int) -> list[str]:
     """The largest options. Of two, one says it all: the later, as `yes`, `voted` or `1` are."""
     options = overall(result)["option"].tolist()
-    return [max(options, key=labels.natural)] if len(options) == 2 else options[:most]
+    if len(options) == 2:
+        options, most = sorted(options, key=labels.natural, reverse=True), 1
+    return sorted(options, key=is_abstention)[:most]
 
 
 def chosen_options(result: Polled, names: str | Sequence[str] | None, most: int = 1) -> list[str]:
@@ -133,7 +150,9 @@ def grid(result: Transfers, district: str | None, most: int, keep: tuple[str, ..
             large = sizes.drop(OTHER, errors="ignore").head(most - 1)
             large = large[(large >= SLIGHT * sizes.sum()) | (large == large.max())]
             names[side] = names[side].where(names[side].isin([*large.index, *apart]), REST)
-    folded = Draws(labels.encode_columns(names), counts.point, counts.values).sum(["district", "from", "to"])
+    folded = Draws(labels.encode_columns(names), counts.point, counts.values).sum(
+        ["district", "from", "to"]
+    )
     total = replace(total, counts=folded)
     cells = total.summary()
     rows, columns = (

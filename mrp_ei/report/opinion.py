@@ -7,7 +7,7 @@ import numpy as np
 
 from mrp_ei import plot
 from mrp_ei.plot import views
-from mrp_ei.plot.digits import chance, number
+from mrp_ei.plot.digits import chance, number, whole_span
 from mrp_ei.plot.maps import LIKELY
 from mrp_ei.report import groups
 from mrp_ei.report.groups import stated
@@ -33,14 +33,15 @@ def findings(result: Opinion, look: Look) -> list[str]:
     else:
         found = [f"Overall, the mean is {stated(first, False)}."]
     table = views.by_area(result)
-    table = table[table["option"] == first["option"]].sort_values("share")
+    (option,) = views.main_options(result, 1)
+    table = table[table["option"] == option].sort_values("share")
     if len(table) < 2:
         return found
     if shares:
         seats, led = result.seats().sort_values("seats").iloc[-1], views.leaders(result)
         found.append(
             f"{seats['option']} leads in about {number(seats['seats'])} of the {len(led):,} areas "
-            f"({_seat_span(seats['lower'], seats['upper'])}), and its chance of leading in the "
+            f"({whole_span(seats['lower'], seats['upper'])}), and its chance of leading in the "
             f"most is {chance(seats['p_win'])}."
         )
         if close := int((led["p_win"] < LIKELY).sum()):
@@ -48,15 +49,11 @@ def findings(result: Opinion, look: Look) -> list[str]:
     table = table[(table["upper"] > 0) | (not shares)]
     low, high = table.iloc[0], table.iloc[-1]
     found.append(
-        f"{f'The share for {first.option}' if shares else 'It'} is highest in "
+        f"{f'The share for {option}' if shares else 'It'} is highest in "
         f"{look.name(high['area'])}, at {stated(high, shares)}, and lowest in "
         f"{look.name(low['area'])}, at {stated(low, shares)}."
     )
     return found
-
-
-def _seat_span(lower: float, upper: float) -> str:
-    return f"{number(np.floor(lower))} to {number(np.ceil(upper))}"
 
 
 def national_table(result: Opinion) -> Table:
@@ -65,7 +62,7 @@ def national_table(result: Opinion) -> Table:
     if not views.is_mean(result):
         seats = result.seats().set_index("option").loc[table["option"]]
         numbers["Areas led"] = list(map(number, seats["seats"]))
-        numbers["Range"] = list(map(_seat_span, seats["lower"], seats["upper"]))
+        numbers["Range"] = list(map(whole_span, seats["lower"], seats["upper"]))
     return Table.of("Overall", {"Option": table["option"]}, numbers)
 
 
@@ -96,16 +93,28 @@ def _maps(result: Opinion, look: Look) -> list[Picture | Gallery]:
     alike = "Every area is one hexagon, near its true place, so small areas count as much as large."
     for layout in filter(None, (look.outlines, look.hexagons)):
         suffix, caption = (", on hexagons", alike) if layout.hexagonal else ("", "")
+        boxed = " Areas in boxes are far away, and not to scale." if layout.insets else ""
         if views.is_mean(result):
             title = f"The mean in each area{suffix}"
             found.append(
-                draw(title, caption, plot.choropleth, result, boundaries=layout, colours=colours)
+                draw(
+                    title,
+                    caption + boxed,
+                    plot.choropleth,
+                    result,
+                    boundaries=layout,
+                    colours=colours,
+                )
             )
         else:
-            caption = f"The key counts each option's likeliest leads. {caption}"
+            caption = (
+                caption or "The key counts the areas in which each option is the likeliest leader."
+            )
             title = f"Who leads in each area{suffix}"
             found.append(
-                draw(title, caption, plot.winners, result, boundaries=layout, colours=colours)
+                draw(
+                    title, caption + boxed, plot.winners, result, boundaries=layout, colours=colours
+                )
             )
     # Real shapes are easier to recognise, until most of them are too small to see.
     shapes = look.outlines

@@ -66,7 +66,10 @@ def findings(result: Transfers) -> list[str]:
         ]
         return found + _polarised(table)
     loyal = result.loyalty([]).iloc[0]
-    found = [f"Where they could choose the same again, {stated(loyal, column='loyal')} did."]
+    found = [
+        f"Of the people whose choice was on both ballots, {stated(loyal, column='loyal')} made "
+        "that same choice in both."
+    ]
     party = dict(table.result.parties[["to", "party"]].to_numpy().tolist())
     moves = cells[cells["to"].map(lambda to: party.get(to, to)) != cells["from"]]
     orders = ("largest", "next largest")
