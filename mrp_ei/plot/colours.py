@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
 from mrp_ei.plot.style import INK
-from mrp_ei.plot.views import REST, Shown, options_by_size
+from mrp_ei.plot.views import REST, Shown, is_abstention, options_by_size
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError, labels
 
@@ -21,7 +21,7 @@ SAFE = (
     *("#332288", "#882255", "#999933", "#f0e442", "#44aa99", "#663300"),
 )
 GREY, PALE = "#888888", "#bdbdbd"
-_NEUTRAL = {OTHER: GREY, REST: GREY, ENTERED: "#777777", LEFT: "#555555"}
+_NEUTRAL = {OTHER: GREY, REST: GREY, ENTERED: "#666666", LEFT: "#444444"}
 # A Green party drawn in orange would mislead.
 _NAMED = {"blue": SAFE[0], "red": SAFE[1], "green": SAFE[2], "orange": SAFE[3], "yellow": SAFE[9]}
 # Defaults nearer than this to one of the user's colours, in RGB, are passed over.
@@ -35,7 +35,8 @@ def palette(*results: Shown, colours: Colours = None) -> dict[str, str]:
     """
     own = {labels.key(name): _checked(name, colour) for name, colour in (colours or {}).items()}
     names = list(dict.fromkeys([*(n for r in results for n in options_by_size(r)), REST]))
-    chosen = {labels.key(name): colour for name, colour in _NEUTRAL.items()} | own
+    neutral = dict.fromkeys(filter(is_abstention, names), PALE) | _NEUTRAL
+    chosen = {labels.key(name): colour for name, colour in neutral.items()} | own
     taken = np.array([to_rgb(colour) for colour in own.values()]).reshape(-1, 3)
     free = [c for c in SAFE if (np.linalg.norm(taken - to_rgb(c), axis=1) > ALIKE).all()]
     party = {
@@ -68,7 +69,7 @@ def _checked(option: str, colour: str) -> str:
 
 def series(names: list[str]) -> dict[str, str]:
     """Colours for things that are not options, such as methods."""
-    apart = (INK, *SAFE[::-1][1:2], *SAFE[6:9], *SAFE[:6])
+    apart = (INK, SAFE[10], SAFE[7], SAFE[8], *SAFE[:7])
     return {name: apart[i % len(apart)] for i, name in enumerate(names)}
 
 

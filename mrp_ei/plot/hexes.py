@@ -23,7 +23,7 @@ ROW = np.sqrt(3) / 2
 # Assigning areas to hexagons takes time that grows as the cube of their number.
 MOST_DERIVED = 1500
 # A hexagon stands for this many times the mean area, so that sparse country closes up.
-CROWDING = 1.6
+CROWDING = 1.25
 _LAYOUTS = ("odd-r", "even-r", "odd-q", "even-q")
 _REMEDY = 'Give HexJSON: {"layout": "odd-r", "hexes": {"AREA": {"q": 0, "r": 0}, ...}}.'
 

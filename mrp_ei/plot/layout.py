@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.path import Path
 
+from mrp_ei.plot.insets import with_insets
 from poststrat import DataWarning, InputError, labels
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import listing, plural
@@ -20,7 +21,11 @@ DETAIL = 1 / 2000
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A shape for each area, ready to draw. `names` are for people, where areas are codes."""
+    """A shape for each area, ready to draw. `names` are for people, where areas are codes.
+
+    `centres` and `sizes` are true to the ground. Each of the `insets` is a box's left, bottom,
+    width and height.
+    """
 
     source: str
     areas: list[str]
@@ -29,6 +34,7 @@ class Layout:
     sizes: Floats
     names: dict[str, str] = field(default_factory=dict)
     hexagonal: bool = False
+    insets: list[Floats] = field(default_factory=list)
 
     def missing(self, areas: Sequence[str]) -> str:
         """Which of these areas have no shape, in words. Refuses a layout that has none of them."""
@@ -55,8 +61,9 @@ def outlines(boundaries: "Shapes | Layout") -> Layout:
     column = table_of(shapes).find("name")
     named = shapes[["area", column]].dropna().to_numpy().tolist() if column else []
     (plane,) = on_one_plane(shapes)
-    left, bottom, right, top = plane.total_bounds
-    simple = plane.simplify(DETAIL * max(right - left, top - bottom), preserve_topology=True)
+    drawn, insets = with_insets(plane.geometry)
+    left, bottom, right, top = drawn.total_bounds
+    simple = drawn.simplify(DETAIL * max(right - left, top - bottom), preserve_topology=True)
     return Layout(
         shapes.attrs["source"],
         shapes["area"].tolist(),
@@ -64,6 +71,7 @@ def outlines(boundaries: "Shapes | Layout") -> Layout:
         plane.centroid.get_coordinates().to_numpy(),
         plane.area.to_numpy(),
         {area: labels.tidy(name) for area, name in named},
+        insets=insets,
     )
 
 

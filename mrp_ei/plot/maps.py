@@ -8,9 +8,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Rectangle
 
 from mrp_ei.plot import views
-from mrp_ei.plot.colours import Colours, ink_on, palette, ramp, tint
+from mrp_ei.plot.colours import Colours, ink_on, palette, ramp
 from mrp_ei.plot.hexes import hexagons
 from mrp_ei.plot.layout import Layout, outlines
 from mrp_ei.plot.style import MUTED, SMALL, WIDTH, canvas, legend, measure, text
@@ -18,7 +19,7 @@ from mrp_ei.results.opinion import Opinion
 from poststrat import InputError
 from poststrat.geography.boundaries import Shapes
 
-# A lead less likely than this is drawn pale.
+# A lead less likely than this is striped.
 LIKELY = 0.9
 BLANK = "#f4f4f4"
 # Hexagons are labelled if there are no more than this, and their labels are as short as `NY`.
@@ -27,13 +28,15 @@ MOST_LABELLED, SHORT = 100, 3
 
 def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], below: float) -> Axes:
     """Fill the shapes, leaving `below` inches for a key."""
-    corners = np.vstack([path.vertices for path in layout.paths])
+    corners = np.vstack(
+        [*(path.vertices for path in layout.paths), *(box[:2] for box in layout.insets)]
+    )
     low, high = corners.min(axis=0), corners.max(axis=0)
     (width, height), room = (
         high - low,
         WIDTH if ax is None else ax.figure.bbox.width / ax.figure.dpi,
     )
-    ax = canvas(ax, room * min(height / width, 1.25) + below)
+    ax = canvas(ax, room * min(height / width, 1.25 if len(fills) > 100 else 1) + below)
     edge, line = ("white", 0.6) if layout.hexagonal else ("#555555", 0.2)
     line *= room / WIDTH * (0.6 if len(fills) > 200 else 1.5)
     ax.add_collection(
@@ -46,7 +49,21 @@ def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], below: float) -
     if layout.hexagonal and len(fills) <= MOST_LABELLED and max(map(len, layout.areas)) <= SHORT:
         size = min(SMALL + 1, 24 * room / max(width, height))
         for area, (x, y), fill in zip(layout.areas, layout.centres, fills, strict=True):
-            ax.text(x, y, text(area), ha="center", va="center", size=size, color=ink_on(fill))
+            ground = {"facecolor": fill, "linewidth": 0, "pad": 1}
+            ax.text(
+                x,
+                y,
+                text(area),
+                ha="center",
+                va="center",
+                size=size,
+                color=ink_on(fill),
+                bbox=ground,
+            )
+    for left, bottom, across, up in layout.insets:
+        ax.add_patch(
+            Rectangle((left, bottom), across, up, fill=False, color=MUTED, lw=0.4, clip_on=False)
+        )
     return ax
 
 
@@ -98,21 +115,29 @@ def winners(
     hexes: "Shapes | Layout | None" = None,
     colours: Colours = None,
 ) -> Axes:
-    """Each area in the colour of the option most likely to lead: pale where that is in doubt."""
+    """Each area in the colour of the option most likely to lead: striped where that is in doubt."""
     views.refuse_mean(result)
     if (source := boundaries if hexes is None else hexes) is None:
         raise InputError("winners", "there is nothing to draw on", "Give boundaries or hexes.")
     layout = outlines(source) if hexes is None else hexagons(source)
     table, shades = views.leaders(result), palette(result, colours=colours)
-    fills = [
-        tint(shades[option], 1 if chance >= LIKELY else 0.45)
-        for option, chance in zip(table["option"], table["p_win"], strict=True)
-    ]
+    fills, doubtful = table["option"].map(shades).tolist(), (table["p_win"] < LIKELY).to_numpy()
     rows = layout.rows(table["area"].tolist())
     ax = _draw(ax, layout, [fills[row] if row >= 0 else BLANK for row in rows], 0.7)
+    # Stripes, because a paler colour could be taken for another option's.
+    striped = [
+        path for path, row in zip(layout.paths, rows, strict=True) if row >= 0 and doubtful[row]
+    ]
+    ax.add_collection(
+        PathCollection(
+            striped, facecolors="none", edgecolors="#ffffffb0", linewidths=0, hatch="/" * 7
+        )
+    )
     led = table["option"].value_counts()
     key = {f"{option} ({count:,})": shades[str(option)] for option, count in led.items()}
     legend(ax, key | ({"No estimate": BLANK} if (rows < 0).any() else {}), "s")
-    if (table["p_win"] < LIKELY).any() and (box := ax.get_legend()):
-        box.set_title(f"Pale: under a {LIKELY:.0%} chance of leading", FontProperties(size=SMALL))
+    if striped and (box := ax.get_legend()):
+        box.set_title(
+            f"Striped: under a {LIKELY:.0%} chance of leading", FontProperties(size=SMALL)
+        )
     return ax

@@ -146,7 +146,7 @@ def section(result: Opinion, look: Look) -> Section:
     words = findings(result, look) + groups.widest_gap(result, variables)
     made = Section("Opinion by area", basis(result), words, records={"": result.record})
     made.pictures += _maps(result, look)
-    if several and hasattr(result, "seat_draws") and not views.is_mean(result):
+    if several and not views.is_mean(result):
         caption = "The taller the shape, the likelier that number."
         made.pictures.append(
             draw("How many areas each leads in", caption, plot.seats, result, colours=colours)
@@ -173,7 +173,7 @@ def section(result: Opinion, look: Look) -> Section:
         *_area_tables(result, look),
         *groups.group_table(result, variables),
     ]
-    if several and hasattr(result, "raw") and len(result.raw()):
+    if several and len(result.raw()):
         caption = (
             "An area with few respondents has a noisy raw figure. The model pulls it towards "
             "similar areas, and corrects for who answered."
