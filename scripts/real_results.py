@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from common import FORMULAS, data, read
+from common import data, read
 
 import mrp_ei
 import poststrat
@@ -24,22 +24,25 @@ def north_carolina():
 
 def michigan_2006():
     formula = "~ bs(age, df=4) + sex + C(household) + primary_2004 + primary_2002 + general_2002"
-    tables = data("michigan_2006", "voters"), data("michigan_2006", "results")
+    tables = read("michigan_2006", "voters"), data("michigan_2006", "results")
     return mrp_ei.exit_poll(formula, *tables, by=["sex", "household", "primary_2004"])
 
 
-def _opinion(name, formula, by):
-    survey, frame, areas = (data(name, table) for table in ("survey", "frame", "areas"))
-    return mrp_ei.estimate(formula, survey, frame, areas=areas, by=by)
+def _opinion(name, formula, **options):
+    survey, frame, areas, past = (
+        data(name, t) for t in ("survey", "frame", "areas", "past_results")
+    )
+    return mrp_ei.estimate(formula, survey, frame, areas=areas, past_results=past, **options)
 
 
 def us_2020():
-    formula = "vote ~ sex + dem_2party_2016 + (1|eth) + (1|educ) + (1|age) + (1|region) + (1|area)"
-    return _opinion("us_2020", formula, ["sex", "age", "educ", "eth"])
+    formula = "vote ~ sex + (1|eth) + (1|educ) + (1|age) + (1|region) + (1|area)"
+    return _opinion("us_2020", formula, by=["sex", "age", "educ", "eth"])
 
 
 def scotland_2021():
-    return _opinion("scotland_2021", FORMULAS["scotland_2021"], ["age", "gender", "quals"])
+    formula = "vote ~ gender + ethnicity + (1|age) + (1|quals) + (1|area)"
+    return _opinion("scotland_2021", formula, exclude=["DNV"], by=["age", "gender", "quals"])
 
 
 def gb_simulated():
@@ -65,4 +68,6 @@ def gb_simulated():
     survey["vote"] = shares.columns[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
     formula = "vote ~ sex + house_owned + qual_none + (1|age) + (1|educ) + (1|region) + (1|area)"
     areas = data("gb_2010_2019", "areas")
-    return mrp_ei.estimate(formula, survey, frame, areas=areas, by=["sex", "age", "educ"])
+    return mrp_ei.estimate(
+        formula, survey, frame, areas=areas, exclude=["did_not_vote"], by=["sex", "age", "educ"]
+    )

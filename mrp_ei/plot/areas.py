@@ -16,6 +16,8 @@ from poststrat import InputError
 
 # Up to this many areas are all named; of more, this many are, at even steps.
 MOST_NAMED, SOME_NAMED = 75, 25
+# With more bars than this, a histogram of draws is mostly noise.
+MOST_BARS = 40
 
 
 def ranked(
@@ -59,14 +61,16 @@ def seats(
     options = [str(drawn.labels["option"].iloc[i]) for i in order]
     lower, upper = drawn.interval(result.record.settings["level"])
     ax, areas = canvas(ax, 1.1 + 0.6 * len(order)), round(drawn.point.sum())
-    lines = []
+    lines: dict[float, str] = {}
     for row, (i, option) in enumerate(zip(order, options, strict=True)):
         won = drawn.values[i].round().astype(int)
-        times, edges = np.bincount(won - won.min()), np.arange(won.min(), won.max() + 2) - 0.5
+        step = 1 + int(np.ptp(won)) // MOST_BARS
+        times = np.bincount((won - won.min()) // step)
+        edges = won.min() - 0.5 + step * np.arange(len(times) + 1)
         top = row + 0.35 - 0.75 * times / times.max()
-        ax.stairs(top, edges, baseline=row + 0.35, fill=True, color=shades[option])
+        ax.stairs(top, edges, baseline=row + 0.35, fill=True, color=shades[option], lw=0.5)
         ax.axhline(row + 0.35, color=MUTED, linewidth=0.4)
-        lines.append(f"{number(drawn.point[i])} ({whole_span(lower[i], upper[i])})")
+        lines[row] = f"{number(drawn.point[i])} ({whole_span(lower[i], upper[i])})"
     margin_notes(ax, f"Mean ({views.interval_name(result)})", lines)
     majority = areas // 2 + 1
     ax.axvline(majority - 0.5, color=INK, linewidth=0.8, linestyle="--")

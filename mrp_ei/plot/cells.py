@@ -110,7 +110,7 @@ def polarisation(
     title = f"Support in each group, with {views.interval_name(one)}"
     cells = pd.concat(parts, ignore_index=True)
     ax = dots(ax, cells, list(gaps), {name: shades[name] for name in pair}, title)
-    margin_notes(ax, "Gap in points", list(gaps.values()))
+    margin_notes(ax, "Gap in points", dict(enumerate(gaps.values())))
     return ax
 
 

@@ -12,6 +12,8 @@ from mrp_ei.plot.style import INK
 from poststrat import InputError, labels
 
 MOST_GROUPS, MOST_TERMS = 40, 24
+# A spline's coefficients mean nothing one by one.
+_BASIS = r"(?:bs|cr|cc|poly)\("
 Names = str | Sequence[str] | None
 
 
@@ -68,7 +70,10 @@ def group_bars(
 
 def term_names(table: pd.DataFrame) -> pd.Series:
     """One name for each row of a table of coefficients."""
-    return table["term"].where(table["level"] == "", table["term"] + ": " + table["level"])
+    terms = table["term"].str.replace(
+        r"^(?:C\()?([^()\[\]]+)\)?\[([^\]]*)\]$", r"\1: \2", regex=True
+    )
+    return terms.where(table["level"] == "", terms.str.removeprefix("1|") + ": " + table["level"])
 
 
 def coefficients(
@@ -79,7 +84,7 @@ def coefficients(
     most: int = MOST_TERMS,
     colours: Colours = None,
 ) -> Axes:
-    """Effects on the options' logits, without the intercept or terms with more than `most` levels.
+    """Effects on the options' logits, without the intercept, splines or terms of many levels.
 
     Of more than `most` coefficients, those furthest from zero for their sd are shown.
     """
@@ -87,6 +92,7 @@ def coefficients(
     table = table[table["option"].isin(chosen)]
     levels = table.groupby("term")["level"].transform("nunique")
     wanted = (table["term"] != "Intercept") & (levels <= most)
+    wanted &= ~table["term"].str.match(_BASIS)
     table = table[wanted] if wanted.any() else table
     table = table.assign(row=term_names(table), series=table["option"], share=table["effect"])
     strength = (table["effect"] / table["sd"]).abs().groupby(table["row"], sort=False).max()

@@ -26,8 +26,8 @@ BLANK = "#f4f4f4"
 MOST_LABELLED, SHORT = 100, 3
 
 
-def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], below: float) -> Axes:
-    """Fill the shapes, leaving `below` inches for a key."""
+def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], strong: bool) -> Axes:
+    """Fill the shapes, leaving room for a key. `strong` colours need white borders."""
     corners = np.vstack(
         [*(path.vertices for path in layout.paths), *(box[:2] for box in layout.insets)]
     )
@@ -36,8 +36,13 @@ def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], below: float) -
         high - low,
         WIDTH if ax is None else ax.figure.bbox.width / ax.figure.dpi,
     )
-    ax = canvas(ax, room * min(height / width, 1.25 if len(fills) > 100 else 1) + below)
-    edge, line = ("white", 0.6) if layout.hexagonal else ("#555555", 0.2)
+    ax = canvas(
+        ax, room * min(height / width, 1 if layout.hexagonal and len(fills) <= 100 else 1.25) + 0.75
+    )
+    edge, line = (
+        ("white" if layout.hexagonal or strong else "#555555"),
+        (0.6 if layout.hexagonal else 0.25),
+    )
     line *= room / WIDTH * (0.6 if len(fills) > 200 else 1.5)
     ax.add_collection(
         PathCollection(layout.paths, facecolors=fills, edgecolors=edge, linewidths=line)
@@ -83,13 +88,14 @@ def choropleth(
     shades = ramp(palette(result, colours=colours)[option])
     scale = ScalarMappable(Normalize(values.min(), max(values.max(), values.min() + 1e-3)), shades)
     rgba = scale.to_rgba(values)
-    ax = _draw(ax, layout, [to_hex(rgba[row]) if row >= 0 else BLANK for row in rows], 0.8)
+    ax = _draw(ax, layout, [to_hex(rgba[row]) if row >= 0 else BLANK for row in rows], False)
     key = ax.inset_axes((0.1, -0.06, 0.8, 0.03))
     ax.figure.colorbar(scale, cax=key, orientation="horizontal")
     mean = views.is_mean(result)
     measure(key.xaxis, "", not mean)
     key.set_xlabel(text("Mean" if mean else option, 28), fontsize=SMALL + 1.5)
     key.grid(False)
+    key.locator_params(nbins=4)
     key.tick_params(labelsize=SMALL, length=2, color=MUTED)
     key.spines[:].set_visible(False)
     return ax
@@ -123,14 +129,14 @@ def winners(
     table, shades = views.leaders(result), palette(result, colours=colours)
     fills, doubtful = table["option"].map(shades).tolist(), (table["p_win"] < LIKELY).to_numpy()
     rows = layout.rows(table["area"].tolist())
-    ax = _draw(ax, layout, [fills[row] if row >= 0 else BLANK for row in rows], 0.7)
+    ax = _draw(ax, layout, [fills[row] if row >= 0 else BLANK for row in rows], True)
     # Stripes, because a paler colour could be taken for another option's.
     striped = [
         path for path, row in zip(layout.paths, rows, strict=True) if row >= 0 and doubtful[row]
     ]
     ax.add_collection(
         PathCollection(
-            striped, facecolors="none", edgecolors="#ffffffb0", linewidths=0, hatch="/" * 7
+            striped, facecolors="none", edgecolors="#ffffff90", linewidths=0, hatch="/" * 7
         )
     )
     led = table["option"].value_counts()

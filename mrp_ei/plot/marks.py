@@ -42,18 +42,14 @@ def dots(
         ax.scatter(table["share"], y, s=22, c=shades, zorder=3, linewidths=0, clip_on=False)
         for row in range(0, len(rows) if widest > 1 else 0, 2):
             ax.axhspan(row - 0.5, row + 0.5, color="#000000", alpha=0.035, linewidth=0)
-    if bars or widest == 1:
+    if (bars or widest == 1) and table["share"].notna().all():
         scale = Scale.of(table, shares)
-        for at, share, end in zip(y, table["share"], table["upper"], strict=True):
-            ax.annotate(
-                scale(share), (end, at), (5, 0), textcoords="offset points", va="center", size=SMALL
-            )
-        ax.margins(x=0.13)
+        words = map("{} ({})".format, map(scale, table["share"]), scale.spans(table))
+        margin_notes(ax, "", dict(zip(y, words, strict=True)))
     if shares:
         low, high = ax.get_xlim()
-        ax.set_xlim(low if table["lower"].min() < -1e-9 else 0, high)
-        if table["upper"].max() <= 1 + 1e-9:
-            ax.set_xlim(right=min(high, 1.1 if bars or widest == 1 else 1))
+        possible = table["lower"].min() > -1e-9, table["upper"].max() < 1 + 1e-9
+        ax.set_xlim(0 if possible[0] else low, min(high, 1) if possible[1] else high)
     name_rows(ax, rows)
     measure(ax.xaxis, title, shares)
     if len(colours) > 1 and not (table["row"] == table["series"]).all():
@@ -61,10 +57,10 @@ def dots(
     return ax
 
 
-def margin_notes(ax: Axes, heading: str, lines: Sequence[str]) -> None:
-    """A column of text to the right of the rows."""
+def margin_notes(ax: Axes, heading: str, lines: Mapping[float, str]) -> None:
+    """A column of text to the right of the plot, by height."""
     ax.text(1.04, 1.01, heading, transform=ax.transAxes, va="bottom", size=SMALL, color=MUTED)
-    for row, words in enumerate(lines):
+    for row, words in lines.items():
         ax.text(1.04, row, words, transform=ax.get_yaxis_transform(), va="center", size=SMALL + 0.5)
 
 

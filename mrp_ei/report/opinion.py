@@ -14,14 +14,20 @@ from mrp_ei.report.groups import stated
 from mrp_ei.report.parts import Gallery, Look, Picture, Section, Table, estimates, joined
 from mrp_ei.report.pictures import HALF, draw
 from mrp_ei.results.opinion import Opinion
-from poststrat.errors import plural
+from poststrat.errors import listing, plural
 
 MOST_MAPS, MOST_VARIABLES = 6, 3
 
 
 def basis(result: Opinion) -> str:
     respondents = plural(result.record.diagnostics["respondents"], "respondent")
-    return f"Estimates for {plural(len(result.model.frame.areas), 'area')}, from {respondents}"
+    areas, settings = plural(len(result.model.frame.areas), "area"), result.record.settings
+    words = f"Estimates for {areas}, from {respondents}"
+    if level := settings.get("calibrated"):
+        words += f", matched to known results by {level}"
+    if excluded := settings["exclude"]:
+        words += f". Shares leave out {listing(excluded)}"
+    return words
 
 
 def findings(result: Opinion, look: Look) -> list[str]:
@@ -191,9 +197,12 @@ def section(result: Opinion, look: Look) -> Section:
     made.caveats = [
         "These are a model's estimates, not counts. An area's figure rests mostly on people like "
         "its own in other areas, so a purely local cause can be missed.",
-        "If those who answered differ from those who did not in ways the model lacks, every area "
-        "is wrong in the same direction, and by more than the intervals may show.",
     ]
+    if not result.record.settings.get("calibrated"):
+        made.caveats.append(
+            "If those who answered differ from those who did not in ways the model lacks, every "
+            "area is wrong in the same direction, and by more than the intervals may show."
+        )
     for layout in filter(None, (look.outlines, look.hexagons)):
         made.caveats += filter(
             None, [layout.missing(views.by_area(result)["area"].unique().tolist())]
@@ -209,7 +218,7 @@ def section(result: Opinion, look: Look) -> Section:
 
 def _diagnostics(result: Opinion) -> list[str]:
     found, areas = result.record.diagnostics, len(result.model.frame.areas)
-    words = [f"The average area has {found['respondents'] / areas:,.0f} respondents."]
+    words = [f"The average area has {plural(round(found['respondents'] / areas), 'respondent')}."]
     if (effective := found.get("effective_respondents", 0)) and effective < 0.99 * found[
         "respondents"
     ]:

@@ -25,9 +25,9 @@ def basis(result: ExitPoll) -> str:
 
 def findings(result: ExitPoll) -> list[str]:
     rows = views.overall(result).head(4)[["option", "share"]].to_numpy().tolist()
-    counted = joined([f"{option} {percent(share, 1)}" for option, share in rows])
+    counted = joined([f"{percent(share, 1)} “{option}”" for option, share in rows])
     return [
-        f"The overall result is {counted}.",
+        f"Overall, the count was {counted}.",
         *groups.widest_gap(result, result.record.settings["by"]),
     ]
 

@@ -1,18 +1,19 @@
 """The sections on transfer tables: one result, several methods, or several contests."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from mrp_ei import plot
 from mrp_ei.inputs.districts import OTHER
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance, people
 from mrp_ei.report.groups import stated
-from mrp_ei.report.parts import Look, Picture, Section, Table, estimates, joined
+from mrp_ei.report.parts import Look, Picture, Section, Table, estimates
 from mrp_ei.report.pictures import draw
 from mrp_ei.results.transfers import Transfers, stacked
-from poststrat.errors import plural
+from poststrat.errors import listing, plural
 
 MOST_STATED = 3
 _SOURCES = {"estimate": "the survey", "exit-poll": "the exit poll"}
@@ -31,7 +32,10 @@ def basis(result: Transfers) -> str:
     units, districts = result.record.diagnostics["units"], len(result.districts)
     source = _SOURCES.get(result.method, f"the totals of {plural(units, 'unit')}")
     where = f" for {plural(districts, 'district')}" if districts > 1 else ""
-    return f"{'Bounds' if result.method == 'bounds' else 'Estimates'}{where}, from {source}"
+    words = f"{'Bounds' if result.method == 'bounds' else 'Estimates'}{where}, from {source}"
+    excluded = result.record.settings["exclude"]
+    # Candidates left out by `among` can run to hundreds.
+    return words + (f". Shares leave out {listing(excluded)}" if excluded else "")
 
 
 def _is_between_parties(result: Transfers) -> bool:
@@ -131,8 +135,7 @@ def _pictures(result: Transfers, look: Look) -> list[Picture]:
     pictures, between = [], _is_between_parties(result)
     rows = views.grid(result, None, views.MOST).rows
 
-    def add(title: str, caption: str, function: object) -> None:
-        assert callable(function)
+    def add(title: str, caption: str, function: Callable[..., Axes]) -> None:
         pictures.append(draw(title, caption, function, result, colours=look.colours))
 
     if _is_drawable(result):
@@ -181,8 +184,6 @@ def section(result: Transfers, look: Look, name: str = "") -> Section:
             "Totals never show what any one person did. The tables assume that people behave "
             "alike across units, except in the ways modelled, and small rows are the least certain."
         ]
-    if excluded := result.record.settings["exclude"]:
-        made.caveats.append(f"Shares leave out {joined(excluded)}.")
     return made
 
 
@@ -212,7 +213,7 @@ def _methods(results: Mapping[str, Transfers], look: Look) -> Section:
         results, key=lambda name: (results[name].method == "auto", _is_drawable(results[name]))
     )
     made = section(results[lead], look)
-    made.basis += f", by the method “{lead}” unless another is named"
+    made.basis += f". The method is “{lead}” unless another is named"
     caption = "The largest cells. Where methods disagree, the answer depends on their assumptions."
     ordered = {lead: results[lead], **results}
     made.pictures.append(draw("The methods compared", caption, plot.methods, ordered))
