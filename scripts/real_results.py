@@ -1,4 +1,4 @@
-"""Results on the real data, as the arguments of a report for each data set."""
+"""Results on the real data, for write_reports.py."""
 
 import numpy as np
 import pandas as pd

@@ -25,7 +25,7 @@ _NEUTRAL = {OTHER: GREY, REST: GREY, ENTERED: "#666666", LEFT: "#444444"}
 # A Green party drawn in orange would mislead.
 _NAMED = {"blue": SAFE[0], "red": SAFE[1], "green": SAFE[2], "orange": SAFE[3], "yellow": SAFE[9]}
 # Defaults nearer than this to one of the user's colours, in RGB, are passed over.
-ALIKE = 0.3
+ALIKE = 0.25
 
 
 def palette(*results: Shown, colours: Colours = None) -> dict[str, str]:

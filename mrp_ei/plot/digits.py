@@ -31,7 +31,7 @@ def number(value: float, places: int = 0) -> str:
 
 def whole_span(lower: float, upper: float) -> str:
     """An interval for a number of things, widened to whole numbers."""
-    return f"{number(math.floor(lower))} to {number(math.ceil(upper))}"
+    return Scale(shares=False).span(math.floor(lower), math.ceil(upper))
 
 
 def people(count: float) -> str:

@@ -9,6 +9,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
+from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
 
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, ramp
@@ -47,9 +48,10 @@ def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], strong: bool) -
     ax.add_collection(
         PathCollection(layout.paths, facecolors=fills, edgecolors=edge, linewidths=line)
     )
-    margin = 0.01 * max(width, height)
-    ax.set(xlim=(low[0] - margin, high[0] + margin), ylim=(low[1] - margin, high[1] + margin))
-    ax.set_aspect("equal")
+    ax.update_datalim([low, high])
+    ax.margins(0.01)
+    # Widening the limits, not shrinking the Axes, keeps the key where the layout put it.
+    ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
     if layout.hexagonal and len(fills) <= MOST_LABELLED and max(map(len, layout.areas)) <= SHORT:
         size = min(SMALL + 1, 24 * room / max(width, height))
@@ -72,6 +74,12 @@ def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], strong: bool) -
     return ax
 
 
+def _inches_below(ax: Axes) -> Transform:
+    """Across in fractions of the Axes, and up in inches from its foot."""
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)
+    return blended_transform_factory(ax.transAxes, inches)
+
+
 def choropleth(
     result: Opinion,
     ax: Axes | None = None,
@@ -89,7 +97,7 @@ def choropleth(
     scale = ScalarMappable(Normalize(values.min(), max(values.max(), values.min() + 1e-3)), shades)
     rgba = scale.to_rgba(values)
     ax = _draw(ax, layout, [to_hex(rgba[row]) if row >= 0 else BLANK for row in rows], False)
-    key = ax.inset_axes((0.1, -0.06, 0.8, 0.03))
+    key = ax.inset_axes((0.15, -0.18, 0.7, 0.1), transform=_inches_below(ax))
     ax.figure.colorbar(scale, cax=key, orientation="horizontal")
     mean = views.is_mean(result)
     measure(key.xaxis, "", not mean)

@@ -76,4 +76,4 @@ def diagonal(ax: Axes, values: pd.DataFrame) -> None:
 def bubbles(sizes: pd.Series) -> pd.Series:
     """Marker areas in proportion to `sizes`, and smaller where there are many."""
     largest = float(np.clip(2500 / np.sqrt(len(sizes)), 25, 160))
-    return (largest * sizes / sizes.max()).clip(lower=2)
+    return (sizes * (largest / float(sizes.max()))).clip(lower=2)

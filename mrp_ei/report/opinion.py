@@ -51,7 +51,9 @@ def findings(result: Opinion, look: Look) -> list[str]:
             f"most is {chance(seats['p_win'])}."
         )
         if close := int((led["p_win"] < LIKELY).sum()):
-            found[-1] += f" In {plural(close, 'area')}, no lead is {LIKELY:.0%} certain."
+            found[-1] += (
+                f" In {plural(close, 'area')}, no option has a {LIKELY:.0%} chance of leading."
+            )
     table = table[(table["upper"] > 0) | (not shares)]
     low, high = table.iloc[0], table.iloc[-1]
     found.append(

@@ -79,7 +79,7 @@ def findings(result: Transfers) -> list[str]:
     orders = ("largest", "next largest")
     for order, (_, move) in zip(orders, moves.nlargest(2, "count").iterrows(), strict=False):
         found.append(
-            f"The {order} move was from {move['from']} to {move['to']}: about "
+            f"The {order} estimated move is from {move['from']} to {move['to']}: about "
             f"{people(move['count'])} people, or {stated(move)} of the former."
         )
     return found
@@ -115,6 +115,7 @@ def _numbers(result: Transfers, table: pd.DataFrame) -> dict[str, list[str]]:
 
 def _tables(result: Transfers, look: Look) -> list[Table]:
     whole = _ordered(views.whole(result, None).summary())
+    whole = whole.sort_values(["from_size", "from", "count"], ascending=[True, True, False])
     names = {"From": whole["from"], "To": whole["to"]}
     tables = [Table.of("The whole table", names, _numbers(result, whole))]
     if result.method != "bounds" and _is_between_parties(result):
