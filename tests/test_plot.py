@@ -161,7 +161,7 @@ def test_maps_fill_each_shape_from_its_own_area():
     for path, fill in zip(marks.get_paths(), marks.get_facecolors(), strict=True):
         column, row = path.vertices.min(axis=0).astype(int)
         place = 4 * row + column + 1
-        assert to_hex(fill) == (colours[best[AREAS[place]]] if place < len(AREAS) else "#f4f4f4")
+        assert to_hex(fill) == (colours[best[AREAS[place]]] if place < len(AREAS) else "#dcdcdc")
     with pytest.raises(InputError, match="are not those of the estimates"):
         plot.choropleth(shown.opinion(), axes(), boundaries=shown.squares(["x", "y"]))
 

@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 from mrp_ei.plot.colours import SAFE, series
 from mrp_ei.plot.marks import diagonal
-from mrp_ei.plot.style import GRID, MUTED, canvas, legend, measure
+from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation.harness import Validation
 from mrp_ei.validation.scores import covered
@@ -85,11 +85,12 @@ def rank(table: pd.DataFrame, ax: Axes | None = None, *, bins: int = 10) -> Axes
         raise InputError("the table", "some ranks are blank or not from 0 to 1", remedy)
     ax, n = canvas(ax, 3.4), len(ranks)
     low, high = binom.interval(BAND, n, 1 / bins)
-    ax.axhspan(float(low) / n, float(high) / n, color=GRID, linewidth=0, zorder=0)
+    ax.hlines([float(low) / n, float(high) / n], 0, 1, INK, "--", linewidth=0.9, zorder=3)
     heights, edges = np.histogram(ranks, bins, (0, 1))
     ax.bar(edges[:-1], heights / n, 1 / bins, align="edge", color=SAFE[0], alpha=0.7, ec="white")
     ax.set_xlim(0, 1)
     measure(ax.xaxis, "Draws below the truth")
     measure(ax.yaxis, "Share of cases")
-    legend(ax, {"Observed": SAFE[0], f"{BAND:.0%} range if calibrated": GRID}, "s")
+    band = f"{BAND:.0%} range if calibrated"
+    legend(ax, {"Observed": SAFE[0], band: INK}, "s", {band: "--"})
     return ax

@@ -46,7 +46,7 @@ def densities(
     *,
     option: str | None = None,
     district: str | None = None,
-    most: int = 6,
+    most: int = views.MOST,
     colours: Colours = None,
 ) -> Axes:
     """The distribution of each from-option's share for one to-option, scaled to one height."""
@@ -67,7 +67,7 @@ def densities(
         curve = gaussian_filter1d(np.histogram(drawn[row], edges)[0].astype(float), width)
         seen = slice(*np.flatnonzero(curve > 0.002 * curve.max())[[0, -1]] + [0, 1])
         top = i + 0.35 - 0.8 * curve[seen] / curve.max()
-        ax.fill_between(x[seen], i + 0.35, top, color=shades[row], alpha=0.75, linewidth=0.8)
+        ax.fill_between(x[seen], i + 0.35, top, color=shades[option], alpha=0.75, linewidth=0.8)
         ax.axhline(i + 0.35, color=MUTED, linewidth=0.4)
     ax.set_xlim(edges[0], edges[-1])
     name_rows(ax, rows)
@@ -89,7 +89,7 @@ def polarisation(
     """
     contests = _named({"": result} if isinstance(result, Transfers) else result)
     one = next(iter(contests.values()))
-    names = groups or views.grid(one, district, views.MOST).rows[:2]
+    names = groups or views.grid(one, district, views.MOST).largest[:2]
     pair = tuple(dict.fromkeys(views.option_of(one, district, "from", name) for name in names))
     if len(pair) != 2:
         raise InputError("groups", "polarisation is between two groups", "Name two that differ.")

@@ -18,12 +18,12 @@ Colours: TypeAlias = Mapping[str, str] | None
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
 SAFE = (
     *("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"),
-    *("#332288", "#882255", "#999933", "#f0e442", "#44aa99", "#663300"),
+    *("#332288", "#882255", "#999933", "#663300", "#44aa99", "#f0e442"),
 )
 GREY, PALE = "#888888", "#bdbdbd"
 _NEUTRAL = {OTHER: GREY, REST: GREY, ENTERED: "#666666", LEFT: "#444444"}
 # A Green party drawn in orange would mislead.
-_NAMED = {"blue": SAFE[0], "red": SAFE[1], "green": SAFE[2], "orange": SAFE[3], "yellow": SAFE[9]}
+_NAMED = {"blue": SAFE[0], "red": SAFE[1], "green": SAFE[2], "orange": SAFE[3], "yellow": SAFE[11]}
 # Defaults nearer than this to one of the user's colours, in RGB, are passed over.
 ALIKE = 0.25
 

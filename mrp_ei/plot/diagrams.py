@@ -27,7 +27,10 @@ def flows(
     most: int = views.MOST,
     colours: Colours = None,
 ) -> Axes:
-    """Bands from each from-option to each to-option, as wide as the number of people."""
+    """Bands from each from-option to each to-option, as wide as the number of people.
+
+    They take the colour of the party that people came from, or else of the option they chose.
+    """
     views.refuse_bounds(result)
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
     sizes = table.values("count").fillna(0).to_numpy()
@@ -42,12 +45,12 @@ def flows(
     starts = left[:, None] + sizes.cumsum(axis=1) - sizes
     ends = right[None, :] + sizes.cumsum(axis=0) - sizes
     x = np.linspace(0, 1, 30)
-    bands, fills = [], []
+    bands, fills, between = [], [], views.is_between_parties(result)
     for flat in np.argsort(-sizes, axis=None):
         r, c = divmod(int(flat), sizes.shape[1])
         top = starts[r, c] + (ends[r, c] - starts[r, c]) * x * x * (3 - 2 * x)
         bands.append(np.column_stack([np.r_[x, x[::-1]], np.r_[top, top[::-1] + sizes[r, c]]]))
-        fills.append(shades[table.rows[r]])
+        fills.append(shades[table.rows[r] if between else table.columns[c]])
     ax.add_collection(PolyCollection(bands, facecolors=fills, alpha=0.5, linewidths=0))
     for side, word, align in ((-BAR, "From", "left"), (1 + BAR, "To", "right")):
         ax.text(side, -0.015, word, ha=align, va="bottom", fontsize=TEXT, color=MUTED)
@@ -65,7 +68,9 @@ def _bars(
     x = 1 + BAR / 2 if side else -BAR / 2
     ax.bar(x, sizes, BAR, tops, color=[shades[name] for name in names])
     words = [
-        f"{text(name, 17)}{chr(10) if size > 3 * LINE else ' '}{percent(size)}"
+        f"{text(name, 17, 3)}\n{percent(size)}"
+        if size > 3 * LINE
+        else f"{text(name, 17)} {percent(size)}"
         for name, size in zip(names, sizes, strict=True)
     ]
     # The nearest places to the bars' middles at which no two labels overlap.

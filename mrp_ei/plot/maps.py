@@ -1,6 +1,7 @@
 """Maps of opinion, on boundaries or on hexagons."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +10,12 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize, to_hex
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
-from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
+from matplotlib.transforms import (
+    Affine2DBase,
+    ScaledTranslation,
+    Transform,
+    blended_transform_factory,
+)
 
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, ramp
@@ -22,7 +28,7 @@ from poststrat.geography.boundaries import Shapes
 
 # A lead less likely than this is striped.
 LIKELY = 0.9
-BLANK = "#f4f4f4"
+BLANK = "#dcdcdc"
 # Hexagons are labelled if there are no more than this, and their labels are as short as `NY`.
 MOST_LABELLED, SHORT = 100, 3
 
@@ -76,7 +82,7 @@ def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], strong: bool) -
 
 def _inches_below(ax: Axes) -> Transform:
     """Across in fractions of the Axes, and up in inches from its foot."""
-    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)
+    inches = ax.figure.dpi_scale_trans + ScaledTranslation(0, 0, cast(Affine2DBase, ax.transAxes))
     return blended_transform_factory(ax.transAxes, inches)
 
 
@@ -139,12 +145,13 @@ def winners(
     rows = layout.rows(table["area"].tolist())
     ax = _draw(ax, layout, [fills[row] if row >= 0 else BLANK for row in rows], True)
     # Stripes, because a paler colour could be taken for another option's.
+    stripes = "/" * (4 if len(rows) <= MOST_LABELLED else 5)
     striped = [
         path for path, row in zip(layout.paths, rows, strict=True) if row >= 0 and doubtful[row]
     ]
     ax.add_collection(
         PathCollection(
-            striped, facecolors="none", edgecolors="#ffffff90", linewidths=0, hatch="/" * 7
+            striped, facecolors="none", edgecolors="#ffffffcc", linewidths=0, hatch=stripes
         )
     )
     led = table["option"].value_counts()

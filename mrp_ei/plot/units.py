@@ -51,7 +51,7 @@ def _cell(
         remedy = "Use the unsummed result of a method other than the regressions."
         raise InputError("the result", "it has no tables for units", remedy)
     table = views.grid(result, district, views.MOST)
-    group = views.option_of(result, district, "from", group or table.rows[0])
+    group = views.option_of(result, district, "from", group or table.largest[0])
     if option is None:
         own = views.grid(result, district, views.MOST, (group,)).values("count").loc[group]
         option = str(own.drop(views.REST, errors="ignore").idxmax())
@@ -76,7 +76,7 @@ def _cell(
     least, most = (ends[:, 0, 0] for ends in cell_bounds(x, y))
     units = units.assign(least=least, most=most, x=units["group"] / units["people"])
     everyone = "all " if result.record.settings["exclude"] else ""
-    title = f"Share of {everyone}{group} going to {option}"
+    title = f"Share of {everyone}{group} {'staying' if group == option else f'going to {option}'}"
     colour = palette(result, colours=colours)[option]
     return _Cell(group, option, colour, units.sort_values("x", kind="stable"), title)
 

@@ -121,12 +121,16 @@ def _by_size(cells: Draws, side: str) -> pd.Series:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """One transfer table of a size to draw. `cells` is its summary, indexed by from and to."""
+    """One transfer table of a size to draw. `cells` is its summary, indexed by from and to.
+
+    `rows` and `columns` are in the order to draw them, and `largest` has the rows by size.
+    """
 
     result: Transfers
     cells: pd.DataFrame
     rows: list[str]
     columns: list[str]
+    largest: list[str]
 
     def values(self, column: str) -> pd.DataFrame:
         return self.cells[column].unstack().reindex(index=self.rows, columns=self.columns)
@@ -159,11 +163,20 @@ def grid(result: Transfers, district: str | None, most: int, keep: tuple[str, ..
         cells.groupby(side)["count"].sum().sort_values(ascending=False).index.tolist()
         for side in ("from", "to")
     )
-    rows.sort(key=lambda row: row in (OTHER, REST))
+    rows = largest = sorted(rows, key=lambda row: row in (OTHER, REST))
+    # Bands, such as ages, have an order of their own.
+    if all(re.search(r"\d", row) or row == REST for row in rows):
+        rows = sorted(rows, key=lambda row: (row == REST, labels.natural(row)))
     party = dict(total.parties[["to", "party"]].to_numpy().tolist())
     place = {row: i for i, row in enumerate(rows)}
     columns.sort(key=lambda c: (c in (OTHER, REST), place.get(party.get(c, c), len(rows))))
-    return Grid(total, cells.set_index(["from", "to"]), rows, columns)
+    return Grid(total, cells.set_index(["from", "to"]), rows, columns, largest)
+
+
+def is_between_parties(result: Transfers) -> bool:
+    """Whether rows are earlier choices that people can keep, and not groups of people."""
+    total = whole(result, None)
+    return len(set(total.parties["party"]) & set(total.counts.labels["from"]) - {OTHER}) > 1
 
 
 def option_of(result: Transfers, district: str | None, side: str, name: str) -> str:

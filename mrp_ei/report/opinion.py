@@ -50,6 +50,10 @@ def findings(result: Opinion, look: Look) -> list[str]:
             f"({whole_span(seats['lower'], seats['upper'])}), and its chance of leading in the "
             f"most is {chance(seats['p_win'])}."
         )
+        if seats["sd"] == 0:
+            found[-1] = (
+                f"{seats['option']} leads in {seats['seats']:,.0f} of the {len(led):,} areas."
+            )
         if close := int((led["p_win"] < LIKELY).sum()):
             found[-1] += (
                 f" In {plural(close, 'area')}, no option has a {LIKELY:.0%} chance of leading."

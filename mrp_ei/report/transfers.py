@@ -6,7 +6,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mrp_ei import plot
-from mrp_ei.inputs.districts import OTHER
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance, people
 from mrp_ei.report.groups import stated
@@ -38,12 +37,6 @@ def basis(result: Transfers) -> str:
     return words + (f". Shares leave out {listing(excluded)}" if excluded else "")
 
 
-def _is_between_parties(result: Transfers) -> bool:
-    """Whether rows are earlier choices that people can keep, and not groups of people."""
-    whole = views.whole(result, None)
-    return len(set(whole.parties["party"]) & set(whole.counts.labels["from"]) - {OTHER}) > 1
-
-
 def _is_drawable(result: Transfers) -> bool:
     counts = views.grid(result, None, views.MOST).cells["count"]
     return result.method != "bounds" and bool((counts > -1e-6).all())
@@ -56,16 +49,17 @@ def findings(result: Transfers) -> list[str]:
     tops = (
         cells.sort_values("lower" if result.method == "bounds" else "count").groupby("from").last()
     )
-    tops = tops.reindex(table.rows[:MOST_STATED]).dropna(subset="to")
+    tops = tops.reindex(table.largest[:MOST_STATED]).dropna(subset="to")
     if result.method == "bounds":
         return [
             f"Of those counted as “{row}”, {Scale().span(top['lower'], top['upper'])} must have "
             f"gone to {top['to']}."
             for row, top in tops.iterrows()
         ]
-    if not _is_between_parties(result):
+    if not views.is_between_parties(result):
         found = [
-            f"Of those counted as “{row}”, the largest share went to {top['to']}: {stated(top)}."
+            f"Of those counted as “{row}”, the largest estimated share went to {top['to']}: "
+            f"{stated(top)}."
             for row, top in tops.iterrows()
         ]
         return found + _polarised(table)
@@ -86,10 +80,10 @@ def findings(result: Transfers) -> list[str]:
 
 
 def _polarised(table: views.Grid) -> list[str]:
-    if len(table.rows) < 2 or views.REST in table.rows[:2]:
+    if len(table.largest) < 2 or views.REST in table.largest[:2]:
         return []
     pairs = table.result.polarisation().set_index(["group", "versus"])
-    first, second = table.rows[:2]
+    first, second = table.largest[:2]
     return [
         f"The chance that “{first}” and “{second}” have different first choices is "
         f"{chance(pairs['p_polarised'][first, second])}."
@@ -118,7 +112,7 @@ def _tables(result: Transfers, look: Look) -> list[Table]:
     whole = whole.sort_values(["from_size", "from", "count"], ascending=[True, True, False])
     names = {"From": whole["from"], "To": whole["to"]}
     tables = [Table.of("The whole table", names, _numbers(result, whole))]
-    if result.method != "bounds" and _is_between_parties(result):
+    if result.method != "bounds" and views.is_between_parties(result):
         loyal = result.loyalty(["from"]).sort_values("loyal", ascending=False)
         numbers = estimates(loyal, "Stayed", views.interval_name(result), column="loyal")
         tables.append(Table.of("Loyalty, where the party stood", {"From": loyal["from"]}, numbers))
@@ -133,8 +127,8 @@ def _tables(result: Transfers, look: Look) -> list[Table]:
 
 
 def _pictures(result: Transfers, look: Look) -> list[Picture]:
-    pictures, between = [], _is_between_parties(result)
-    rows = views.grid(result, None, views.MOST).rows
+    pictures, between = [], views.is_between_parties(result)
+    rows = views.grid(result, None, views.MOST).largest
 
     def add(title: str, caption: str, function: Callable[..., Axes]) -> None:
         pictures.append(draw(title, caption, function, result, colours=look.colours))
@@ -164,7 +158,7 @@ def _checks(result: Transfers, look: Look) -> list[Picture]:
         return []
     caption = "These limits follow from arithmetic alone. Short lines pin the answer down."
     checks = [("What each unit's totals allow", caption, plot.unit_bounds)]
-    if not _is_between_parties(result):
+    if not views.is_between_parties(result):
         caption = "Each unit's truth lies on its line. Where the lines cross, the units agree."
         checks.append(("Tomography", caption, plot.tomography))
     if result.method != "bounds":
@@ -202,8 +196,8 @@ def sections(results: Mapping[str, Transfers], look: Look) -> list[Section]:
     if same and len({result.method for result in results.values()}) == len(results):
         return [_methods(results, look)]
     made = [section(result, look, name) for name, result in results.items()]
-    pair = views.grid(first, None, views.MOST).rows[:2]
-    shared = all(set(pair) <= set(views.grid(r, None, views.MOST).rows) for r in others)
+    pair = views.grid(first, None, views.MOST).largest[:2]
+    shared = all(set(pair) <= set(views.grid(r, None, views.MOST).largest) for r in others)
     if shared and len(set(pair) - {views.REST}) == 2 and all(map(_is_drawable, results.values())):
         made.insert(0, _contests(results, pair, look))
     return made
