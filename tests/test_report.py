@@ -25,7 +25,8 @@ SAVED = Path(__file__).parent / "saved"
 
 def tables(path):
     data = re.search(r'id="data">(.*?)</script>', path.read_text("utf-8"), re.S)[1]
-    return {table["title"]: table["rows"] for table in json.loads(data)["tables"]}
+    data = json.loads(data)
+    return {t["title"]: np.array(data["texts"])[t["rows"]].tolist() for t in data["tables"]}
 
 
 def findings(path):

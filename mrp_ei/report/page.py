@@ -91,19 +91,14 @@ def write(
     if frame is not None:
         sections.append(polls.frame_section(frame))
     _add_remarks(sections)
-    tables = [(section, table) for section in sections for table in section.tables]
     page = (
         _templates()
         .get_template("report.html")
         .render(
             title=title or "How people voted",
             sections=sections,
-            data={
-                "tables": [vars(table) | {"section": section.title} for section, table in tables],
-                "colours": look.colours,
-                "firstRows": FIRST_ROWS,
-            },
-            has_places=any(table.card for _, table in tables),
+            data=_data(sections, look),
+            has_places=any(table.card for section in sections for table in section.tables),
             warned=any(record.warnings for s in sections for record in s.records.values()),
             levels=sorted({f"{100 * r.record.settings['level']:g}%" for r in single}),
             first_rows=FIRST_ROWS,
@@ -114,6 +109,26 @@ def write(
         (folder / path.name).write_text(page, encoding="utf-8")
         (folder / path.name).replace(path)
     return path
+
+
+def _data(sections: list[Section], look: Look) -> dict[str, object]:
+    """What the page's script needs. Each cell is a place in `texts`, as most texts repeat."""
+    texts: dict[str, int] = {}
+    tables = [
+        vars(table)
+        | {
+            "section": section.title,
+            "rows": [[texts.setdefault(cell, len(texts)) for cell in row] for row in table.rows],
+        }
+        for section in sections
+        for table in section.tables
+    ]
+    return {
+        "tables": tables,
+        "texts": list(texts),
+        "colours": look.colours,
+        "firstRows": FIRST_ROWS,
+    }
 
 
 def _check(result: object) -> None:

@@ -11,8 +11,8 @@ from mrp_ei.plot.layout import Layout
 from mrp_ei.results.record import Record
 from poststrat import labels
 
-# About 3 MB. The output files have every row.
-MOST_ROWS = 50_000
+# About 2 MB. The output files have every row.
+MOST_ROWS = 100_000
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 "use strict";
 // Users' labels reach the page only as text nodes, never as markup.
-const { tables, colours, firstRows } = JSON.parse(document.getElementById("data").textContent);
+const data = JSON.parse(document.getElementById("data").textContent);
+const { tables, colours, firstRows } = data;
+for (const table of tables) table.rows = table.rows.map((row) => row.map((i) => data.texts[i]));
 const MORE_ROWS = 200;
 // A table up to this long, such as one row for each constituency, is printed whole.
 const MOST_PRINTED = 700;
