@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mrp_ei.rxc.api import transfers
     from mrp_ei.rxc.comparison import compare
     from mrp_ei.rxc.contests import contests
+    from mrp_ei.validation.exit_polls import validate_exit_poll
     from mrp_ei.validation.harness import validate
     from mrp_ei.validation.scores import score
     from mrp_ei.workflow.project import run
@@ -30,6 +31,7 @@ _HOMES = {
     "compare": "mrp_ei.rxc.comparison",
     "contests": "mrp_ei.rxc.contests",
     "validate": "mrp_ei.validation.harness",
+    "validate_exit_poll": "mrp_ei.validation.exit_polls",
     "estimate": "mrp_ei.mrp.api",
     "exit_poll": "mrp_ei.exitpoll.api",
     "load": "mrp_ei.loading",
@@ -54,6 +56,7 @@ __all__ = [
     "score",
     "transfers",
     "validate",
+    "validate_exit_poll",
 ]
 
 

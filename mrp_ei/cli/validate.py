@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mrp_ei.cli.options import (
+    Columns,
     Level,
     Out,
     Pool,
@@ -13,8 +14,21 @@ from mrp_ei.cli.options import (
     argument,
     file,
     option,
+    shared_settings,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
+
+_POLL_SETTINGS = (
+    "voters",
+    "results",
+    "formula",
+    "by",
+    "model",
+    "replications",
+    "folds",
+    "scheduler",
+    "scratch",
+)
 
 
 def validate(
@@ -35,16 +49,52 @@ def validate(
     pool: Pool = True,
     parties: Annotated[bool, option("Use party labels.", "--parties/--no-parties")] = True,
     survey_size: Annotated[int, option("Add a survey simulated from the truth.")] = 0,
+    voters: Annotated[Path | None, file("Test an exit poll on this voter file instead.")] = None,
+    results: Annotated[Path | None, file("With --voters: votes in each unit.")] = None,
+    formula: Annotated[str | None, option("With --voters: as for exit-poll.")] = None,
+    by: Annotated[
+        list[str] | None, option("With --voters: groups to score.", metavar="COL")
+    ] = None,
+    model: Annotated[str | None, option("With --voters: full or averaged-binomial.")] = None,
+    abstain: Annotated[bool, option("--voters also lists non-voters.", "--abstain")] = False,
+    replications: Annotated[int | None, option("With --voters: simulations (100).")] = None,
+    folds: Annotated[int | None, option("With --voters: folds of units (5; 0 for none).")] = None,
+    scheduler: Annotated[str | None, option("With --voters: Dask.", metavar="ADDRESS")] = None,
+    scratch: Annotated[str | None, option("With --voters: working files.", metavar="DIR")] = None,
+    columns: Columns = None,
     seed: Seed = DEFAULT_SEED,
     level: Level = DEFAULT_LEVEL,
 ) -> None:
-    """Score transfer estimates against known tables. Run it again to resume."""
+    """Score transfer estimates against known tables, or test an exit poll on its voter file."""
+    given = {name: value for name, value in locals().items() if value is not None}
     import mrp_ei
     from mrp_ei import datasets
     from mrp_ei.cli import display
 
+    from mrp_ei.results.folder import check_folder
+
+    of_poll = {name: given[name] for name in _POLL_SETTINGS if name in given} | (
+        {"abstain": True} if abstain else {}
+    )
+    if of_poll or columns:
+        if not (voters and results and formula):
+            raise typer.BadParameter("an exit poll needs --voters, --results and --formula")
+        if any(
+            (data, download, method, estimates, merge_below, survey_size, not pool, not parties)
+        ):
+            raise typer.BadParameter(
+                "the options for transfers do not apply", param_hint="--voters"
+            )
+        check_folder(out, "validate")
+        shared = shared_settings(seed, level, columns)._options()
+        tested = mrp_ei.validate_exit_poll(**of_poll, **shared)
+        tested.save(out)
+        typer.echo("\n".join([repr(tested), *tested.record.notes]))
+        for warning in tested.record.warnings:
+            typer.echo(f"Warning: {warning}")
+        return display.written(out)
     if not (data or download):
-        raise typer.BadParameter("give a folder or file, or --download", param_hint="DATA")
+        raise typer.BadParameter("give a folder or file, --download or --voters", param_hint="DATA")
     found = mrp_ei.validate(
         [*(data or []), *([datasets.download(out)] if download else [])],
         methods=method or ["auto"],

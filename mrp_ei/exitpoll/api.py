@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ from mrp_ei.exitpoll.people import Placer
 from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
 from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.formula import parse
+from mrp_ei.inference.terms import Term
 from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.returns import Returns, reconcile
@@ -39,10 +42,15 @@ from poststrat.labels import listed
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A coded voter file beside its results. `within` is the covariance within units."""
+    """A coded voter file beside its results.
+
+    `spread` is the covariance of the personal columns over all voters. `unidentified` are the
+    terms that hardly vary between units.
+    """
 
     totals: Totals
-    within: Floats
+    spread: Floats
+    unidentified: list[Term]
     folder: Path
     inputs: dict[str, dict[str, str]]
     notes: list[str]
@@ -77,7 +85,12 @@ def prepared(
         inputs = {"voters": {"name": file.name, "sha256": file.sha256}} | fingerprints(
             results=table
         )
-        yield Prepared(totals, within, folder, inputs, notes + blanks, warnings)
+        apart = means - context.centre
+        spread = within + (apart.T * returns.people) @ apart / returns.people.sum()
+        counted = returns.counted
+        weak = unsorted(means[counted], within, returns.people[counted], coding.spans)
+        unidentified = list(compress(coding.personal, weak))
+        yield Prepared(totals, spread, unidentified, folder, inputs, notes + blanks, warnings)
 
 
 def exit_poll(
@@ -114,7 +127,8 @@ def exit_poll(
     with prepared(formula, voters, results, wanted, *reading) as ready:
         totals, inputs, warnings = ready.totals, ready.inputs, ready.warnings
         passes, returns, coding = totals.passes, totals.returns, totals.model.coding
-        placer, answers, left_out = Placer(totals.model, returns, totals.means), None, {}
+        placer, answers = Placer(totals.model, returns, totals.means), None
+        left_out: dict[str, int] = {}
         if survey is not None:
             answers, file, left_out = placer.answers(survey, ready.folder / "survey", columns)
             inputs["survey"] = {"name": file.name, "sha256": file.sha256}
@@ -123,28 +137,21 @@ def exit_poll(
             ]
         fitted = fit(totals, answers, engine, draws, seed)
 
-        mean = fitted.effects.mean(axis=2)
-        slopes, offsets = totals.logits(mean)
-        offsets = passes.shifted(slopes, offsets, returns.targets)
-        kept = Scratch(scratch)
+        tabulator = Tabulator.of(totals, fitted, ready.spread, seed)
+        slopes, offsets, kept = tabulator.typical, tabulator.offsets, Scratch(scratch)
         task = partial(chunks.scores, folder=passes.voters.folder, slopes=slopes, offsets=offsets)
         write_numbers(passes.map(task), returns.options, kept.path / SCORES_FILE)
-        expected = passes.sums(*totals.logits(mean / attenuation(fitted.unit_sds)), False)[0]
-        apart = totals.means - totals.model.context.centre
-        spread = ready.within + (apart.T * returns.people) @ apart / returns.people.sum()
-        personal = fitted.effects[totals.model.personal]
-        tabulator = Tabulator(passes, returns, personal, offsets, spread, seed)
-        by = by or _labels_of(coding)
+        typical = fitted.effects.mean(axis=2) / attenuation(fitted.unit_sds)
+        expected = passes.sums(*totals.logits(typical), False)[0] / returns.people[:, None]
+        by = by or labels_of(coding)
         tabulated: dict[tuple[str, ...], Draws] = {
             (name,): tabulator.counts([name])
             for name in dict.fromkeys([*by, *wanted])
             if name != "district"
         }
 
-    weak = unsorted(totals.means, ready.within, returns.people, coding.spans)
-    weak_terms = [term for term, is_weak in zip(coding.personal, weak, strict=True) if is_weak]
     rests_on = "the prior" if survey is None else "the survey"
-    for name in (" × ".join(t.factors) or t.name for t in weak_terms):
+    for name in (" × ".join(t.factors) or t.name for t in ready.unidentified):
         warnings.append(
             f"'{name}' hardly varies between units, so their results cannot identify its effect. "
             f"Its estimate rests on {rests_on}."
@@ -154,8 +161,14 @@ def exit_poll(
             f"The formula lacks {listing(unmodelled)}, so those groups differ only through what "
             "it has. Their intervals allow for an effect of their own."
         )
-    settings = {"formula": formula, "by": by, "transfers": transfers, "model": totals.model.kind}
-    settings |= {"engine": engine, "abstain": abstain, "draws": draws, "level": level}
+    settings: dict[str, Any] = {"formula": formula, "by": by, "transfers": transfers}
+    settings |= {
+        "model": totals.model.kind,
+        "engine": engine,
+        "abstain": abstain,
+        "draws": draws,
+        "level": level,
+    }
     diagnostics = {
         "voters": int(returns.people.sum()),
         "ballots": float(returns.ballots.sum()),
@@ -164,7 +177,7 @@ def exit_poll(
         "respondents": 0 if answers is None else len(answers.counts),
         "respondents_left_out": sum(left_out.values()),
         "unit_sds": fitted.unit_sds.tolist(),
-        "unidentified": [term.name for term in weak_terms],
+        "unidentified": [term.name for term in ready.unidentified],
         **fitted.diagnostics,
     }
     reading_settings = {"columns": dict(columns or {}), "scratch": scratch and str(scratch)}
@@ -172,12 +185,13 @@ def exit_poll(
         "exit-poll", settings | reading_settings, seed, inputs, diagnostics, ready.notes, warnings
     )
     record.warn()
-    arrays = (fitted.effects, fitted.unit_sds, offsets, expected / returns.people[:, None], spread)
+    arrays = (fitted.effects, fitted.unit_sds, offsets, expected, ready.spread)
     held = voters.copy(deep=False) if isinstance(voters, pd.DataFrame) else voters
     return ExitPoll(_results(returns, draws), record, placer, *arrays, tabulated, kept, held)
 
 
-def _labels_of(coding: Coding) -> list[str]:
+def labels_of(coding: Coding) -> list[str]:
+    """The columns to tabulate when the user names none."""
     columns = [name for name, is_number in coding.keys if not is_number]
     few = [name for name in columns if coding.example[name].nunique() <= MOST_MIXED_LABELS]
     return [name for name in few if name not in OUTPUT_COLUMNS]

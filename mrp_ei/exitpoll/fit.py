@@ -71,10 +71,9 @@ def _climb(
 ) -> tuple[Logit, laplace.Settled, Weighed, Floats, int]:
     options, model, returns = len(totals.basis), totals.model, totals.returns
     point = np.zeros((totals.layout.size, options - 1))
-    intercept = next(t for t in model.coding.terms.terms if not t.variables).positions.item()
     offered = returns.ballots @ returns.standing
     overall = np.log((returns.votes.sum(axis=0) + 0.5) / (offered + 1))
-    point[model.first + intercept] = 2 * overall @ totals.basis
+    point[model.intercept] = 2 * overall @ totals.basis
     unit_sds = np.full(len(directions(options)), UNIT_SD * (model.kind == FULL))
     settled, fitted, length, last = None, 0.0, 1.0, np.zeros_like(point)
     probes = stream(seed, "probes").standard_normal((point.size, PROBES))
@@ -87,9 +86,8 @@ def _climb(
             weighed = at.weighed(unit_sds)
             quadratic = weighed.quadratic()
             layout = model.layout(float(np.sqrt(np.square(unit_sds).mean())))
-            logit = Logit(
-                answers.design / at.scale, answers.counts, layout, answers.fixed, quadratic
-            )
+            design = sparse.csr_array(answers.design / at.scale)
+            logit = Logit(design, answers.counts, layout, answers.fixed, quadratic)
             settled = laplace.find_sds(logit, stream(seed, "sds"), settled)
             step = settled.mode.point - point
             deviations = settled.mode.factor.colour(probes).T.reshape(PROBES, *point.shape)

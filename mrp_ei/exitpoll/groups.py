@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.exitpoll import chunks
+from mrp_ei.exitpoll.fit import Fit
+from mrp_ei.exitpoll.model import typical_slopes
 from mrp_ei.exitpoll.passes import Passes, as_information, pair_directions
+from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import contrasts
 from mrp_ei.inputs.returns import Returns
 from mrp_ei.inputs.voters import PLACE, VoterFile
@@ -25,6 +28,13 @@ from poststrat.ipf import fit_tables
 NAMED_SD, UNNAMED_SD, DISTRICT_SD = 0.03, 0.3, 0.15
 
 
+def shares_table(counts: Draws, level: float) -> pd.DataFrame:
+    """Each option's share of its group. The last label of `counts` is the option."""
+    table = counts.shares(list(counts.labels.columns[:-1])).summary(level)
+    lower, upper = table[["lower", "share"]].min(axis=1), table[["upper", "share"]].max(axis=1)
+    return table.assign(lower=lower, upper=upper, count=counts.point)
+
+
 def _cells(chunk: int, voters: VoterFile, of_units: Ints, by: Sequence[str]) -> Ints:
     """A number for each voter's place and labels."""
     cell = of_units[voters.units(chunk)]
@@ -34,7 +44,7 @@ def _cells(chunk: int, voters: VoterFile, of_units: Ints, by: Sequence[str]) -> 
 
 
 def _distinct(chunk: int, cells_of: Any) -> Ints:
-    return pd.unique(cells_of(chunk))
+    return np.asarray(pd.unique(cells_of(chunk)))
 
 
 def _group_sums(chunk: int, cells_of: Any, cells: Ints, **state: Any) -> list[Any]:
@@ -44,7 +54,7 @@ def _group_sums(chunk: int, cells_of: Any, cells: Ints, **state: Any) -> list[An
 
 @dataclass(frozen=True, eq=False)
 class Tabulator:
-    """`slopes` (personal column, option, draw); `offsets` that meet the results at their mean;
+    """`slopes` (personal column, option, draw); `offsets` that meet the results with the `typical` slopes;
     and `spread`, the covariance of the personal columns over all voters.
     """
 
@@ -55,10 +65,24 @@ class Tabulator:
     spread: Floats
     seed: int
 
+    @classmethod
+    def of(cls, totals: Totals, fitted: Fit, spread: Floats, seed: int) -> "Tabulator":
+        passes, returns, mean = totals.passes, totals.returns, fitted.effects.mean(axis=2)
+        slopes = fitted.effects[totals.model.personal]
+        typical, offsets = typical_slopes(slopes, spread), totals.logits(mean)[1]
+        # Each unit's mean voter starts from their own logits.
+        offsets += totals.means @ (mean[totals.model.personal] - typical)
+        offsets = passes.shifted(typical, offsets, returns.targets)
+        return cls(passes, returns, slopes, offsets, spread, seed)
+
+    @cached_property
+    def typical(self) -> Floats:
+        return typical_slopes(self.slopes, self.spread)
+
     @cached_property
     def _units(self) -> tuple[Floats, Floats]:
         """Each unit's total variance, and how its offsets must move as the slopes do."""
-        information = self.passes.sums(self.slopes.mean(axis=2), self.offsets, True)[1]
+        information = self.passes.sums(self.typical, self.offsets, True)[1]
         units, free = information.shape[:2]
         covariance, jacobian = information[:, :, 0], information[:, :, 1:].reshape(units, free, -1)
         moves = np.linalg.solve(covariance + 1e-9 * np.eye(free), jacobian)
@@ -87,7 +111,11 @@ class Tabulator:
         returns, (_, options, draws) = self.returns, self.slopes.shape
         cells_of, cells, table = self._labelled_cells(by)
         weights, mean = divide(returns.ballots, returns.people), self.slopes.mean(axis=2)
-        state = {"folder": self.passes.voters.folder, "slopes": mean, "offsets": self.offsets}
+        state = {
+            "folder": self.passes.voters.folder,
+            "slopes": self.typical,
+            "offsets": self.offsets,
+        }
         task = partial(_group_sums, cells_of=cells_of, cells=cells, **state, by=weights)
         sums: list[Any] = []
         for part in self.passes.map(task):
@@ -109,7 +137,9 @@ class Tabulator:
         in_units = sum(by_unit[1:], by_unit[0])
         variance = in_units @ weights
         unknown = variance - in_units.power(2) @ divide(weights, unit_variance)
-        pooled = variance * (1 - divide(variance, np.bincount(district, variance)[district]))
+        pooled = variance * (
+            1 - divide(variance, sum_by(district, variance, district.max() + 1)[district])
+        )
         mixing = divide(unknown, pooled * (pooled > 1e-9)).clip(0, 1)[:, None, None]
         size = base.sum(axis=1)
         if_alike = divide(size**2 - np.square(base).sum(axis=1), 2 * size)

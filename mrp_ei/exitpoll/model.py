@@ -22,7 +22,7 @@ FULL, AVERAGED = "full", "averaged-binomial"
 EFFECT_SCALE, EFFECT_DEGREES = 0.5, 3.0
 # Whatever makes units differ also follows their make-up: one sd of a unit mean moves the logits
 # by about this fraction of the unit effects' sd.
-CONFOUNDING = 0.15
+CONFOUNDING, CONFOUNDING_DEGREES = 0.15, NORMAL_DEGREES
 # People lean towards their neighbours, by this fraction of the neighbours' own effects.
 LEAN, LEAN_SD = 0.15, 0.15
 # How far a survey's overall log-odds may be from the voters'. The results correct it.
@@ -34,6 +34,17 @@ VAGUE_SD = CATEGORY_SD
 def attenuation(unit_sds: Floats) -> float:
     """Averaging a logit over normal unit effects divides it by about this."""
     return float(np.sqrt(1 + 0.346 * np.square(unit_sds).mean()))
+
+
+def typical_slopes(slopes: Floats, spread: Floats) -> Floats:
+    """Slopes whose chances are about the mean chances over draws (column, option, draw).
+
+    `spread` is the covariance of the columns. Doubt about a voter's logit flattens their chance.
+    """
+    mean, (_, options, draws) = slopes.mean(axis=2), slopes.shape
+    apart = slopes - mean[..., None]
+    doubt = 2 * np.vdot(apart, np.tensordot(spread, apart, axes=1)) / (draws * (options - 1))
+    return np.asarray(mean / attenuation(np.sqrt([max(doubt, 0.0)])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +66,11 @@ class Model:
         """The place of the formula's first coefficient."""
         return 1 + int(self.standard.shape[1])
 
+    @property
+    def intercept(self) -> int:
+        term = next(term for term in self.coding.terms.terms if not term.variables)
+        return self.first + int(term.positions.item())
+
     @cached_property
     def personal(self) -> Ints:
         return self.first + self.coding.positions
@@ -62,7 +78,9 @@ class Model:
     def layout(self, unit_sd: float) -> Layout:
         own, first = self.coding.terms.layout, self.first
         prior_sd = np.concatenate([[SURVEY_BIAS_SD], np.full(first - 1, np.nan), own.prior_sd])
-        priors = [(np.arange(1, first), CONFOUNDING * unit_sd, NORMAL_DEGREES)] if first > 1 else []
+        priors: list[tuple[Ints, float, float]] = []
+        if first > 1:
+            priors.append((np.arange(1, first), CONFOUNDING * unit_sd, CONFOUNDING_DEGREES))
         for term in self.coding.terms.terms:
             places = first + term.positions
             if term.factors:
@@ -70,7 +88,7 @@ class Model:
             elif term.variables and self.kind == AVERAGED:
                 prior_sd[places] = VAGUE_SD
             elif term.variables:
-                is_number = (term.prior_sd < CATEGORY_SD).any()
+                is_number = bool((term.prior_sd < CATEGORY_SD).any())
                 priors.append((places.ravel(), EFFECT_SCALE / (1 + is_number), EFFECT_DEGREES))
                 prior_sd[places] = np.nan
         scales, degrees = (np.array([prior[i] for prior in priors], dtype=float) for i in (1, 2))

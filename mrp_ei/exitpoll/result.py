@@ -1,7 +1,8 @@
 """The result of an exit poll."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,8 +13,8 @@ from scipy.special import softmax
 
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.context import Context
-from mrp_ei.exitpoll.groups import Tabulator
-from mrp_ei.exitpoll.model import Model, attenuation
+from mrp_ei.exitpoll.groups import Tabulator, shares_table
+from mrp_ei.exitpoll.model import Model, attenuation, typical_slopes
 from mrp_ei.exitpoll.passes import Passes
 from mrp_ei.exitpoll.people import Placer
 from mrp_ei.inference.logit import OFF_BALLOT
@@ -76,11 +77,13 @@ class ExitPoll(Result):
             self.tabulated[own] = self._tabulate(own)
         return (self.tabulated[own] if own else self.counts).sum([*by, "option"])
 
-    def _tabulate(self, by: Sequence[str]) -> Draws:
+    @contextmanager
+    def passes(self, by: Sequence[str]) -> Iterator[Passes]:
+        """The voter file read again, with the columns `by`, and checked against the fit."""
         original, model = self.record.inputs["voters"], self.placer.model
         source = original["name"] if self.voters is None else self.voters
         if self.voters is None and not Path(original["name"]).exists():
-            problem = f"the voter file is needed to tabulate {' × '.join(by)}"
+            problem = "the voter file is needed for this"
             raise InputError(original["name"], problem, "Call with_voters(path or table) first.")
         keys = [*model.coding.keys, *((name, False) for name in by if name not in PLACE)]
         with Scratch(self.record.settings["scratch"]) as folder, single_threaded_blas():
@@ -89,15 +92,16 @@ class ExitPoll(Result):
             same = np.array_equal(voters.people, returns.people)
             if not (same and np.allclose(passes.encode(model.coding)[0], self.placer.means)):
                 raise voters.error("these are not the voters that were fitted", "Fit again.")
-            slopes, seed = self.effects[model.personal], self.record.seed
-            return Tabulator(passes, returns, slopes, self.offsets, self.spread, seed).counts(by)
+            yield passes
+
+    def _tabulate(self, by: Sequence[str]) -> Draws:
+        fitted = self.effects[self.placer.model.personal], self.offsets, self.spread
+        with self.passes(by) as passes:
+            return Tabulator(passes, self.placer.returns, *fitted, self.record.seed).counts(by)
 
     def summary(self, by: str | Sequence[str] = (), level: float | None = None) -> pd.DataFrame:
-        """Each option's share in every combination of the columns `by`, which may hold `district`."""
-        counts = self.counts_by(by)
-        table = counts.shares(list(counts.labels.columns[:-1])).summary(self._level(level))
-        lower, upper = table[["lower", "share"]].min(axis=1), table[["upper", "share"]].max(axis=1)
-        return table.assign(lower=lower, upper=upper, count=counts.point)
+        """Each option's share in every combination of `by`: voters' columns, or `district`."""
+        return shares_table(self.counts_by(by), self._level(level))
 
     def groups(
         self, by: Sequence[str], level: float | None = None, *, districts: bool = False
@@ -115,20 +119,18 @@ class ExitPoll(Result):
     def predict(self, people: Source) -> pd.DataFrame:
         """Scores for other people. Those in a fitted unit get that unit's shift."""
         model, mean, parts = self.placer.model, self.effects.mean(axis=2), []
+        slopes = typical_slopes(self.effects[model.personal], self.spread)
         with Scratch(self.record.settings["scratch"]) as folder:
             file = self.placer.read(people, "people", folder, self.record.settings["columns"])
             for chunk in self.placer.people(file):
-                logits = chunk.design @ mean / attenuation(self.unit_sds)
-                logits += OFF_BALLOT * ~chunk.standing
-                known = (chunk.unit >= 0) & self.placer.returns.counted[chunk.unit]
-                own = model.coding.design(chunk.rows[known])[:, 1:] @ mean[model.personal]
-                logits[known] = own + self.offsets[chunk.unit[known]]
+                own = model.coding.design(chunk.rows)[:, 1:]
+                logits = chunk.design @ mean + own @ (slopes - mean[model.personal])
+                logits = logits / attenuation(self.unit_sds) + OFF_BALLOT * ~chunk.standing
+                known = chunk.unit >= 0
+                logits[known] = own[known] @ slopes + self.offsets[chunk.unit[known]]
                 parts.append(softmax(logits, axis=1))
         scores = pd.DataFrame(np.vstack(parts), columns=self.options)
-        fits = isinstance(people, pd.DataFrame) and len(people) == len(scores)
-        return (
-            scores.set_axis(people.index) if isinstance(people, pd.DataFrame) and fits else scores
-        )
+        return scores.set_axis(people.index) if isinstance(people, pd.DataFrame) else scores
 
     def coefficients(self, level: float | None = None) -> pd.DataFrame:
         """The formula's effects on each option's logit, which sum to zero over the options."""
@@ -197,8 +199,9 @@ class ExitPoll(Result):
         placer = Placer(model, Returns(parts["places"], options, *units), parts["means"])
         tables = [draws_from(n, parts) for n in parts if n.removeprefix("table").isdigit()]
         tabulated = {tuple(table.labels.columns[1:-1]): table for table in tables}
+        arrays = {name: parts[name] for name in _ARRAYS}
         return cls(
-            counts, record, placer, *(parts[n] for n in _ARRAYS), tabulated, folder.resolve()
+            counts, record, placer, **arrays, tabulated=tabulated, scores_in=folder.resolve()
         )
 
     def __repr__(self) -> str:

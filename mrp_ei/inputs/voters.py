@@ -46,8 +46,12 @@ class VoterFile:
         return np.asarray(self._unit_of[np.load(self.folder / f"{chunk}_unit.npy")])
 
     def rows(self, chunk: int, keys: Sequence[Key]) -> pd.DataFrame:
-        files = {key: self.folder / f"{chunk}_{i}.npy" for i, key in enumerate(self.columns)}
-        decoded = {key[0]: self.columns[key].decode(np.load(files[key])) for key in keys}
+        columns = [self.columns[key] for key in keys]
+        stored = list(self.columns.values())
+        decoded = {
+            name: column.decode(np.load(self.folder / f"{chunk}_{stored.index(column)}.npy"))
+            for (name, _), column in zip(keys, columns, strict=True)
+        }
         return pd.DataFrame(decoded, index=range(self.sizes[chunk]), copy=False)
 
     def error(self, problem: str, remedy: str) -> InputError:
@@ -109,6 +113,8 @@ def read_voters(
         if totals := [p for p in places[name].cat.categories if labels.key(p) in TOTAL_LABELS]:
             raise table.error(f"{name} '{totals[0]}' looks like a total", "Delete those rows.")
     finished = {key: reader.finish(table) for key, reader in readers.items()}
+    as_labels = {(name, False): c for (name, _), c in finished.items() if c.histogram is None}
+    finished |= {key: column for key, column in as_labels.items() if key not in finished}
     sha256 = content.hexdigest() if in_memory else digest(Path(table.name))
     return VoterFile(table.name, sha256, folder, sizes, finished, places, people, present, unit_of)
 

@@ -28,6 +28,8 @@ BY_AGE = np.array([0.35, 0.0, -0.35, 0.1, -0.35])
 BY_EDUCATION = np.array([0.0, 0.1, 0.5, -0.3, -0.45])
 HABIT = 2.2
 CENSUS_SAMPLE = 20_000
+# The voter file covers this many seats.
+SEATS_ON_FILE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,17 +103,22 @@ def simulate(seed: int, areas: int = 36, precincts: int = 30, respondents: int =
     past = pd.crosstab(people["area"], people["from"], normalize="index").round(4)
     described = pd.DataFrame({"area": names, "region": np.array(REGIONS)[region]})
     described = described.assign(**{f"past_{o.lower()}": past[o].to_numpy() for o in OPTIONS[:-1]})
+    on_file = people[area < SEATS_ON_FILE].rename(columns={"from": "past_vote", "to": "option"})
+    second_votes = votes("to", "district", "unit")
     tables = {
         "seed.csv": tally(people.iloc[rng.choice(len(people), CENSUS_SAMPLE)], *TRAITS),
         "margins.csv": pd.concat(margins)[["area", "variable", "category", "count"]],
         "survey.csv": survey,
         "areas.csv": described,
         "first_election.csv": votes("from", "district", "unit"),
-        "second_election.csv": votes("to", "district", "unit"),
+        "second_election.csv": second_votes,
+        "voters.csv": on_file[["district", "unit", *TRAITS, "past_vote"]],
+        "precincts.csv": second_votes[second_votes["district"].isin(names[:SEATS_ON_FILE])],
     }
     truth = {
         "results.csv": votes("to", "area"),
         "table.csv": tally(people, "district", "from", "to"),
+        "choices.csv": on_file[["option"]],
     }
     return Country(tables, truth, _boundaries(names))
 

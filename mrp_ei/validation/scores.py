@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.settings import check_level
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL
-from mrp_ei.validation import truth
+from mrp_ei.validation import truth, voter_choices
 from poststrat import labels
 from poststrat.errors import listing
 from poststrat.io import Source, read_table
@@ -21,13 +22,16 @@ SLACK = 1e-9
 
 
 def score(
-    estimates: Transfers | Opinion | Source, known: Source, level: float = DEFAULT_LEVEL
+    estimates: Transfers | Opinion | ExitPoll | Source, known: Source, level: float = DEFAULT_LEVEL
 ) -> pd.Series:
     """Error, coverage and interval score against a known table, or known results by area.
 
     `estimates` is a result, or a table shaped like transfers.csv whose intervals are at `level`.
-    A known table with a `unit` column scores the units' tables.
+    A known table with a `unit` column scores the units' tables. For an exit poll, `known` has
+    each voter's `option`, row for row.
     """
+    if isinstance(estimates, ExitPoll):
+        return _score_poll(estimates, known, level)
     if isinstance(estimates, Opinion):
         return _score_opinion(estimates, known, level)
     return summarise(compare(estimates, known, level), level)
@@ -102,6 +106,37 @@ def summarise(
         "rmse": np.sqrt(np.square(cells["share"] - cells["true_share"]).mean()),
     }
     return pd.Series(scores | _intervals(cells, level))
+
+
+def _score_poll(poll: ExitPoll, known: Source, level: float) -> pd.Series:
+    table, returns = read_table(known, "known", ["option"]), poll.placer.returns
+    choice = labels.locate_rows(table.labels("option"), poll.options)
+    table.refuse(choice < 0, "option", "is not in the results", "Use the same labels.")
+    if len(choice) != (voters := int(returns.people.sum())):
+        problem = f"it has {len(choice):,} rows for {voters:,} voters"
+        raise table.error(problem, "Give one row for each voter, in the voter file's order.")
+    by = [name for name in poll.record.settings["by"] if name != "unit"]
+    with poll.passes(by) as passes:
+        file = passes.voters
+        for chunk, part in enumerate(np.split(choice, np.cumsum(file.sizes)[:-1])):
+            np.save(voter_choices.choices_file(chunk, file.folder), part)
+        unit = np.concatenate([file.units(chunk) for chunk in range(len(file.sizes))])
+        true = voter_choices.true_shares(file, returns, by) if by else None
+    results = np.where(returns.counted[:, None], returns.votes, returns.votes.sum(axis=0))
+    results /= results.sum(axis=1, keepdims=True)
+    chosen = choice[:, None] == np.arange(len(poll.options))
+    scores = {"voters": float(voters)} | {
+        name: np.square(chances - chosen).sum(axis=1).mean() / 2
+        for name, chances in (
+            ("brier", poll.scores().to_numpy()),
+            ("brier_unit_mean", results[unit]),
+        )
+    }
+    if true is not None:
+        cells = poll.groups(by, level).join(true, on=["variable", "group", "option"])
+        error = 100 * (cells["share"] - cells["true_share"]).abs().mean()
+        scores |= {"cells": len(cells), "error_points": error} | _intervals(cells, level)
+    return pd.Series(scores)
 
 
 def _score_opinion(opinion: Opinion, known: Source, level: float) -> pd.Series:

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ def read_chunks(
 ) -> Iterator[Table]:
     """`read_table`, about `rows` rows at a time. Only text and Parquet are truly streamed."""
     whole = (*EXCEL_SUFFIXES, *STATISTICS_SUFFIXES)
+    in_memory = isinstance(source, pd.DataFrame)
     if isinstance(source, pd.DataFrame):
         source = Table(f"the {role} table", numbered(source))
     elif not isinstance(source, Table) and Path(source).suffix.lower() in whole:
@@ -53,10 +55,18 @@ def read_chunks(
     else:
         name = str(source)
         chunks = _stream(Path(source), [*expects, *(columns or {}).values()], rows)
-    tidied = (chunk for chunk in map(without_padding, chunks) if len(chunk.rows))
+    # Only text and sheets have padding. Elsewhere, a row of blanks is a row.
+    keep = in_memory or Path(name).suffix.lower() in PARQUET_SUFFIXES
+    tidied = (chunk for chunk in map(partial(_tidied, keep=keep), chunks) if len(chunk.rows))
     if (first := next(tidied, None)) is None:
         raise InputError(name, "there are no rows of data", "Give a header row with data below it.")
     return (chunk.renamed(columns or {}) for chunk in chain([first], tidied))
+
+
+def _tidied(chunk: Table, keep: bool) -> Table:
+    tidy = without_padding(chunk)
+    restore = keep and len(tidy.rows) < len(chunk.rows)
+    return replace(tidy, rows=tidy.rows.reindex(chunk.rows.index)) if restore else tidy
 
 
 def _stream(path: Path, expects: Sequence[str], rows: int) -> Generator[Table, None, None]:
