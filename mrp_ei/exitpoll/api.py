@@ -138,10 +138,11 @@ def exit_poll(
         fitted = fit(totals, answers, engine, draws, seed)
 
         tabulator = Tabulator.of(totals, fitted, ready.spread, seed)
-        slopes, offsets, kept = tabulator.typical, tabulator.offsets, Scratch(scratch)
+        mean, offsets, kept = fitted.effects.mean(axis=2), tabulator.offsets, Scratch(scratch)
+        slopes = mean[totals.model.personal]
         task = partial(chunks.scores, folder=passes.voters.folder, slopes=slopes, offsets=offsets)
         write_numbers(passes.map(task), returns.options, kept.path / SCORES_FILE)
-        typical = fitted.effects.mean(axis=2) / attenuation(fitted.unit_sds)
+        typical = mean / attenuation(fitted.unit_sds)
         expected = passes.sums(*totals.logits(typical), False)[0] / returns.people[:, None]
         by = by or labels_of(coding)
         tabulated: dict[tuple[str, ...], Draws] = {

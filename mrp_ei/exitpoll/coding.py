@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ class Coding:
     @cached_property
     def keys(self) -> list[Key]:
         """The columns to read from a file of people."""
-        flags = {_flag(variable) for variable in self.example}
+        flags = {_flag(str(variable)) for variable in self.example}
         kinds = self.example.dtypes.items()
         return [(str(v), kind == "float") for v, kind in kinds if v not in (*flags, *PLACE)]
 
@@ -115,7 +116,7 @@ class Coding:
 
     def aligned(self, rows: pd.DataFrame, source: str) -> pd.DataFrame:
         """`rows` with the example's labels, and with blanks filled in and flagged."""
-        out = {}
+        out: dict[str, Any] = {}
         for name in map(str, rows):
             known, values = self.example[name], rows[name]
             if known.dtype == "float":
@@ -136,7 +137,7 @@ class Coding:
                     f"{name} {listing(unknown)} is not in the voter file",
                     f"{labels.hint(unknown[0], known.cat.categories)}Use the same labels in both.",
                 )
-            out[name] = pd.Series(pd.Categorical.from_codes(codes, dtype=known.dtype), rows.index)
+            out[name] = pd.Categorical.from_codes(codes, known.cat.categories, ordered=True)
         return pd.DataFrame(out, index=rows.index, copy=False)
 
     def design(self, rows: pd.DataFrame) -> Floats:
@@ -184,8 +185,8 @@ def learn(formula: Formula, voters: VoterFile, places: pd.DataFrame) -> tuple[Co
         text += " + (1|district)"
     of_units = places[[name for name in PLACE if name in parse(text).variables]]
     of_units = of_units.assign(**{str(n): of_units[n].cat.as_ordered() for n in of_units})
-    for name in of_units:
-        example[str(name)] = pd.Categorical(of_units[name])[np.arange(size) % len(places)]
+    for name in map(str, of_units):
+        example[name] = pd.Categorical(of_units[name])[np.arange(size) % len(places)]
     coding = Coding(text, pd.DataFrame(example, index=range(size)), of_units)
     constant = coding.aligned(_constant_in_units(voters, keys), voters.name)
     return Coding(text, coding.example, pd.concat([of_units, constant], axis=1)), notes

@@ -11,6 +11,9 @@ from poststrat.arrays import Floats, divide
 # Totals say next to nothing of a column with less of its variance between units than this, net of
 # chance, unless the units are so small that chance alone puts this much there.
 LEAST_SORTING, ENOUGH_BY_CHANCE = 0.005, 0.05
+# Even a column that looks unsorted is taken to be this sorted: couples, for one, make units'
+# sexes more even than chance, and that hides real differences.
+ASSUMED_SORTING = 0.003
 
 
 def _inverse_root(covariance: Floats) -> Floats:
@@ -26,7 +29,8 @@ class Context:
 
     Along each of `axes` (column, axis), `sorting` of the variance lies between neighbourhoods.
     `back` (axis, column) undoes `axes`. `standard` (column, effect) gives each term's unit means
-    unit variance. `centre` is the mean voter.
+    unit variance, then stresses the directions in which they vary together, as whatever else
+    differs between units is likeliest to follow those. `centre` is the mean voter.
     """
 
     centre: Floats
@@ -46,7 +50,9 @@ class Context:
         axes = white @ turn
         blocks = (_inverse_root(between[span, span]) for span in spans)
         standard = block_diag(np.zeros((0, 0)), *blocks)
-        return cls(centre, axes, axes.T @ total, sorting.clip(0, 1), standard)
+        strength, main = np.linalg.eigh(standard.T @ between @ standard)
+        standard = standard @ (main * np.sqrt(strength.clip(1e-3))) @ main.T
+        return cls(centre, axes, axes.T @ total, sorting.clip(ASSUMED_SORTING, 1), standard)
 
     def around(self, means: Floats, people: Floats) -> Floats:
         """The expected make-up (unit, column) of each neighbourhood, less the mean voter's."""

@@ -10,7 +10,6 @@ import pandas as pd
 
 from mrp_ei.exitpoll import chunks
 from mrp_ei.exitpoll.fit import Fit
-from mrp_ei.exitpoll.model import typical_slopes
 from mrp_ei.exitpoll.passes import Passes, as_information, pair_directions
 from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import contrasts
@@ -54,7 +53,7 @@ def _group_sums(chunk: int, cells_of: Any, cells: Ints, **state: Any) -> list[An
 
 @dataclass(frozen=True, eq=False)
 class Tabulator:
-    """`slopes` (personal column, option, draw); `offsets` that meet the results with the `typical` slopes;
+    """`slopes` (personal column, option, draw); `offsets` that meet the results at their mean;
     and `spread`, the covariance of the personal columns over all voters.
     """
 
@@ -68,21 +67,13 @@ class Tabulator:
     @classmethod
     def of(cls, totals: Totals, fitted: Fit, spread: Floats, seed: int) -> "Tabulator":
         passes, returns, mean = totals.passes, totals.returns, fitted.effects.mean(axis=2)
-        slopes = fitted.effects[totals.model.personal]
-        typical, offsets = typical_slopes(slopes, spread), totals.logits(mean)[1]
-        # Each unit's mean voter starts from their own logits.
-        offsets += totals.means @ (mean[totals.model.personal] - typical)
-        offsets = passes.shifted(typical, offsets, returns.targets)
-        return cls(passes, returns, slopes, offsets, spread, seed)
-
-    @cached_property
-    def typical(self) -> Floats:
-        return typical_slopes(self.slopes, self.spread)
+        offsets = passes.shifted(*totals.logits(mean), returns.targets)
+        return cls(passes, returns, fitted.effects[totals.model.personal], offsets, spread, seed)
 
     @cached_property
     def _units(self) -> tuple[Floats, Floats]:
         """Each unit's total variance, and how its offsets must move as the slopes do."""
-        information = self.passes.sums(self.typical, self.offsets, True)[1]
+        information = self.passes.sums(self.slopes.mean(axis=2), self.offsets, True)[1]
         units, free = information.shape[:2]
         covariance, jacobian = information[:, :, 0], information[:, :, 1:].reshape(units, free, -1)
         moves = np.linalg.solve(covariance + 1e-9 * np.eye(free), jacobian)
@@ -113,7 +104,7 @@ class Tabulator:
         weights, mean = divide(returns.ballots, returns.people), self.slopes.mean(axis=2)
         state = {
             "folder": self.passes.voters.folder,
-            "slopes": self.typical,
+            "slopes": mean,
             "offsets": self.offsets,
         }
         task = partial(_group_sums, cells_of=cells_of, cells=cells, **state, by=weights)

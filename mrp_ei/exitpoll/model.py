@@ -19,12 +19,12 @@ FULL, AVERAGED = "full", "averaged-binomial"
 
 # Each term's sd is half-t with this scale, per label or per two sds of a number. Most covariates
 # move the log-odds by a few tenths; the heavy tail leaves room for race or party.
-EFFECT_SCALE, EFFECT_DEGREES = 0.5, 3.0
+EFFECT_SCALE, EFFECT_DEGREES = 0.5, 4.0
 # Whatever makes units differ also follows their make-up: one sd of a unit mean moves the logits
 # by about this fraction of the unit effects' sd.
-CONFOUNDING, CONFOUNDING_DEGREES = 0.15, NORMAL_DEGREES
+CONFOUNDING = 0.12
 # People lean towards their neighbours, by this fraction of the neighbours' own effects.
-LEAN, LEAN_SD = 0.15, 0.15
+LEAN, LEAN_SD = 0.1, 0.15
 # How far a survey's overall log-odds may be from the voters'. The results correct it.
 SURVEY_BIAS_SD = 0.3
 # The averaged binomial has vague, fixed priors.
@@ -34,17 +34,6 @@ VAGUE_SD = CATEGORY_SD
 def attenuation(unit_sds: Floats) -> float:
     """Averaging a logit over normal unit effects divides it by about this."""
     return float(np.sqrt(1 + 0.346 * np.square(unit_sds).mean()))
-
-
-def typical_slopes(slopes: Floats, spread: Floats) -> Floats:
-    """Slopes whose chances are about the mean chances over draws (column, option, draw).
-
-    `spread` is the covariance of the columns. Doubt about a voter's logit flattens their chance.
-    """
-    mean, (_, options, draws) = slopes.mean(axis=2), slopes.shape
-    apart = slopes - mean[..., None]
-    doubt = 2 * np.vdot(apart, np.tensordot(spread, apart, axes=1)) / (draws * (options - 1))
-    return np.asarray(mean / attenuation(np.sqrt([max(doubt, 0.0)])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +69,7 @@ class Model:
         prior_sd = np.concatenate([[SURVEY_BIAS_SD], np.full(first - 1, np.nan), own.prior_sd])
         priors: list[tuple[Ints, float, float]] = []
         if first > 1:
-            priors.append((np.arange(1, first), CONFOUNDING * unit_sd, CONFOUNDING_DEGREES))
+            priors.append((np.arange(1, first), CONFOUNDING * unit_sd, NORMAL_DEGREES))
         for term in self.coding.terms.terms:
             places = first + term.positions
             if term.factors:

@@ -95,8 +95,9 @@ class Passes:
         (count, options), width = offsets.shape, 1 + len(slopes) * jacobian
         means = np.zeros(offsets.shape)
         pairs = np.zeros((count, options * (options - 1) // 2, width))
-        state = {"folder": self.voters.folder, "slopes": slopes, "offsets": offsets}
-        for units, mean, pair in self.map(partial(chunks.unit_sums, **state, width=width)):
+        folder = self.voters.folder
+        task = partial(chunks.unit_sums, folder=folder, slopes=slopes, offsets=offsets, width=width)
+        for units, mean, pair in self.map(task):
             means[units] += mean
             pairs[units] += pair
         return means, as_information(pairs, options)

@@ -87,8 +87,8 @@ class Placer:
         ballots = sum_by(
             districts.codes.to_numpy(), returns.standing * 1.0, len(districts.categories)
         )
-        ballots = np.vstack([ballots > 0, returns.standing.any(axis=0)])
-        standing = ballots[labels.locate(places["district"], districts.categories)]
+        offered: Bools = np.vstack([ballots > 0, returns.standing.any(axis=0)])
+        standing = offered[labels.locate(places["district"], districts.categories)]
         standing[fitted >= 0] = returns.standing[fitted[fitted >= 0]]
         for chunk, place in ((chunk, file.units(chunk)) for chunk in numbers):
             rows, own, alone = self._rows(file, chunk, fitted[place]), around[place], ~placed[place]

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.context import Context
 from mrp_ei.exitpoll.groups import Tabulator, shares_table
-from mrp_ei.exitpoll.model import Model, attenuation, typical_slopes
+from mrp_ei.exitpoll.model import Model, attenuation
 from mrp_ei.exitpoll.passes import Passes
 from mrp_ei.exitpoll.people import Placer
 from mrp_ei.inference.logit import OFF_BALLOT
@@ -59,7 +59,11 @@ class ExitPoll(Result):
     @property
     def _scores_file(self) -> Path:
         folder = self.scores_in
-        return (folder if isinstance(folder, Path) else folder.path) / SCORES_FILE
+        if isinstance(folder, Scratch):
+            return folder.path / SCORES_FILE
+        if Record.read(folder) != self.record:
+            raise InputError(str(folder), "it now holds another run's scores", "Load it again.")
+        return folder / SCORES_FILE
 
     def scores(self) -> pd.DataFrame:
         """Each voter's chance of each option, in the order of the voter file."""
@@ -119,15 +123,14 @@ class ExitPoll(Result):
     def predict(self, people: Source) -> pd.DataFrame:
         """Scores for other people. Those in a fitted unit get that unit's shift."""
         model, mean, parts = self.placer.model, self.effects.mean(axis=2), []
-        slopes = typical_slopes(self.effects[model.personal], self.spread)
         with Scratch(self.record.settings["scratch"]) as folder:
             file = self.placer.read(people, "people", folder, self.record.settings["columns"])
             for chunk in self.placer.people(file):
-                own = model.coding.design(chunk.rows)[:, 1:]
-                logits = chunk.design @ mean + own @ (slopes - mean[model.personal])
-                logits = logits / attenuation(self.unit_sds) + OFF_BALLOT * ~chunk.standing
-                known = chunk.unit >= 0
-                logits[known] = own[known] @ slopes + self.offsets[chunk.unit[known]]
+                logits = chunk.design @ mean / attenuation(self.unit_sds)
+                logits += OFF_BALLOT * ~chunk.standing
+                if (known := chunk.unit >= 0).any():
+                    own = model.coding.design(chunk.rows[known])[:, 1:] @ mean[model.personal]
+                    logits[known] = own + self.offsets[chunk.unit[known]]
                 parts.append(softmax(logits, axis=1))
         scores = pd.DataFrame(np.vstack(parts), columns=self.options)
         return scores.set_axis(people.index) if isinstance(people, pd.DataFrame) else scores

@@ -148,10 +148,8 @@ class Linearised:
         border = through_offsets(totals.in_border)
         places = (totals.model.personal[:, None] * free + np.arange(free)).ravel()
         border[:, places] += own
-        bend, trust = (
-            np.zeros((units * free, 0)),
-            MOST_UNITS_FOR_BEND / totals.returns.counted.sum(),
-        )
+        bend: Floats = np.zeros((units * free, 0))
+        trust = MOST_UNITS_FOR_BEND / totals.returns.counted.sum()
         if totals.model.kind != AVERAGED and trust < 1 and len(places):
             plain = np.delete(totals.in_border, totals.model.personal, axis=1)
             plain = np.column_stack([plain[:, totals.model.first :], totals.means])
@@ -196,10 +194,11 @@ class Weighed:
     def quadratic(self) -> Quadratic:
         layout, block = self.at.totals.layout, self.at.totals.in_blocks[0]
         border, size = self.damped(self.border), self.blocks.shape[2]
-        wide, narrow = border.T @ border, np.zeros((layout.blocks, size, size))
+        wide = border.T @ border
+        narrow: Floats = np.zeros((layout.blocks, size, size))
         if layout.blocks:
-            coupling = self.blocks.mT @ border.reshape(*self.blocks.shape[:2], -1)
-            coupling = sum_by(block, coupling, layout.blocks).reshape(-1, len(wide))
+            each = self.blocks.mT @ border.reshape(*self.blocks.shape[:2], -1)
+            coupling = sum_by(block, each, layout.blocks).reshape(-1, len(wide))
             wide = np.vstack([wide, coupling])
             narrow = sum_by(block, self.blocks.mT @ self.blocks, layout.blocks)
         return Quadratic(self.at.point, self.pull(self.at.residual), wide, narrow)

@@ -54,7 +54,7 @@ def _stacked(counts: Counts) -> tuple[pd.DataFrame, list[str], Floats, Bools]:
     row_of = {row: i for i, row in enumerate(rows)}
     votes, stated = np.zeros((len(rows), len(options))), np.ones((len(rows), len(options)), bool)
     for district, tally in tallies.items():
-        here = [row_of[district, unit] for unit in tally.units]
+        here = np.array([row_of[district, unit] for unit in tally.units], dtype=int)
         votes[np.ix_(here, labels.locate(tally.options, options))] = tally.votes
         for unit, option in tally.unstated:
             if (district, unit) in row_of and option in options:
