@@ -24,6 +24,7 @@ _POLL_SETTINGS = (
     "formula",
     "by",
     "model",
+    "abstain",
     "replications",
     "folds",
     "scheduler",
@@ -56,7 +57,7 @@ def validate(
         list[str] | None, option("With --voters: groups to score.", metavar="COL")
     ] = None,
     model: Annotated[str | None, option("With --voters: full or averaged-binomial.")] = None,
-    abstain: Annotated[bool, option("--voters also lists non-voters.", "--abstain")] = False,
+    abstain: Annotated[bool | None, option("--voters also lists non-voters.", "--abstain")] = None,
     replications: Annotated[int | None, option("With --voters: simulations (100).")] = None,
     folds: Annotated[int | None, option("With --voters: folds of units (5; 0 for none).")] = None,
     scheduler: Annotated[str | None, option("With --voters: Dask.", metavar="ADDRESS")] = None,
@@ -66,16 +67,13 @@ def validate(
     level: Level = DEFAULT_LEVEL,
 ) -> None:
     """Score transfer estimates against known tables, or test an exit poll on its voter file."""
-    given = {name: value for name, value in locals().items() if value is not None}
+    of_poll = {k: v for k, v in locals().items() if k in _POLL_SETTINGS and v is not None}
     import mrp_ei
     from mrp_ei import datasets
     from mrp_ei.cli import display
 
     from mrp_ei.results.folder import check_folder
 
-    of_poll = {name: given[name] for name in _POLL_SETTINGS if name in given} | (
-        {"abstain": True} if abstain else {}
-    )
     if of_poll or columns:
         if not (voters and results and formula):
             raise typer.BadParameter("an exit poll needs --voters, --results and --formula")

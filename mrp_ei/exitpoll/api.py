@@ -139,7 +139,7 @@ def exit_poll(
 
         tabulator = Tabulator.of(totals, fitted, ready.spread, seed)
         mean, offsets, kept = fitted.effects.mean(axis=2), tabulator.offsets, Scratch(scratch)
-        slopes = mean[totals.model.personal]
+        slopes = tabulator.slopes.mean(axis=2)
         task = partial(chunks.scores, folder=passes.voters.folder, slopes=slopes, offsets=offsets)
         write_numbers(passes.map(task), returns.options, kept.path / SCORES_FILE)
         typical = mean / attenuation(fitted.unit_sds)

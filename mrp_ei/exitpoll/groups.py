@@ -27,6 +27,12 @@ from poststrat.ipf import fit_tables
 NAMED_SD, UNNAMED_SD, DISTRICT_SD = 0.03, 0.3, 0.15
 
 
+def slopes_given_results(slopes: Floats, returns: Returns) -> Floats:
+    """Once their total is known, n voters differ n / (n − 1) times as much as a shift implies."""
+    people = returns.people[returns.counted & (returns.people > 1)]
+    return slopes * (people.sum() / (people - 1).sum() if len(people) else 1.0)
+
+
 def shares_table(counts: Draws, level: float) -> pd.DataFrame:
     """Each option's share of its group. The last label of `counts` is the option."""
     table = counts.shares(list(counts.labels.columns[:-1])).summary(level)
@@ -67,8 +73,9 @@ class Tabulator:
     @classmethod
     def of(cls, totals: Totals, fitted: Fit, spread: Floats, seed: int) -> "Tabulator":
         passes, returns, mean = totals.passes, totals.returns, fitted.effects.mean(axis=2)
-        offsets = passes.shifted(*totals.logits(mean), returns.targets)
-        return cls(passes, returns, fitted.effects[totals.model.personal], offsets, spread, seed)
+        slopes = slopes_given_results(fitted.effects[totals.model.personal], returns)
+        offsets = passes.shifted(slopes.mean(axis=2), totals.logits(mean)[1], returns.targets)
+        return cls(passes, returns, slopes, offsets, spread, seed)
 
     @cached_property
     def _units(self) -> tuple[Floats, Floats]:

@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.context import Context
-from mrp_ei.exitpoll.groups import Tabulator, shares_table
+from mrp_ei.exitpoll.groups import Tabulator, shares_table, slopes_given_results
 from mrp_ei.exitpoll.model import Model, attenuation
 from mrp_ei.exitpoll.passes import Passes
 from mrp_ei.exitpoll.people import Placer
@@ -55,6 +55,10 @@ class ExitPoll(Result):
     @property
     def options(self) -> list[str]:
         return list(self.placer.returns.options)
+
+    @property
+    def _slopes(self) -> Floats:
+        return slopes_given_results(self.effects[self.placer.model.personal], self.placer.returns)
 
     @property
     def _scores_file(self) -> Path:
@@ -99,7 +103,7 @@ class ExitPoll(Result):
             yield passes
 
     def _tabulate(self, by: Sequence[str]) -> Draws:
-        fitted = self.effects[self.placer.model.personal], self.offsets, self.spread
+        fitted = self._slopes, self.offsets, self.spread
         with self.passes(by) as passes:
             return Tabulator(passes, self.placer.returns, *fitted, self.record.seed).counts(by)
 
@@ -129,7 +133,7 @@ class ExitPoll(Result):
                 logits = chunk.design @ mean / attenuation(self.unit_sds)
                 logits += OFF_BALLOT * ~chunk.standing
                 if (known := chunk.unit >= 0).any():
-                    own = model.coding.design(chunk.rows[known])[:, 1:] @ mean[model.personal]
+                    own = model.coding.design(chunk.rows[known])[:, 1:] @ self._slopes.mean(axis=2)
                     logits[known] = own + self.offsets[chunk.unit[known]]
                 parts.append(softmax(logits, axis=1))
         scores = pd.DataFrame(np.vstack(parts), columns=self.options)

@@ -187,8 +187,8 @@ class Weighed:
         """The gradient (coefficient, contrast) that `residual` (unit, contrast) would give."""
         totals, white = self.at.totals, (self.white @ residual[..., None])[..., 0]
         border = self.damped(self.damped(white.ravel())) @ self.border
-        blocks = (white[:, None] @ self.blocks)[:, 0]
-        blocks = sum_by(totals.in_blocks[0], blocks, max(totals.layout.blocks, 1))
+        each = (white[:, None] @ self.blocks)[:, 0]
+        blocks = sum_by(totals.in_blocks[0], each, max(totals.layout.blocks, 1))
         return np.append(border, blocks).reshape(self.at.point.shape)
 
     def quadratic(self) -> Quadratic:

@@ -1,9 +1,11 @@
 """Columns of a file that is read in chunks. What each holds is known only at the end."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from poststrat import labels
 from poststrat.arrays import Floats, Ints
@@ -28,7 +30,8 @@ class Lexicon:
     def number(self, column: pd.Series) -> Ints:
         codes, distinct = pd.factorize(column)
         distinct = pd.Index(distinct).astype(self.values.dtype)
-        self.values = self.values.append(distinct[~distinct.isin(self.values)].unique())
+        if len(new := distinct[self.values.get_indexer(distinct) < 0]):
+            self.values = self.values.append(new.unique())
         found = np.append(self.values.get_indexer(distinct), -1).astype(np.int32)[codes]
         uses = np.bincount(found + 1, minlength=len(self.values) + 1)[1:]
         uses[: len(self.uses)] += self.uses
@@ -91,7 +94,7 @@ class Column:
     histogram: Histogram | None
     blanks: int
 
-    def decode(self, stored: Floats | Ints) -> pd.Categorical | Floats:
+    def decode(self, stored: NDArray[Any]) -> pd.Categorical | Floats:
         return np.asarray(stored, float) if stored.dtype.kind == "f" else self.lookup[stored]
 
 

@@ -68,7 +68,8 @@ def read_voters(
 ) -> VoterFile:
     """Read the columns in `keys`, and the units. The file may lack the `optional` columns."""
     folder.mkdir(parents=True, exist_ok=True)
-    expects = ["unit", *(name for name, _ in keys)]
+    required = [name for name in ("unit", *(name for name, _ in keys)) if name not in optional]
+    tables = read_chunks(source, role, required, ["district", *optional], columns, CHUNK_ROWS)
     readers: dict[Key, ColumnReader] = {}
     of_place = {name: ColumnReader(name, False) for name in PLACE}
     pairs, sizes, content = Lexicon(pd.Index([], dtype="int64")), list[int](), hashlib.sha256()
@@ -80,13 +81,11 @@ def read_voters(
         return hashlib.sha256(values.tobytes()).digest() if in_memory else b""
 
     with progress(f"Reading the {role}") as advance:
-        for chunk, table in enumerate(read_chunks(source, role, expects, columns, CHUNK_ROWS)):
+        for chunk, table in enumerate(tables):
             if not chunk:
-                wanted = (key for key in keys if key[0] not in optional or table.find(key[0]))
+                wanted = (key for key in keys if table.find(key[0]))
                 readers = {key: ColumnReader(*key) for key in wanted}
                 present = [name for name in PLACE if table.find(name)]
-                if "unit" not in optional:
-                    table.require("unit")
             stored = parallel_map(partial(store, table, chunk), list(enumerate(readers.values())))
             district, unit = (
                 of_place[name].read(table) + 1
@@ -94,7 +93,7 @@ def read_voters(
                 else np.zeros(len(table.rows), int)
                 for name in PLACE
             )
-            place = pairs.number(pd.Series(district.astype(np.int64) << 32 | unit))
+            place = pairs.number(pd.Series(district.astype(np.int64) << 32 | unit.astype(int)))
             np.save(folder / f"{chunk}_unit.npy", place)
             content.update(b"".join([*stored, place.tobytes()]))
             sizes.append(len(place))

@@ -1,16 +1,17 @@
 """Read a table that may not fit in memory."""
 
 import io
-import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from poststrat import labels
 from poststrat.errors import InputError
 from poststrat.io.reading import (
     EXCEL_SUFFIXES,
@@ -32,92 +33,115 @@ from poststrat.table import Table
 
 # A streamed file's encoding is judged from this much of it, and it is parsed in blocks this long.
 BLOCK_BYTES = 1 << 22
+_READ_WHOLE = (*EXCEL_SUFFIXES, *STATISTICS_SUFFIXES)
+
+# From a header to the names of the columns to keep, by position.
+_Choose = Callable[[Sequence[object]], dict[int, str]]
 
 
 def read_chunks(
     source: Source,
     role: str,
-    expects: Sequence[str],
+    required: Sequence[str],
+    optional: Sequence[str],
     columns: Mapping[str, str] | None,
     rows: int,
 ) -> Iterator[Table]:
-    """`read_table`, about `rows` rows at a time. Only text and Parquet are truly streamed."""
-    whole = (*EXCEL_SUFFIXES, *STATISTICS_SUFFIXES)
-    in_memory = isinstance(source, pd.DataFrame)
+    """Some columns of a table, about `rows` rows at a time. Text and Parquet are streamed."""
+    columns = columns or {}
+    expects = [*required, *optional, *columns.values()]
+    keys = {labels.key(name) for name in expects}
+
+    def choose(table: str, header: Sequence[object]) -> dict[int, str]:
+        empty = without_padding(Table(table, pd.DataFrame(columns=list(header)))).renamed(columns)
+        for name in required:
+            empty.require(name)
+        # Any one column says how many rows there are.
+        chosen = {i: labels.tidy(name) for i, name in enumerate(header) if labels.key(name) in keys}
+        return chosen or {0: labels.tidy(header[0])}
+
     if isinstance(source, pd.DataFrame):
         source = Table(f"the {role} table", numbered(source))
-    elif not isinstance(source, Table) and Path(source).suffix.lower() in whole:
-        source = read_table(source, role, [*expects, *(columns or {}).values()])
+    elif not isinstance(source, Table) and Path(source).suffix.lower() in _READ_WHOLE:
+        source = read_table(source, role, expects)
     if isinstance(source, Table):
-        name, everything = source.name, source.rows
+        name, chosen = source.name, choose(source.name, source.columns)
+        everything = source.rows.iloc[:, list(chosen)].set_axis(list(chosen.values()), axis=1)
         starts = range(0, len(everything), rows)
         chunks = (replace(source, rows=everything.iloc[i : i + rows]) for i in starts)
     else:
         name = str(source)
-        chunks = _stream(Path(source), [*expects, *(columns or {}).values()], rows)
-    # Only text and sheets have padding. Elsewhere, a row of blanks is a row.
-    keep = in_memory or Path(name).suffix.lower() in PARQUET_SUFFIXES
-    tidied = (chunk for chunk in map(partial(_tidied, keep=keep), chunks) if len(chunk.rows))
-    if (first := next(tidied, None)) is None:
+        chunks = _stream(Path(source), expects, partial(choose, name), rows)
+    if (first := next(chunks, None)) is None:
         raise InputError(name, "there are no rows of data", "Give a header row with data below it.")
-    return (chunk.renamed(columns or {}) for chunk in chain([first], tidied))
+    return (chunk.renamed(columns) for chunk in chain([first], chunks))
 
 
-def _tidied(chunk: Table, keep: bool) -> Table:
-    tidy = without_padding(chunk)
-    restore = keep and len(tidy.rows) < len(chunk.rows)
-    return replace(tidy, rows=tidy.rows.reindex(chunk.rows.index)) if restore else tidy
-
-
-def _stream(path: Path, expects: Sequence[str], rows: int) -> Generator[Table, None, None]:
+def _stream(
+    path: Path, expects: Sequence[str], choose: _Choose, rows: int
+) -> Generator[Table, None, None]:
     import pyarrow as pa
     from pyarrow import parquet
 
     read_bytes(path, 0)
     with explaining_damage(path):
-        names, separator, first = None, ",", 1
-        if path.suffix.lower() in PARQUET_SUFFIXES:
-            batches = parquet.ParquetFile(path, buffer_size=BLOCK_BYTES).iter_batches(rows)
+        if is_text := path.suffix.lower() not in PARQUET_SUFFIXES:
+            batches, chosen, separator, first = _text_batches(path, expects, choose)
         else:
-            batches, names, separator, first = _text_batches(path, expects)
+            file = parquet.ParquetFile(path, buffer_size=BLOCK_BYTES, pre_buffer=False)
+            header, separator, first = file.schema_arrow.names, ",", 1
+            chosen = choose(header)
+            batches = file.iter_batches(rows, columns=[header[i] for i in chosen])
         held = []
         for batch in chain(batches, [None]):
-            held += [] if batch is None else [batch]
+            held += [batch] if batch else []
             if held and (batch is None or sum(map(len, held)) >= rows):
-                grid, held = numbered(pa.Table.from_batches(held).to_pandas()), []
-                if names is not None:
-                    grid = grid.apply(unguard).set_axis(names, axis=1)
-                grid.index += first - 1
+                grid, held = pa.Table.from_batches(held).to_pandas(ignore_metadata=True), []
+                grid = (grid.apply(unguard) if is_text else grid).set_axis(chosen.values(), axis=1)
+                grid.index += first
                 first += len(grid)
                 yield Table(str(path), grid, comma_separated=separator == ",")
 
 
-def _text_batches(path: Path, expects: Sequence[str]) -> tuple[Any, list[str], str, int]:
-    """Batches of text, the header, the separator and the number of the first row below it."""
+def _text_batches(
+    path: Path, expects: Sequence[str], choose: _Choose
+) -> tuple[Iterator[Any], dict[int, str], str, int]:
+    """Batches of text, their columns, the separator and the number of the first row of data."""
     import pyarrow as pa
+    from pyarrow import compute
     from pyarrow import csv as arrow_csv
 
     with pa.input_stream(path) as file:
         start = file.read(BLOCK_BYTES)
-    # Ending on a whole line, of an even number of bytes, cuts no character in two.
-    ends = (end.end() for end in re.finditer(b"\n\0?", start[-100_000:]))
-    cut = max(ends, default=100_000) - 100_000 if len(start) == BLOCK_BYTES else 0
-    decoded = decode(start[: len(start) + cut])
+    # An even number of bytes that ends in ASCII cuts no character in two.
+    ends = (end for end in range(len(start), 0, -2) if start[end - 1] < 0x80)
+    decoded = decode(start[: next(ends, 0)] if len(start) == BLOCK_BYTES else start)
     lines = io.StringIO(str(decoded), newline="")
     grid, separator = split_text("".join(islice(lines, 4 * TOP_ROWS)))
     top = below_header(grid, expects)
+    chosen = choose(list(top.columns))
     first, numbers = len(grid) - len(top) + 1, [str(i) for i in range(top.shape[1])]
     encoding = "utf8" if "utf_8" in decoded.could_be_from_charset else decoded.encoding
+    # As bytes, other columns cannot fail on an encoding that the top of the file did not show.
+    kinds = {n: pa.large_string() if int(n) in chosen else pa.binary() for n in numbers}
     batches = arrow_csv.open_csv(
         pa.input_stream(path),
         arrow_csv.ReadOptions(
             skip_rows=first - 1, column_names=numbers, encoding=encoding, block_size=BLOCK_BYTES
         ),
         arrow_csv.ParseOptions(
-            separator,
+            delimiter=separator,
             newlines_in_values=True,
             invalid_row_handler=lambda row: "error" if row.text.strip(f" {separator}") else "skip",
         ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string())),
+        arrow_csv.ConvertOptions(column_types=kinds),
     )
-    return batches, list(top.columns), separator, first
+
+    def without_empty_rows(batch: Any) -> Any:
+        filled = np.zeros(len(batch), dtype=bool)
+        for column in (column for column in batch.columns if not filled.all()):
+            filled |= np.asarray(compute.match_substring_regex(column, r"\S"))
+        kept = batch.select(list(chosen))
+        return kept if filled.all() else kept.filter(filled)
+
+    return map(without_empty_rows, batches), chosen, separator, first
