@@ -144,9 +144,11 @@ def test_the_formula_language(formula, tmp_path):
     np.testing.assert_allclose(mrp_ei.load(tmp_path).predict(voters), poll.scores(), atol=1e-6)
 
 
-def test_a_formula_with_no_terms_gives_each_units_result(voters):
+@pytest.mark.parametrize("formula", ["~ 1", "~ state"])
+def test_a_formula_that_tells_nobody_apart_gives_each_units_result(voters, formula):
+    voters = voters.assign(state="Ohio")
     true = pd.get_dummies(voters["option"]).groupby(voters["unit"]).transform("mean")
-    np.testing.assert_allclose(polled(voters, formula="~ 1").scores(), true, atol=1e-6)
+    np.testing.assert_allclose(polled(voters, formula=formula).scores(), true, atol=1e-6)
 
 
 def test_options_off_the_ballot_and_tables_by_district():

@@ -14,6 +14,9 @@ from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.inputs.voters import VoterFile
 from poststrat.arrays import Floats, Ints, kernel, sum_by
 
+# Designs are stored in single precision, and summed in double this many entries at a time.
+DOUBLES_AT_ONCE = 2_000_000
+
 
 def encode(chunk: int, voters: VoterFile, coding: Coding) -> tuple[Ints, Floats, Floats]:
     """Store the chunk's design. Returns its units, their sums of it, and its cross-products."""
@@ -26,8 +29,12 @@ def encode(chunk: int, voters: VoterFile, coding: Coding) -> tuple[Ints, Floats,
     local, units = pd.factorize(unit)
     for name, array in {"design": design, "local": local.astype(np.int32), "units": units}.items():
         np.save(voters.folder / f"{chunk}_{name}.npy", array)
-    wide = design.astype(float)
-    return units, sum_by(local, wide, len(units)), wide.T @ wide
+    sums, squares = np.zeros((len(units), design.shape[1])), np.zeros((design.shape[1],) * 2)
+    for start in range(0, len(design), rows_at_once := DOUBLES_AT_ONCE // design.shape[1]):
+        part = design[start : start + rows_at_once].astype(float)
+        sums += sum_by(local[start : start + rows_at_once], part, len(units))
+        squares += part.T @ part
+    return units, sums, squares
 
 
 def load(chunk: int, folder: Path) -> tuple[Floats, Ints, Ints]:

@@ -70,7 +70,7 @@ class Model:
         priors: list[tuple[Ints, float, float]] = []
         if first > 1:
             priors.append((np.arange(1, first), CONFOUNDING * unit_sd, NORMAL_DEGREES))
-        for term in self.coding.terms.terms:
+        for term in (term for term in self.coding.terms.terms if term.positions.size):
             places = first + term.positions
             if term.factors:
                 priors += [(batch, EFFECT_SCALE, EFFECT_DEGREES) for batch in places.T]
