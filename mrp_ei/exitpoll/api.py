@@ -15,7 +15,7 @@ import pandas as pd
 from mrp_ei.exitpoll import chunks
 from mrp_ei.exitpoll.coding import Coding, keys_of, learn
 from mrp_ei.exitpoll.context import Context, unsorted
-from mrp_ei.exitpoll.fit import fit
+from mrp_ei.exitpoll.fit import FREE_PASSES, fit
 from mrp_ei.exitpoll.groups import Tabulator
 from mrp_ei.exitpoll.model import AVERAGED, FULL, Model, attenuation
 from mrp_ei.exitpoll.passes import Passes, connected
@@ -156,6 +156,11 @@ def exit_poll(
         warnings.append(
             f"'{name}' hardly varies between units, so their results cannot identify its effect. "
             f"Its estimate rests on {rests_on}."
+        )
+    if fitted.diagnostics["passes"] > FREE_PASSES:
+        warnings.append(
+            "The results fit two readings about equally: that people differ, or that their "
+            "neighbourhoods do. The intervals may cover only one. A survey would settle it."
         )
     if unmodelled := [name for name in wanted if name not in (*coding.formula.variables, *PLACE)]:
         ready.notes.append(

@@ -11,6 +11,7 @@ from mrp_ei.exitpoll.totals import UNIT_SD, Totals, Weighed
 from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.logit import Logit, directions
 from mrp_ei.inference.newton import LONGEST_MOVE, ConvergenceError
+from mrp_ei.inference.terms import Layout
 from mrp_ei.runtime import progress, stream
 from poststrat.arrays import Floats
 
@@ -19,6 +20,9 @@ MOST_PASSES = 100
 # unit sd moves by more than this fraction.
 SETTLED_STEP, SETTLED_SD = 0.05, 0.02
 PROBES = 16
+# Where totals fit two readings, the priors' sds can swing between them for ever. After this many
+# passes they are held between the two, just to find a point at which to linearise.
+FREE_PASSES = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,13 @@ def fit(totals: Totals, answers: Answers | None, engine: str, draws: int, seed: 
     return Fit(effects, unit_sds, weighed, {**posterior.diagnostics, "passes": passes})
 
 
+def _held(layout: Layout, visited: list[Floats]) -> Layout:
+    prior_sd, typical = layout.prior_sd.copy(), np.exp(np.log(visited).mean(axis=(0, 2)))
+    for batch, sd in zip(layout.batches, typical, strict=True):
+        prior_sd[batch] = sd
+    return Layout(prior_sd, [], layout.border, layout.blocks, np.zeros(0), np.zeros(0))
+
+
 def _climb(
     totals: Totals, answers: Answers, seed: int
 ) -> tuple[Logit, laplace.Settled, Weighed, Floats, int]:
@@ -76,6 +87,7 @@ def _climb(
     point[model.intercept] = 2 * overall @ totals.basis
     unit_sds = np.full(len(directions(options)), UNIT_SD * (model.kind == FULL))
     settled, fitted, length, last = None, 0.0, 1.0, np.zeros_like(point)
+    visited: list[Floats] = []
     probes = stream(seed, "probes").standard_normal((point.size, PROBES))
     with progress("Fitting the model") as advance:
         for passes in range(1, MOST_PASSES):
@@ -88,13 +100,20 @@ def _climb(
             layout = model.layout(float(np.sqrt(np.square(unit_sds).mean())))
             design = sparse.csr_array(answers.design / at.scale)
             logit = Logit(design, answers.counts, layout, answers.fixed, quadratic)
-            settled = laplace.find_sds(logit, stream(seed, "sds"), settled)
+            climbed = logit
+            if passes > FREE_PASSES:
+                climbed = replace(logit, layout=_held(layout, visited[FREE_PASSES // 2 :]))
+                settled = None if passes == FREE_PASSES + 1 else settled
+            settled = laplace.find_sds(climbed, stream(seed, "sds"), settled)
+            visited += [settled.sds] if climbed is logit else []
             step = settled.mode.point - point
             deviations = settled.mode.factor.colour(probes).T.reshape(PROBES, *point.shape)
             fitted = np.mean([np.vdot(d, quadratic.times(d)) for d in deviations]) / (options - 1)
             size = np.vdot(step, quadratic.times(step))
             size = max(size, np.square(step / np.sqrt(np.square(deviations).mean(axis=0))).max())
             if size < SETTLED_STEP and moved < SETTLED_SD:
+                if climbed is not logit:
+                    settled = laplace.find_sds(logit, stream(seed, "sds"))
                 return logit, replace(settled, rounds=0), weighed, unit_sds, passes
             # A step that turns back on the last one has overshot.
             turned = np.vdot(step, last) < -0.3 * np.linalg.norm(step) * np.linalg.norm(last)
