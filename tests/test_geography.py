@@ -72,9 +72,16 @@ def test_tables_move_by_a_lookup():
         (votes, links[:3], "where district 'e', unit '2' goes"),
         (votes, links[:2].drop(columns="district"), "repeat between districts"),
         (votes.rename(columns={"Red": "share"}), links[:4], "no counts to move"),
+        (votes.assign(Red=0.25, Blue=0.75), links[:4], "no counts to move"),
     ]:
         with pytest.raises(InputError, match=message):
             move(data, bad)
+
+
+def test_a_misspelt_part_of_a_split_area_is_noticed():
+    lookup = pd.DataFrame({"from": ["Leith", "Lieth"], "to": ["x", "y"], "weight": [0.3, 0.7]})
+    with pytest.raises(InputError, match="Did you mean 'Leith'"):
+        move(pd.DataFrame({"area": ["Leith"], "votes": 500}), lookup)
 
 
 def test_points_and_precincts_are_assigned():

@@ -1,0 +1,97 @@
+"""Fit a plan to a survey."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mrp_ei.inference import laplace, nuts
+from mrp_ei.inference.logit import Logit, Posterior, Quadratic
+from mrp_ei.inputs.survey import Survey
+from mrp_ei.mrp.design import Design, Plan, build
+from mrp_ei.results.cells import CellModel
+from mrp_ei.results.draws import Draws
+from mrp_ei.results.opinion import MEAN
+from mrp_ei.runtime import stream
+from poststrat import Frame
+from poststrat.arrays import sum_by
+from poststrat.frame import cross
+
+
+@dataclass(frozen=True)
+class Sampling:
+    engine: str
+    draws: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    design: Design
+    posterior: Posterior
+    model: CellModel
+
+    def group_sds(self) -> Draws:
+        sds, options = self.posterior.sds, self.model.options
+        names = [prior.term for prior in self.design.priors if prior.degrees is not None]
+        if self.design.logit.ordered:
+            options = [f"degree {degree}" for degree in range(1, len(options))]
+        cells = cross(
+            pd.DataFrame({"term": names}, dtype="str"),
+            pd.DataFrame({"option": options if sds.shape[1] > 1 else ["both"]}),
+        )
+        return Draws.around_mean(cells, sds.reshape(len(cells), self.model.draws))
+
+
+def fit(
+    plan: Plan, survey: Survey, frame: Frame, sampling: Sampling, given: CellModel | None = None
+) -> Fitted:
+    design = build(plan, survey, frame)
+    options, fixed = survey.options, plan.fixed
+    if survey.numbers is None:
+        engine = nuts.fit if sampling.engine == "nuts" else laplace.fit
+        posterior = engine(design.logit, sampling.draws, sampling.seed)
+    else:
+        posterior, centre = _fit_numbers(design, survey, sampling)
+        options, fixed = [MEAN], np.full((len(frame.areas), 1), centre)
+    offsets = np.broadcast_to(fixed[..., None], (*fixed.shape, sampling.draws))
+    arrays = vars(design.predictor) | {"coefficients": posterior.coefficients, "offsets": offsets}
+    model = CellModel(frame, options, **arrays, name=str(plan.formula.outcome), given=given)
+    return Fitted(design, posterior, model)
+
+
+def _fit_numbers(design: Design, survey: Survey, sampling: Sampling) -> tuple[Posterior, float]:
+    """A linear model with the same priors, on the standardised outcome. Also returns its mean."""
+    assert survey.numbers is not None
+    logit, weight, cell = design.logit, survey.weight, design.cell
+    centre = float(np.average(survey.numbers, weights=weight))
+    spread = float(np.sqrt(np.average((survey.numbers - centre) ** 2, weights=weight)))
+    values, zero = (survey.numbers - centre) / spread, np.zeros((logit.layout.size, 1))
+    # At even odds the logit's information is a quarter of the design's cross-products.
+    wide, narrow = (4 * part for part in logit.information(zero, np.zeros((2, 1))))
+    total = sum_by(cell, weight * values, len(logit.counts))
+    slope = logit.back(total[:, None])
+    nobody = Logit(sparse.csr_array((0, len(zero))), np.zeros((0, 2)), logit.layout)
+    variance, settled = 1.0, None
+    for _ in range(4):
+        evidence = Quadratic(zero, slope / variance, wide / variance, narrow / variance)
+        gaussian = replace(nobody, other=evidence)
+        settled = laplace.find_sds(gaussian, stream(sampling.seed, "sds"), settled)
+        spray = settled.mode.factor.colour(
+            stream(sampling.seed, "noise").normal(size=(len(zero), 20))
+        )
+        misses = values[:, None] - logit.times(settled.mode.point + spray)[cell]
+        variance = max(float(np.average(np.square(misses).mean(axis=1), weights=weight)), 1e-6)
+    if sampling.engine == "nuts":
+
+        def exact(point: Any) -> Any:
+            means = nuts.predicted(logit, point)[:, 0]
+            return (total * means - logit.totals * means**2 / 2).sum() / variance
+
+        posterior = nuts.fit(gaussian, sampling.draws, sampling.seed, exact)
+    else:
+        posterior = laplace.fit(gaussian, sampling.draws, sampling.seed, settled)
+    effects = spread * np.diff(posterior.coefficients, axis=1)
+    return Posterior(effects, spread * posterior.sds, posterior.diagnostics), centre
