@@ -50,6 +50,16 @@ def test_tiny_units_do_not_blur_groups():
     assert misses(polled(voters), voters, "race")["miss"].max() < 0.02
 
 
+def test_holding_the_priors_sds_leads_to_the_same_fit(poll, voters, monkeypatch):
+    for module in ("fit", "api"):
+        monkeypatch.setattr(f"mrp_ei.exitpoll.{module}.FREE_PASSES", 1)
+    held = polled(voters)
+    assert "two readings" in said(held)
+    np.testing.assert_allclose(
+        held.summary("race")["share"], poll.summary("race")["share"], atol=0.005
+    )
+
+
 def test_scores_add_up_to_each_result_and_each_table(poll, voters):
     scores = poll.scores()
     true = pd.crosstab(voters["unit"], voters["option"])
