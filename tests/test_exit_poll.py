@@ -11,6 +11,7 @@ from voter_files import FORMULA, OPTIONS, counted, electorate, misses
 
 import mrp_ei
 from mrp_ei import InputError
+from mrp_ei.exitpoll import chunks, exact
 from mrp_ei.exitpoll.api import prepared
 from mrp_ei.inputs.columns import Histogram
 
@@ -100,17 +101,29 @@ def test_the_averaged_binomial_matches_direct_maximisation():
     assert (abs(2 * found["effect"] - minimize(loss, np.zeros(3)).x[1:]) < found["sd"]).all()
 
 
-@pytest.mark.parametrize("model", ["full", "averaged-binomial"])
-def test_nuts_agrees(model):
-    voters = electorate(units=60, size=60, options=2)
-    fast, exact = (
-        mrp_ei.exit_poll("~ race", voters, counted(voters), model=model, engine=engine).summary(
-            "race"
+def test_the_sparse_averaged_binomial_matches_naive_sums(voters):
+    import pytensor.tensor as pt
+
+    point, results = np.random.default_rng(0).normal(size=(4, 2)), counted(voters)
+    with prepared("~ race", voters, results, model="averaged-binomial") as ready:
+        totals, none = ready.totals, np.zeros(3)
+        likelihood = exact.likelihood(totals.linearise(point, none).weighed(none))
+        chances = chunks.scores(
+            0, totals.passes.voters.folder, *totals.logits(point @ totals.basis.T)
         )
+    shares = pd.DataFrame(chances, columns=OPTIONS).groupby(voters["unit"]).mean()
+    naive = (pd.crosstab(voters["unit"], voters["option"]) * np.log(shares)).sum(axis=None)
+    assert likelihood(pt.as_tensor(point)).eval(mode="FAST_COMPILE") == pytest.approx(naive)
+
+
+def test_nuts_agrees():
+    voters = electorate(units=60, size=60, options=2)
+    fast, sampled = (
+        mrp_ei.exit_poll("~ race", voters, counted(voters), engine=engine).summary("race")
         for engine in ("laplace", "nuts")
     )
-    assert (abs(fast["share"] - exact["share"]) < 0.3 * exact["sd"]).all()
-    np.testing.assert_allclose(fast["sd"], exact["sd"], rtol=0.25)
+    assert (abs(fast["share"] - sampled["share"]) < 0.3 * sampled["sd"]).all()
+    np.testing.assert_allclose(fast["sd"], sampled["sd"], rtol=0.25)
 
 
 def test_an_unsorted_covariate_is_named_and_a_survey_identifies_it(poll, voters):

@@ -35,7 +35,7 @@ DEFAULT_REPLICATIONS, DEFAULT_FOLDS, DRAWS = 100, 5, 400
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PollValidation:
-    """Each replication's `coefficients` and `groups` beside their truth, and the `held_out` units."""
+    """Simulated `coefficients` and `groups`, and real `held_out` units, beside their truth."""
 
     coefficients: pd.DataFrame
     groups: pd.DataFrame
@@ -47,7 +47,7 @@ class PollValidation:
         return _calibration(self.coefficients, ["model", "term", "level"])
 
     def scores(self) -> pd.DataFrame:
-        """One row for each check. Errors are in logits for coefficients, and otherwise in points."""
+        """One row for each check. Coefficients' errors are in logits, and the rest in points."""
         overall = _calibration(self.coefficients, ["model"]).assign(check="coefficients")
         shares = [
             ("groups", ECOLOGICAL, self.groups, "share"),
@@ -165,7 +165,7 @@ def _prior_sd(layout: Layout) -> Floats:
 def _from_prior(
     totals: Totals, layout: Layout, real: Floats, unit_sds: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Effects and units' offsets. The intercept's prior is too vague to simulate, so is the fit's."""
+    """Effects and units' offsets. The intercept is the real fit's, as its prior is so vague."""
     model, along = totals.model, directions(len(totals.basis))
     sds = np.repeat(layout.prior_sd[:, None], len(along), axis=1)
     for batch, scale, degrees in zip(
