@@ -20,6 +20,7 @@ STANDARD_COLUMNS = (
     "option",
     "party",
     "to",
+    "total",
     "unit",
     "variable",
     "votes",

@@ -31,6 +31,13 @@ def transfers(
             metavar="M",
         ),
     ] = None,
+    from_columns: Annotated[
+        list[str] | None,
+        option("Use this column of FROM. Repeatable.", "--from-column", metavar="COL"),
+    ] = None,
+    to_columns: Annotated[
+        list[str] | None, option("Use this column of TO. Repeatable.", "--to-column", metavar="COL")
+    ] = None,
     parties: Annotated[Path | None, file("The party of each to-option.")] = None,
     survey: Annotated[Path | None, file("Respondents' from/to pairs.")] = None,
     known: Annotated[Path | None, file("Another election's table, as a prior.")] = None,

@@ -26,14 +26,11 @@ class Blocks:
     inverse_root: Floats
     reach: Floats
     columns: Ints
-    absorbed: Floats
 
     @classmethod
     def eliminate(cls, diagonal: Floats, coupling: Floats, columns: Ints) -> "Blocks":
         inverse_root = inverse_cholesky(diagonal)
-        reach = inverse_root @ coupling
-        flat = reach.reshape(reach.shape[0] * reach.shape[1], len(columns))
-        return cls(inverse_root, reach, columns, flat.T @ flat)
+        return cls(inverse_root, inverse_root @ coupling, columns)
 
     @property
     def size(self) -> int:
@@ -60,7 +57,7 @@ class Factor:
     def __init__(self, border: Floats, blocks: Sequence[Blocks] = ()) -> None:
         schur = np.array(border)
         for batch in blocks:
-            schur[np.ix_(batch.columns, batch.columns)] -= batch.absorbed
+            schur[np.ix_(batch.columns, batch.columns)] -= batch.flat_reach.T @ batch.flat_reach
         self.blocks = blocks
         self.border = len(border)
         self.size = self.border + sum(batch.size for batch in blocks)

@@ -22,11 +22,16 @@ class ConvergenceError(RuntimeError):
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """A posterior mode, and the last curvature that the climb used."""
+    """A posterior mode, and the last curvature that the climb used.
+
+    Unless that was `renewed` on the way, it is the curvature at the start.
+    """
 
     point: Floats
     factor: Factor
     steps: int
+    renewed: bool
+    gradient: Floats
 
 
 def maximise(
@@ -44,14 +49,19 @@ def maximise(
     """
     point, length = start, 1.0
     value, gradient = evaluate(point)
+    if not np.isfinite(value):
+        raise ConvergenceError("The fit cannot start: its numbers overflow. Check the counts.")
+    factor, history, renewed = curvature(point), list[tuple[Floats, Floats]](), False
     for steps in range(MOST_STEPS):
         # The first steps move furthest, so the first curvature is kept for less long.
-        if steps % renew_every == 0 or steps == renew_every // 4:
-            factor, history = curvature(point), list[tuple[Floats, Floats]]()
+        if steps and (steps % renew_every == 0 or steps == renew_every // 4):
+            # Two curvatures at once would set the peak of memory.
+            del factor
+            factor, history, renewed = curvature(point), [], True
         step = _corrected_step(factor, gradient, history)
         promised = float(np.vdot(gradient, step))
         if promised < tolerance:
-            return Mode(point, factor, steps)
+            return Mode(point, factor, steps, renewed, gradient)
         # Start from the length that last worked, so that a poor curvature costs few trials.
         length = min(1.0, 2 * length, LONGEST_MOVE / np.abs(step).max())
         step, promised = step * length, promised * length

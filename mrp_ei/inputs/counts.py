@@ -1,32 +1,41 @@
 """A table of votes by unit, long or wide."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs import totals
 from poststrat import labels
-from poststrat.arrays import Floats
+from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import listing, plural
 from poststrat.table import TOTAL_LABELS, Table
 
 ONE_DISTRICT = "all"
 # India's longest ballots are shorter. More than this is a column of something else.
 MOST_OPTIONS = 250
-_TOTAL_NAMES = (*TOTAL_LABELS, "total votes", "total_votes")
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
     """One district's `votes` (unit, option), with both labels in natural order.
 
-    `unstated` are the (unit, option) pairs that had no row or a blank, and count as 0.
+    `stated` is false where there was no row or a blank, which counts as 0.
     """
 
     units: list[str]
     options: list[str]
     votes: Floats
-    unstated: tuple[tuple[str, str], ...] = ()
+    stated: Bools
+
+    @property
+    def unstated(self) -> Iterator[tuple[str, str]]:
+        """The (unit, option) pairs that were not stated."""
+        return ((self.units[u], self.options[o]) for u, o in np.argwhere(~self.stated).tolist())
+
+    def in_order(self, order: Ints, units: list[str]) -> "Tally":
+        return replace(self, units=units, votes=self.votes[order], stated=self.stated[order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,29 +71,34 @@ def rows_for(table: Table, places: pd.DataFrame) -> Table:
     return table.take(row)
 
 
-def read_counts(table: Table) -> Counts:
+def read_counts(table: Table, chosen: Sequence[str] = ()) -> Counts:
+    """`chosen` are the columns of a wide table that hold its options, if not all of them do."""
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
     if table.find("district"):
         table.refuse_total("district")
-    is_long, warnings = bool(table.find("option")), list[str]()
-    if is_long:
+    is_long, notes, warnings = bool(table.find("option")), list(table.notes), list[str]()
+    if is_long and not chosen:
         keys["option"] = table.labels("option")
-        option, names = keys["option"].cat.codes.to_numpy(), list(keys["option"].cat.categories)
-        votes, row = table.counts("votes"), np.arange(len(keys))
     else:
-        names = _vote_columns(table, keys, warnings)
-        votes, row, option = _wide(table, names)
+        names = [table.require(name) for name in dict.fromkeys(labels.listed(chosen))]
+        names = sorted(names or _vote_columns(table, keys, warnings), key=labels.natural)
     table.refuse_repeats(keys if table.find("district") else keys.drop(columns="district"))
+    if "option" in keys:
+        option, names = keys["option"].cat.codes.to_numpy(), list(keys["option"].cat.categories)
+        votes, row = totals.long_votes(table, keys, notes), np.arange(len(keys))
+    else:
+        names, grid = totals.wide_votes(table, names, bool(chosen), notes, warnings)
+        votes, (row, option) = grid.ravel(), np.divmod(np.arange(grid.size), len(names))
 
     district = keys["district"].cat.codes.to_numpy()[row]
     unit, unit_names = keys["unit"].cat.codes.to_numpy()[row], keys["unit"].cat.categories.tolist()
     order = np.argsort(district, kind="stable")
     pieces = np.split(order, np.flatnonzero(np.diff(district[order])) + 1)
-    tallies, notes, blanks = {}, list(table.notes), 0
+    tallies, blanks = {}, 0
     for name, piece in zip(keys["district"].cat.categories, pieces, strict=True):
         units, unit_at = np.unique(unit[piece], return_inverse=True)
         options, option_at = np.unique(option[piece], return_inverse=True)
-        if is_long and len(options) > MOST_OPTIONS:
+        if "option" in keys and len(options) > MOST_OPTIONS:
             raise _too_many(table, name, len(options))
         grid = np.zeros((len(units), len(options)))
         grid[unit_at, option_at] = votes[piece]
@@ -93,23 +107,18 @@ def read_counts(table: Table) -> Counts:
         if standing.sum() > MOST_OPTIONS:
             raise _too_many(table, name, int(standing.sum()))
         blanks += int(np.isnan(grid[:, standing]).sum())
-        options_here = [names[i] for i in options[standing]]
-        tally = Tally(
-            [unit_names[i] for i in units], options_here, np.nan_to_num(grid[:, standing])
-        )
         stated = np.zeros(grid.shape, dtype=bool)
         stated[unit_at, option_at] = ~np.isnan(votes[piece])
-        gaps = ((tally.units[u], options_here[o]) for u, o in np.argwhere(~stated[:, standing]))
-        tallies[name] = replace(_without_totals(table, tally, notes), unstated=tuple(gaps))
-
-    totals = np.concatenate([tally.votes.sum(axis=1) for tally in tallies.values()])
-    if not totals.any():
-        raise table.error("every count is 0", "Give the number of votes for each option.")
-    if (np.nan_to_num(votes) % 1).any() and _sum_to(totals, totals > 0):
-        raise table.error(
-            "the values look like shares, not counts",
-            "Give numbers of votes, or add each unit's size as an option called 'total'.",
+        tally = Tally(
+            [unit_names[i] for i in units.tolist()],
+            [names[i] for i in options[standing]],
+            np.nan_to_num(grid[:, standing]),
+            stated[:, standing],
         )
+        tallies[name] = _without_totals(table, tally, notes)
+
+    sums = np.concatenate([tally.votes.sum(axis=1) for tally in tallies.values()])
+    totals.refuse_shares(table, sums, bool((np.nan_to_num(votes) % 1).any()), warnings)
     if blanks:
         warnings.append(f"{table.name}: {plural(blanks, 'blank count')} read as 0.")
     return Counts(table.name, tallies, list(dict.fromkeys(notes)), warnings)
@@ -117,7 +126,7 @@ def read_counts(table: Table) -> Counts:
 
 def _vote_columns(table: Table, keys: pd.DataFrame, warnings: list[str]) -> list[str]:
     """A wide table's options. Columns of words, such as addresses, are not among them."""
-    names = sorted(table.others("district", "unit"), key=labels.natural)
+    names = table.others("district", "unit", "year")
     words = [
         name
         for name in names
@@ -135,48 +144,29 @@ def _vote_columns(table: Table, keys: pd.DataFrame, warnings: list[str]) -> list
     return [name for name in names if name not in words]
 
 
-def _wide(table: Table, names: list[str]) -> tuple[Floats, np.ndarray, np.ndarray]:
-    if not names:
-        raise table.error("there are no votes", "Add one column for each option.")
-    grid = np.column_stack([table.counts(name, blanks=True) for name in names])
-    row, option = np.divmod(np.arange(grid.size), len(names))
-    return grid.ravel(), row, option
-
-
 def _too_many(table: Table, district: str, options: int) -> Exception:
     problem = f"district '{district}' has {options:,} options; the limit is {MOST_OPTIONS}"
     return table.error(problem, "Add a 'district' column, or merge small options.")
 
 
-def _sum_to(totals: Floats, counted: np.ndarray) -> float:
-    """1 or 100 if the counted units all sum to about that, and otherwise 0."""
-    wholes = (whole for whole in (1, 100) if np.allclose(totals[counted], whole, rtol=0.025))
-    return next(wholes, 0)
-
-
 def _without_totals(table: Table, tally: Tally, notes: list[str]) -> Tally:
-    """Check and drop a unit or an option called Total. With one, shares become counts."""
-    units, options, votes = list(tally.units), list(tally.options), tally.votes
+    """Check and drop an option or a unit called Total."""
+    units, options, votes, stated = (
+        list(tally.units),
+        list(tally.options),
+        tally.votes,
+        tally.stated,
+    )
+    for i in [i for i, name in enumerate(options) if totals.is_total(name)][: len(options) > 1]:
+        name, rest = options.pop(i), np.delete(votes, i, axis=1)
+        votes = totals.against_total(table, rest, votes[:, i], name, units, notes)
+        stated = np.delete(stated, i, axis=1)
     for i in [i for i, unit in enumerate(units) if unit.casefold() in TOTAL_LABELS][:1]:
-        total, votes = votes[i], np.delete(votes, i, axis=0)
-        if not np.allclose(votes.sum(axis=0), total, rtol=1e-3):
+        total, votes, stated = votes[i], np.delete(votes, i, axis=0), np.delete(stated, i, axis=0)
+        # Shares are rounded, so counts made from them add up only roughly.
+        slack = 0.006 * total.sum() if (votes % 1).any() else 0
+        if not np.allclose(votes.sum(axis=0), total, rtol=1e-3, atol=slack):
             problem = f"unit '{units[i]}' is not the sum of the other units"
             raise table.error(problem, "Correct the counts, or delete or rename that row.")
         notes.append(f"{table.name}: unit '{units.pop(i)}' is a total, and was left out.")
-    for i in [i for i, option in enumerate(options) if option.casefold() in _TOTAL_NAMES][
-        : len(options) > 1
-    ]:
-        name, total, votes = options.pop(i), votes[:, i], np.delete(votes, i, axis=1)
-        sums = votes.sum(axis=1)
-        if (wrong := ~np.isclose(sums, total, rtol=1e-3)).any():
-            if not _sum_to(sums, total > 0):
-                raise table.error(
-                    f"'{name}' is not the sum of the options in unit "
-                    f"{listing(np.array(units)[wrong])}",
-                    "Correct the counts, add an option for the remainder, or delete the total.",
-                )
-            votes = votes * (total / np.maximum(sums, 1e-300))[:, None]
-            notes.append(f"{table.name}: shares were turned into counts with '{name}'.")
-        else:
-            notes.append(f"{table.name}: '{name}' is a total, and was left out.")
-    return Tally(units, options, votes)
+    return Tally(units, options, votes, stated)

@@ -38,11 +38,15 @@ class District:
 
 @dataclass(frozen=True, eq=False)
 class Election:
-    """`added` are the options made to balance the totals. `mismatched` counts unequal units."""
+    """`added` are the options made to balance the totals. `mismatched` counts unequal units.
+
+    `left_out` says why a district can have no table.
+    """
 
     districts: list[District]
     added: list[str]
     mismatched: int
+    left_out: dict[str, str]
     notes: list[str]
     warnings: list[str]
 
@@ -63,9 +67,18 @@ def join(
             for d, size in zip(districts, sizes, strict=True)
         ]
         added.append(ABSTAINED)
-    if empty := [d.name for d in districts if not (d.x.any() or d.y.any())]:
-        warnings.append(f"There are no votes, and so no table, in district {listing(empty)}.")
-    districts = [d for d in districts if d.name not in empty]
+    left_out = {}
+    for d in districts:
+        if not (d.x.any() or d.y.any()):
+            left_out[d.name] = "It has no votes."
+        elif not (d.x.any() and (abstain or d.y.any())) and (abstain or unequal != "options"):
+            left_out[d.name] = f"It has no votes in {(after if d.x.any() else before).source}."
+    districts = [d for d in districts if d.name not in left_out]
+    if not districts:
+        problem, sources = "no district has votes in both", f"{before.source} and {after.source}"
+        raise InputError(sources, problem, "Check the districts' labels.")
+    if all(d.rows == d.columns and np.array_equal(d.x, d.y) for d in districts):
+        warnings.append(f"{before.source} and {after.source} hold the same counts.")
 
     x_totals = np.concatenate([d.x.sum(axis=1) for d in districts])
     y_totals = np.concatenate([d.y.sum(axis=1) for d in districts])
@@ -108,16 +121,12 @@ def join(
                 f"{plural(int(large.sum()), 'unit')}: {_worst(districts, gaps, large)}."
             )
         districts = balanced
-        if lost := [d.name for d in districts if not d.x.any() or not d.y.any()]:
-            problem = f"district {listing(lost)} has votes in only one of the tables"
-            remedy = "Delete it from both, or use --unequal options."
-            raise InputError(f"{before.source} and {after.source}", problem, remedy)
 
     unused = {row for d in districts for row in np.array(d.rows)[~d.x.any(axis=0)]}
     if unused:
         notes.append(f"Where a from-option has no votes it has no row: {listing(sorted(unused))}.")
     districts = [_without_empty_rows(d) for d in districts]
-    return Election(districts, added, int((gaps != 0).sum()), notes, warnings)
+    return Election(districts, added, int((gaps != 0).sum()), left_out, notes, warnings)
 
 
 def _aligned(first: Counts, second: Counts) -> list[Tally]:
@@ -130,7 +139,7 @@ def _aligned(first: Counts, second: Counts) -> list[Tally]:
     for (name, ours), i in zip(first.districts.items(), found, strict=True):
         kind = "unit" if name == ONE_DISTRICT else f"in district '{name}', unit"
         order = _same_labels(kind, ours.units, theirs[i].units, first, second)
-        aligned.append(replace(theirs[i], units=ours.units, votes=theirs[i].votes[order]))
+        aligned.append(theirs[i].in_order(order, ours.units))
     return aligned
 
 
@@ -218,6 +227,8 @@ def unit_labels(districts: Sequence[District]) -> pd.DataFrame:
 
 def regrouped(district: District, rows: Merge, columns: Merge) -> District:
     """The district in its reported options."""
+    if (rows[1], columns[1]) == (district.rows, district.columns):
+        return district
     x, y = (
         sum_by(codes, votes.T, len(names)).T
         for (codes, names), votes in ((rows, district.x), (columns, district.y))

@@ -1,6 +1,6 @@
 """What is known about a transfer table besides its totals, laid out on each district's cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +34,12 @@ class Pairs:
         return np.append(self.weight, absent)[self.cells[district]]
 
 
+def _swapped(names: Iterable[str], other_side: Iterable[str]) -> str:
+    """A question to add to a remedy, if most of the names belong to the other side."""
+    belong = labels.locate(set(names), other_side) >= 0
+    return " Are FROM and TO swapped?" if belong.sum() > len(belong) / 2 else ""
+
+
 def read_parties(table: Table, districts: Sequence[District], warnings: list[str]) -> Parties:
     """Each district's party for each to-option, or None."""
     table = table.where(table.labels("party", blanks=True).codes >= 0)
@@ -54,7 +60,8 @@ def read_parties(table: Table, districts: Sequence[District], warnings: list[str
     if found.isdisjoint(from_options.values()):
         raise table.error(
             "none of its rows ties a to-option to a from-option",
-            "Give to-options in 'option' and from-options in 'party', spelt as in the counts.",
+            "Give to-options in 'option' and from-options in 'party', spelt as in the counts."
+            + _swapped(rows["option"], from_options.values()),
         )
     present = {key for district in keys for key in district}
     fitted = {key[:-1] for key in present}
@@ -100,7 +107,8 @@ def read_known(
         raise table.error(
             f"only {share:.0%} of its votes are in cells that the counts have (first outside "
             f"them: row {table.rows.index[~placed][0]})",
-            "Label it with this election's districts and options, or with their parties.",
+            "Label it with this election's districts and options, or with their parties."
+            + _swapped(table.labels("to").categories, {r for d in districts for r in d.rows}),
         )
     notes.append(f"{table.name}: {share:.1%} of its votes are in this election's cells.")
     return pairs
@@ -148,6 +156,8 @@ def _pairs(
             hint = labels.hint(rows[column][unknown].iloc[0], among) if unknown.any() else ""
             remedy = f"{hint}Use the labels of the counts, or of their parties."
             if unknown.any():
+                other = known["to" if column == "from" else "from"]
+                remedy += _swapped(rows[column][unknown], other)
                 table.refuse(unknown, column, "is not in the counts", remedy)
     code, distinct = labels.distinct_rows(rows, ["district", "from", "to"])
     index = {tuple(map(labels.key, row)): i for i, row in enumerate(distinct.to_numpy().tolist())}

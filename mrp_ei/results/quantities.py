@@ -8,15 +8,30 @@ import pandas as pd
 
 from mrp_ei.inputs.counts import rows_for
 from mrp_ei.results.draws import Draws
-from mrp_ei.runtime import stream
+from mrp_ei.results.units import VALUES_AT_ONCE
+from mrp_ei.runtime import parallel_map, stream
 from poststrat import InputError, labels
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.table import Table
 
 
+def _runs(cells: Draws, within: Sequence[str]) -> list[Draws]:
+    """Runs of cells that are small enough to copy, and cut no group of `within` in two."""
+    if not len(cells.point):
+        return [cells]
+    group, places = labels.distinct_rows(cells.labels, within)[0], np.arange(len(cells.point))
+    last = np.zeros(group.max() + 1, dtype=np.int64)
+    last[group] = places
+    ends = np.flatnonzero(np.maximum.accumulate(last[group]) == places) + 1
+    ends = ends[np.append(np.diff(ends * cells.values.shape[1] // VALUES_AT_ONCE) > 0, True)]
+    spans = map(slice, [0, *ends[:-1]], ends)
+    return [Draws(cells.labels.iloc[s], cells.point[s], cells.values[s]) for s in spans]
+
+
 def share_table(cells: Draws, within: Sequence[str], level: float, whole: bool) -> pd.DataFrame:
     """Counts, and shares with intervals. If voters are `whole`, so are the intervals' ends."""
-    table = cells.shares(within).summary(level)
+    parts = parallel_map(lambda part: part.shares(within).summary(level), _runs(cells, within))
+    table = pd.concat(parts, ignore_index=True)
     table.insert(cells.labels.shape[1], "count", cells.point)
     if whole:
         # Smooth draws never reach zero, but a small cell often is zero.

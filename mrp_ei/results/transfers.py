@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results import limits, quantities
+from mrp_ei.results import limits, merging, quantities
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
-from mrp_ei.results.result import Result
+from mrp_ei.results.result import Result, draws_from, parts_of
 from mrp_ei.results.units import UNIT_DRAWS, UnitTables
 from mrp_ei.runtime import progress
 from poststrat import InputError, labels
@@ -29,13 +29,15 @@ class Transfers(Result):
 
     `counts` has every modelled cell, excluded options too. `parties` ties to-options to
     from-options. `residuals` compares each unit with what the method expected of it, and `checks`
-    holds the method's diagnostic tables by name.
+    holds the method's diagnostic tables by name. `unmerged` has the counts before small options
+    were merged, if any were.
     """
 
     units: UnitTables | None
     parties: pd.DataFrame
     residuals: pd.DataFrame
     checks: dict[str, pd.DataFrame]
+    unmerged: Draws | None = None
 
     @classmethod
     def of(cls, counts: Draws, source: Record, exclude: Sequence[str] = ()) -> Self:
@@ -53,6 +55,11 @@ class Transfers(Result):
     @property
     def districts(self) -> list[str]:
         return list(self.counts.labels["district"].cat.categories)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The districts that have no table, and why."""
+        return dict(self.record.diagnostics.get("districts_left_out", {}))
 
     @property
     def method(self) -> str:
@@ -118,6 +125,8 @@ class Transfers(Result):
         for name in ties["to"][ties["to"].isin(kept - {*named}) & ~ties["party"].isin(named)]:
             problem = f"'{name}' stands for different parties in different districts"
             raise InputError("the result", problem, "Take total() first, or rename one of them.")
+        if self.unmerged and (counts := merging.restored(self.unmerged, self.counts, kept)):
+            self = replace(self, counts=counts, units=None, checks={})
         excluded = [o for o in self.counts.labels["to"].cat.categories if o not in kept]
         settings = self.record.settings | {"exclude": excluded}
         return replace(self, record=replace(self.record, settings=settings))
@@ -132,8 +141,14 @@ class Transfers(Result):
         """The sum of some districts, or of some units (named `(district, unit)`), or of all.
 
         Candidates from different districts are added up under their party, unless not `by_party`.
+        An option that only some of the districts merged has its votes from all of them.
         """
-        cells = self.counts
+        unmerged = (
+            None
+            if units is not None or len(labels.listed(districts) or self.districts) == 1
+            else self.unmerged
+        )
+        cells = unmerged or self.counts
         if units is not None:
             batches = self._unit_batches(self._chosen(units), cells.values.shape[1])
             cells = Draws.stacked([batch.sum(["district", "from", "to"]) for batch in batches])
@@ -149,11 +164,12 @@ class Transfers(Result):
                 names.assign(to=names["to"].where(kept, party)),
                 ties.assign(to=ties["party"]),
             )
-        names = labels.encode_columns(names.assign(district=ALL))
-        counts = Draws(names, cells.point, cells.values).sum(["district", "from", "to"])
+        if unmerged:
+            names = merging.names_in_sum(cells.labels, names, self.counts.labels)
+        counts = merging.summed(cells, names.assign(district=ALL))
         ties = ties.assign(district=ALL).drop_duplicates(["to", "party"])
         ties = ties[~ties["to"].duplicated(keep=False)].reset_index(drop=True)
-        return replace(self, counts=counts, units=None, parties=ties, checks={})
+        return replace(self, counts=counts, units=None, parties=ties, checks={}, unmerged=None)
 
     def national(self, level: float | None = None) -> pd.DataFrame:
         return self.total().summary(level)
@@ -274,8 +290,9 @@ class Transfers(Result):
         return tables
 
     def _parts(self) -> dict[str, Any]:
-        parts = {"parties": self.parties, "residuals": self.residuals}
+        parts: dict[str, Any] = {"parties": self.parties, "residuals": self.residuals}
         parts |= {f"check_{name}": table for name, table in self.checks.items()}
+        parts |= parts_of("unmerged", self.unmerged) if self.unmerged else {}
         return parts | ({} if self.units is None else vars(self.units))
 
     @classmethod
@@ -286,7 +303,8 @@ class Transfers(Result):
             UnitTables(*(parts[f.name] for f in fields(UnitTables))) if "units" in parts else None
         )
         checks = {n.removeprefix("check_"): t for n, t in parts.items() if n.startswith("check_")}
-        return cls(counts, record, units, parts["parties"], parts["residuals"], checks)
+        unmerged = draws_from("unmerged", parts) if "unmerged" in parts else None
+        return cls(counts, record, units, parts["parties"], parts["residuals"], checks, unmerged)
 
     def __repr__(self) -> str:
         heading = f"Transfers in {len(self.districts):,} district(s). Shares of each from-option:"

@@ -9,8 +9,8 @@ import pandas as pd
 from mrp_ei.inputs import evidence as readers
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.districts import (
-    OTHER,
     UNEQUAL,
+    District,
     Election,
     Merge,
     join,
@@ -26,12 +26,15 @@ from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.rxc import auto, diagnostics, estimate, geography, methods
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.failures import explained, sift
 from poststrat import InputError, labels
 from poststrat.errors import listing, plural
 from poststrat.io import Source, read_table
 from poststrat.table import Table
 
 DEFAULT_DRAWS = 500
+# The default method holds two matrices of a district's cells by its cells: 6.4 GB at this size.
+MOST_CELLS = 20_000
 _HEADERS = {
     "from": ["unit"],
     "to": ["unit"],
@@ -50,6 +53,8 @@ def transfers(
     after: Source,
     *,
     method: str = "auto",
+    from_columns: Sequence[str] = (),
+    to_columns: Sequence[str] = (),
     parties: Source | None = None,
     survey: Source | None = None,
     known: Source | None = None,
@@ -72,6 +77,9 @@ def transfers(
     constants: Constants | None = None,
 ) -> Transfers:
     """Estimate each district's table of from-options (`before`) by to-options (`after`).
+
+    `from_columns` and `to_columns` pick the options of a wide table, which may then hold both.
+    A district that cannot be fitted is left out, with a warning, and listed in `left_out`.
 
     `parties` ties to-options to from-options; `survey` holds respondents' from/to pairs; `known`
     is another election's table; `zeros` lists impossible pairs; `covariates` describes units; and
@@ -97,41 +105,39 @@ def transfers(
     sources = (before, after, electorate, parties, survey, known, zeros, covariates, prior)
     tables = _opened(sources, columns)
     sizes = read_counts(tables["electorate"]) if "electorate" in tables else None
-    election = join(read_counts(tables["from"]), read_counts(tables["to"]), abstain, unequal, sizes)
+    sides = read_counts(tables["from"], from_columns), read_counts(tables["to"], to_columns)
+    election = join(*sides, abstain, unequal, sizes)
     districts = election.districts
     exclude = _excluded(election, exclude, tables["to"].name)
     merges = _merges(election, merge_below, exclude)
     reported = [regrouped(d, *merge) for d, merge in zip(districts, merges, strict=True)]
-    if (size := sum(len(d.rows) * len(d.columns) for d in reported) * draws) > MOST_VALUES:
-        problem = f"{draws:,} draws of its tables would need {size * 8e-9:.1f} GB"
-        raise InputError(tables["to"].name, problem, "Merge small options, or draw less.")
+    _refuse_oversize(districts, draws if method != "bounds" else 2, method, tables["to"].name)
 
     pool = pool and method == "auto" and len(districts) > 1
     settings = {"method": method, "pool": pool, "merge_below": merge_below, "abstain": abstain}
     settings |= {"exclude": exclude, "unequal": unequal, "draws": draws, "level": level}
     settings |= {"columns": dict(columns or {})}
-    found: dict[str, Any] = {
-        "districts": len(districts),
-        "units": sum(len(district.units) for district in districts),
-        "units_with_unequal_totals": election.mismatched,
-        "whole_votes": method == "auto" and not any((d.y % 1).any() for d in districts),
+    settings |= {
+        "from_columns": labels.listed(from_columns),
+        "to_columns": labels.listed(to_columns),
     }
+    found: dict[str, Any] = {}
     with single_threaded_blas():
         evidence, ties = _evidence(tables, election, pool)
         if method == "auto":
             constants = constants or Constants()
             settings |= {"context": context, "constants": vars(constants)}
             codes = [(rows[0], columns[0]) for rows, columns in merges]
-            fitted = auto.estimate(
+            outcomes, pooled = auto.estimate(
                 districts, evidence, codes, pool, draws, seed, constants, context
             )
-            estimates, checks = zip(*fitted, strict=True)
-            counts = estimate.counts(reported, estimates)
-            found["dispersion"] = float(np.median([e.dispersion for e in estimates]))
-            review = diagnostics.review(
-                districts, checks, counts, found["dispersion"], pool, exclude
-            )
-            reports, found["findings"] = review
+            kept, fitted, failed = sift(districts, outcomes)
+            estimates, checks = [e for e, _ in fitted], [check for _, check in fitted]
+            if pool and not pooled:
+                settings["pool"] = False
+                election.warnings.append(
+                    "The districts could not be pooled; each was fitted alone."
+                )
         else:
             settings |= {"weighted": weighted, "constrained": constrained}
             described = evidence.covariates or [district.x[:, :0] for district in districts]
@@ -140,18 +146,56 @@ def transfers(
                 Task(*given, weighted, constrained, draws, seed)
                 for given in zip(reported, described, priors, strict=True)
             ]
-            estimates = tuple(methods.run(method, tasks))
-            counts = estimate.counts(reported, estimates)
-            reports, found["findings"], warnings = methods.review(tasks, estimates, counts)
+            kept, estimates, failed = sift(districts, methods.run(method, tasks))
+        districts, reported = [districts[i] for i in kept], [reported[i] for i in kept]
+        counts, unmerged = estimate.counts(reported, estimates), None
+        if any(
+            (d.rows, d.columns) != (r.rows, r.columns)
+            for d, r in zip(districts, reported, strict=True)
+        ):
+            unmerged = estimate.unmerged(
+                districts, [merges[i] for i in kept], estimates, method == "bounds"
+            )
+        if method == "auto":
+            found["dispersion"] = float(np.median([e.dispersion for e in estimates]))
+            review = diagnostics.review(
+                districts, checks, counts, found["dispersion"], pooled, exclude
+            )
+            reports, found["findings"] = review
+        else:
+            reports, found["findings"], warnings = methods.review(reported, estimates, counts)
             election.warnings.extend(warnings)
 
-    remarks = election.notes, election.warnings
+    left_out = election.left_out | failed
+    found |= {
+        "districts": len(districts),
+        "districts_left_out": left_out,
+        "units": sum(len(district.units) for district in districts),
+        "units_with_unequal_totals": election.mismatched,
+        "whole_votes": method == "auto" and not any((d.y % 1).any() for d in districts),
+    }
+    remarks = election.notes, election.warnings + explained(left_out)
     record = Record("transfers", settings, seed, fingerprints(**tables), found, *remarks)
     record.warn()
     units = unit_labels(districts)
     residuals = estimate.residuals(units, reported, estimates)
     unit_tables = estimate.unit_tables(units, estimates)
-    return Transfers(counts, record, unit_tables, ties, residuals, reports)
+    ties = ties[~ties["district"].isin(failed)].reset_index(drop=True)
+    return Transfers(counts, record, unit_tables, ties, residuals, reports, unmerged)
+
+
+def _refuse_oversize(districts: Sequence[District], draws: int, method: str, source: str) -> None:
+    cells = {d.name: len(d.rows) * len(d.columns) for d in districts}
+    if (size := sum(cells.values()) * draws) > MOST_VALUES:
+        problem = f"{draws:,} draws of its tables would need {size * 8e-9:.1f} GB"
+        raise InputError(source, problem, "Add small options together in the file, or draw less.")
+    name = max(cells, key=cells.__getitem__)
+    if method == "auto" and cells[name] > MOST_CELLS:
+        problem = (
+            f"the table of district '{name}' has {cells[name]:,} cells, which would need "
+            f"{cells[name] ** 2 * 16e-9:.1f} GB; the limit is {MOST_CELLS:,}"
+        )
+        raise InputError(source, problem, "Add small options together in the file.")
 
 
 def refuse_unused(names: Sequence[str], options: Mapping[str, object]) -> None:
@@ -190,19 +234,13 @@ def _excluded(election: Election, exclude: Sequence[str], source: str) -> list[s
 
 
 def _merges(election: Election, below: float, exclude: Sequence[str]) -> list[tuple[Merge, Merge]]:
-    merges = [
+    return [
         (
             merged(d.rows, d.x.sum(axis=0), below, election.added, []),
             merged(d.columns, d.y.sum(axis=0), below, election.added, exclude),
         )
         for d in election.districts
     ]
-    has_other = any(OTHER in names for merge in merges for _, names in merge)
-    if below and has_other and len(merges) > 1:
-        election.notes.append(
-            f"In sums of districts, an option's votes where it was merged count under '{OTHER}'."
-        )
-    return merges
 
 
 def _evidence(

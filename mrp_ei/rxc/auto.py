@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from mrp_ei.runtime import parallel_map, progress
 from mrp_ei.rxc import tables
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.estimate import Estimate
+from mrp_ei.rxc.failures import attempt
 from mrp_ei.rxc.fit import fit
 from mrp_ei.rxc.problem import INDEPENDENT, Problem
 from poststrat.arrays import Bools, Floats, Ints
+
+Outcome = tuple[Estimate, tables.Checks] | Exception
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,25 +57,48 @@ def estimate(
     seed: int,
     constants: Constants,
     context: float,
-) -> list[tuple[Estimate, tables.Checks]]:
+) -> tuple[list[Outcome], bool]:
+    """Each district's estimate or error, and whether the districts could be pooled.
+
+    A district that fails is taken out of the pool, so that it cannot sway the others.
+    """
     problems, survey = _problems(districts, evidence), evidence.survey
-    if pool:
+
+    def together(members: list[int]) -> list[Outcome]:
+        asked = survey and Pairs([survey.cells[i] for i in members], survey.weight)
         with progress("Fitting the districts together") as advance:
-            together = fit(problems, survey, constants, context, advance)
-        shared = tables.SharedErrors(together, draws, seed)
+            joint = fit([problems[i] for i in members], asked, constants, context, advance)
+        shared = tables.SharedErrors(joint, draws, seed)
         return parallel_map(
-            lambda i: tables.estimate(together, i, merges[i], shared, seed),
-            range(len(problems)),
+            lambda i: attempt(tables.estimate, joint, i, merges[members[i]], shared, seed),
+            range(len(members)),
             "Drawing tables",
         )
 
-    own_surveys = None if survey is None else _divided(survey, districts)
+    @cache
+    def apart() -> list[Outcome]:
+        surveys = _divided(survey, districts) if survey else [None] * len(districts)
 
-    def alone(i: int) -> tuple[Estimate, tables.Checks]:
-        single = fit([problems[i]], own_surveys[i] if own_surveys else None, constants, context)
-        return tables.estimate(single, 0, merges[i], tables.SharedErrors(single, draws, seed), seed)
+        def alone(i: int) -> tuple[Estimate, tables.Checks]:
+            single = fit([problems[i]], surveys[i], constants, context)
+            shared = tables.SharedErrors(single, draws, seed)
+            return tables.estimate(single, 0, merges[i], shared, seed)
 
-    return parallel_map(alone, range(len(problems)), "Fitting each district")
+        return parallel_map(partial(attempt, alone), range(len(problems)), "Fitting each district")
+
+    everyone, failed = range(len(problems)), dict[int, Outcome]()
+    while pool and (members := [i for i in everyone if i not in failed]):
+        pooled = attempt(together, members)
+        # A pool that fails does not say whose fault it was. Fitting each district alone does.
+        found = [apart()[i] for i in members] if isinstance(pooled, Exception) else pooled
+        outcomes = dict(zip(members, found, strict=True))
+        culprits: dict[int, Outcome] = {
+            i: o for i, o in outcomes.items() if isinstance(o, Exception)
+        }
+        failed |= culprits
+        if not culprits or len(failed) == len(problems):
+            return [(failed.get(i) or outcomes[i]) for i in everyone], found is pooled
+    return apart(), False
 
 
 def _divided(survey: Pairs, districts: Sequence[District]) -> list[Pairs]:

@@ -32,11 +32,14 @@ def contests(groups: Source, results: Mapping[str, Source], **options: Any) -> C
     An excluded option need only be in one of the contests.
     """
     columns, exclude = options.get("columns"), options.pop("exclude", ())
+    chosen = options.get("to_columns", ())
     people = read_table(groups, "from", ["unit"], columns)
     tables = {name: read_table(table, name, ["unit"], columns) for name, table in results.items()}
     ballots = {
         name: {
-            option for tally in read_counts(table).districts.values() for option in tally.options
+            option
+            for tally in read_counts(table, chosen).districts.values()
+            for option in tally.options
         }
         for name, table in tables.items()
     }

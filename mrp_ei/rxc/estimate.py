@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.districts import District
+from mrp_ei.inference.newton import ConvergenceError
+from mrp_ei.inputs.districts import District, Merge
 from mrp_ei.results.draws import Draws
+from mrp_ei.results.limits import cell_bounds
 from mrp_ei.results.units import UnitTables
 from poststrat import labels
 from poststrat.arrays import Floats, divide
@@ -21,7 +23,8 @@ class Estimate:
     `units` is (row, column, unit), for methods that estimate them, and `unit_draws` (unit, row,
     column, draw) for those that keep draws of them. Otherwise they are drawn on demand, with
     this `dispersion`. `report` holds a sampler's diagnostics, and `learnt` (row, column, 2) the
-    mean and sd of a Dirichlet's parameters.
+    mean and sd of a Dirichlet's parameters. `unmerged` is the table and its draws before small
+    options were merged, from a method that fitted them.
     """
 
     table: Floats
@@ -31,17 +34,48 @@ class Estimate:
     unit_draws: Floats | None = None
     learnt: Floats | None = None
     dispersion: float = 0.0
+    unmerged: tuple[Floats, Floats] | None = None
     report: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if not (np.isfinite(self.table).all() and np.isfinite(self.draws).all()):
+            raise ConvergenceError("The estimates are not finite numbers. Check the counts.")
+
 
 def counts(districts: Sequence[District], estimates: Sequence[Estimate]) -> Draws:
+    return _stacked(districts, [(e.table, e.draws) for e in estimates])
+
+
+def _stacked(districts: Sequence[District], tables: Sequence[tuple[Floats, Floats]]) -> Draws:
     names = [(d.name, row, column) for d in districts for row in d.rows for column in d.columns]
     cells = labels.encode_columns(pd.DataFrame(names, columns=["district", "from", "to"]))
-    point = np.concatenate([e.table.ravel() for e in estimates])
-    return Draws(
-        cells, point, np.concatenate([e.draws.reshape(e.table.size, -1) for e in estimates])
-    )
+    point = np.concatenate([table.ravel() for table, _ in tables])
+    return Draws(cells, point, np.concatenate([d.reshape(t.size, -1) for t, d in tables]))
+
+
+def unmerged(
+    districts: Sequence[District],
+    merges: Sequence[tuple[Merge, Merge]],
+    estimates: Sequence[Estimate],
+    bounds: bool,
+) -> Draws:
+    """The counts in each district's own options. Those fitted as one are taken to be alike."""
+    tables = []
+    for district, ((rows, _), (columns, _)), found in zip(
+        districts, merges, estimates, strict=True
+    ):
+        x, y = district.x.sum(axis=0), district.y.sum(axis=0)
+        share = np.outer(
+            x / np.bincount(rows, x)[rows], divide(y, np.bincount(columns, y)[columns])
+        )
+        table, draws = (part[np.ix_(rows, columns)] for part in (found.table, found.draws))
+        if bounds:
+            draws = np.stack(cell_bounds(district.x, district.y), axis=3).sum(axis=0)
+        else:
+            draws = draws * share[..., None]
+        tables.append(found.unmerged or (table * share, draws))
+    return _stacked(districts, tables)
 
 
 def unit_tables(names: pd.DataFrame, estimates: Sequence[Estimate]) -> UnitTables | None:

@@ -26,6 +26,9 @@ SETTLED = 0.2
 ROUGH_TOLERANCE, TOLERANCE = 0.5, 0.02
 # Curvature costs as much as ten gradients.
 RENEW_EVERY = 24
+# The tolerance is for all districts together, so one could hold all that is left. Any whose own
+# squared step is above this climbs on alone.
+LAGGING = 0.5
 
 _Out = TypeVar("_Out")
 
@@ -55,6 +58,9 @@ class Joint:
             for problem, its_sides in zip(problems, fitted, strict=True)
         ]
         self.shared = len(effects)
+        self._border = np.eye(self.shared)
+        for model in self.models:
+            self._border[np.ix_(model.effects, model.effects)] += model.shared_curvature()
         self._ends = np.cumsum([self.shared, *(model.size for model in self.models)])
 
     def start(self) -> Floats:
@@ -81,10 +87,7 @@ class Joint:
         return value, np.concatenate([by_shared, *(part[1] for part in parts)])
 
     def curvature(self, point: Floats) -> Factor:
-        border = np.eye(self.shared)
-        for model in self.models:
-            border[np.ix_(model.effects, model.effects)] += model.shared_curvature
-        return Factor(border, self.each(Model.curvature, point))
+        return Factor(self._border, self.each(Model.curvature, point))
 
 
 def fit(
@@ -135,13 +138,36 @@ def fit(
         raise ConvergenceError("The dispersion did not settle. Try merging small options.")
 
     span = np.log(c.loose_above / c.tight_below)
-    mode = climb(point, float(np.clip(np.log(overall / c.tight_below) / span, 0, 1)), TOLERANCE)
-    # A climb renews its curvature after a few steps, and by then it is all but at the mode.
-    point = mode.point
-    factor = mode.factor if mode.steps >= RENEW_EVERY // 4 else joint.curvature(point)
-    slopes = joint.split(_context_slope(joint, point, factor))
     surprises = [r.surprise(own) for r, own in zip(residuals, local, strict=True)]
+    del residuals
+    mode = climb(point, float(np.clip(np.log(overall / c.tight_below) / span, 0, 1)), TOLERANCE)
+    point = _caught_up(joint, mode)
+    # A curvature renewed on the way is all but that at the mode.
+    kept = mode.factor if mode.renewed and np.array_equal(point, mode.point) else None
+    del mode
+    factor = kept or joint.curvature(point)
+    slopes = joint.split(_context_slope(joint, point, factor))
     return Fit(joint.models, joint.split(point), factor, slopes, local, surprises)
+
+
+def _caught_up(joint: Joint, mode: Mode) -> Floats:
+    """The mode, once each district that lags has climbed to its own."""
+    shared, parts = mode.point[: joint.shared], joint.split(mode.point)
+
+    def alone(model: Model, start: Floats) -> Floats:
+        def curvature(own: Floats) -> Factor:
+            blocks = model.curvature(own)
+            apart = replace(blocks, reach=blocks.reach[..., :0], columns=blocks.columns[:0])
+            return Factor(np.empty((0, 0)), [apart])
+
+        return maximise(
+            lambda own: model.evaluate(own, shared)[:2], curvature, start, TOLERANCE, RENEW_EVERY
+        ).point
+
+    for i, gradient in enumerate(joint.split(mode.gradient)):
+        if np.square(mode.factor.blocks[i].inverse_root @ gradient).sum() > LAGGING:
+            parts[i] = alone(joint.models[i], parts[i])
+    return np.concatenate([shared, *parts])
 
 
 def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.districts import District
 from mrp_ei.results import limits
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import parallel_map, progress
 from mrp_ei.rxc.classical import bounds, hierarchical, king, regression
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
+from mrp_ei.rxc.failures import attempt
 from poststrat.errors import listing, plural
 
 
@@ -42,23 +45,23 @@ OPTIONS = {"auto": ("survey", "known", "zeros", "covariates", "context")} | {
 METHODS = tuple(OPTIONS)
 
 
-def run(name: str, tasks: Sequence[Task]) -> list[Estimate]:
+def run(name: str, tasks: Sequence[Task]) -> list[Estimate | Exception]:
     method = CLASSICAL[name]
     if not method.sampler:
-        return parallel_map(method.fit, tasks, f"Fitting {name}")
+        return parallel_map(partial(attempt, method.fit), tasks, f"Fitting {name}")
     estimates = []
     with progress(f"Sampling {name}", len(tasks)) as advance:
         for task in tasks:
-            estimates.append(method.fit(task))
+            estimates.append(attempt(method.fit, task))
             advance()
     return estimates
 
 
 def review(
-    tasks: Sequence[Task], estimates: Sequence[Estimate], counts: Draws
+    districts: Sequence[District], estimates: Sequence[Estimate], counts: Draws
 ) -> tuple[dict[str, pd.DataFrame], list[str], list[str]]:
     """Diagnostic tables, findings in words, and warnings."""
-    names = [task.district.name for task in tasks]
+    names = [district.name for district in districts]
     tables, findings, warnings = {}, [], []
     for problem in dict.fromkeys(warning for e in estimates for warning in e.warnings):
         where = [name for name, e in zip(names, estimates, strict=True) if problem in e.warnings]

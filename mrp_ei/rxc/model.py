@@ -87,14 +87,15 @@ class Model:
         self.size = (self.shape[0] + self.free.shape[1] + self.covariates.shape[1]) * self.shape[1]
         self.unit_design = np.zeros((len(self.x), self.size // self.shape[1]))
         self._precision = self.prior.precision()
-        self._coupling = -self._precision @ self.prior.loadings
-        self.shared_curvature = -self.prior.loadings.T @ self._coupling
         self.survey: Floats = np.zeros(self.shape)
         self.survey_offset: Floats = np.zeros(self.shape)
 
     def gathered(self, cells: Floats) -> Floats:
         """Sum a table of the district's own options to the fitted ones."""
         return np.asarray(self.rows.members.T @ cells @ self.columns.members)
+
+    def shared_curvature(self) -> Floats:
+        return self.prior.loadings.T @ self._precision @ self.prior.loadings
 
     def start(self) -> Floats:
         return np.pad(self.prior.mean.ravel(), (0, self.size - self.prior.mean.size))
@@ -183,7 +184,7 @@ class Model:
         information[: odds.size, : odds.size] += self._precision / self.widen**2
         information[odds.size :, odds.size :] += np.eye(self.size - odds.size)
         coupling = np.zeros((self.size, len(self.effects)))
-        coupling[: odds.size] = self._coupling / self.widen
+        coupling[: odds.size] = -self._precision @ self.prior.loadings / self.widen
         return Blocks.eliminate(information[None], coupling[None], self.effects)
 
 

@@ -61,7 +61,7 @@ def unit_tables(model: Model, point: Floats) -> tuple[Floats, Floats]:
     seeds = odds[..., None] * tilts.T[columns.group]
     seeds *= divide(district.x.T, seeds.sum(axis=1))[:, None]
     tables, misses = fit_tables(seeds, district.x.T, district.y.T, EXACT)
-    if (failed := misses > 1e-4 * np.maximum(district.x.sum(axis=1), 1)).any():
+    if (failed := ~(misses <= 1e-4 * np.maximum(district.x.sum(axis=1), 1))).any():
         units = listing(district.unit_name(int(i)) for i in np.flatnonzero(failed))
         if model.problem.allowed.all():
             raise ConvergenceError(f"No table could be raked to the totals of unit {units}.")
@@ -97,18 +97,9 @@ def estimate(
     model, c = fit.models[index], fit.models[index].constants
     district, rows, columns = model.problem.district, model.rows, model.columns
     rng, draws = stream(seed, "district", district.name), len(shared.context)
-    shape = (int(merges[0].max()) + 1, int(merges[1].max()) + 1)
-    reported = (merges[0][:, None] * shape[1] + merges[1]).ravel()
     fitted = (rows.group[:, None] * model.shape[1] + columns.group).ravel()
-
-    def report(cells: Floats) -> Floats:
-        flat = cells.reshape(len(reported), -1)
-        return sum_by(reported, flat, shape[0] * shape[1]).reshape(*shape, -1)
-
     seeds, full = unit_tables(model, fit.points[index])
-    units, matrix = report(full), response(full)
-    table = units.sum(axis=2)
-    moves = report(matrix).reshape(table.size, -1)
+    matrix = response(full)
 
     cells = model.prior.mean.size
     normals = rng.standard_normal((model.size, draws))
@@ -127,34 +118,58 @@ def estimate(
     common = np.hypot(c.shared_discrepancy, unfitted * c.unfitted_discrepancy)
     errors = logits[fitted] + np.sqrt(own)[:, None] * rng.standard_normal((len(own), draws))
     errors += common[:, None] * shared.discrepancy(model)
-    logs = divide(moves @ errors, table.reshape(-1, 1)).clip(-LARGEST_MOVE, LARGEST_MOVE)
+    moved = (matrix @ errors).reshape(*full.shape[:2], -1)
 
+    def report(cells: Floats) -> Floats:
+        return _merged(cells if cells.ndim == 3 else cells.reshape(*full.shape[:2], -1), merges)
+
+    units, (x, y) = report(full), (district.x.sum(axis=0), district.y.sum(axis=0))
     totals = (
-        sum_by(merges[0], district.x.sum(axis=0), shape[0])[:, None],
-        sum_by(merges[1], district.y.sum(axis=0), shape[1])[:, None],
+        sum_by(merges[0], x[:, None], len(units)),
+        sum_by(merges[1], y[:, None], units.shape[1]),
     )
-    raked = _raked(table[..., None] * np.exp(logs).reshape(*shape, -1), totals, district.name)
-    lowest, highest = (b.sum(axis=0) for b in cell_bounds(units.sum(axis=1).T, units.sum(axis=0).T))
-    raked = _within(raked, table, lowest, highest, totals)
+    raked = _drawn(units, report(moved), totals, district.name)
+    unmerged = None
+    if units is not full:
+        unmerged = full.sum(axis=2), _drawn(full, moved, (x[:, None], y[:, None]), district.name)
 
     spread = model.prior.sd.ravel()[:, None] * rng.standard_normal((cells, PRIOR_DRAWS))
     spread += model.prior.loadings @ rng.standard_normal((len(model.effects), PRIOR_DRAWS))
     unseen = np.exp(model.prior.mean.reshape(-1, 1) + model.widen * spread)[fitted]
-    unseen *= (np.outer(district.x.sum(0), district.y.sum(0)) * model.problem.allowed).reshape(
-        -1, 1
-    )
+    unseen *= (np.outer(x, y) * model.problem.allowed).reshape(-1, 1)
     prior_sd = fit_tables(report(unseen), *totals, 1e-4)[0].std(axis=2)
-    shift = (moves @ slope[fitted]).reshape(shape)
+    shift = report(matrix @ slope[fitted])[..., 0]
     expected = report(seeds).sum(axis=0).T
-    found = Estimate(table, raked, expected, units, dispersion=fit.dispersions[index])
+    found = Estimate(
+        units.sum(axis=2),
+        raked,
+        expected,
+        units,
+        dispersion=fit.dispersions[index],
+        unmerged=unmerged,
+    )
     return found, Checks(prior_sd, shift, fit.surprises[index])
 
 
-def _raked(seeds: Floats, totals: tuple[Floats, Floats], district: str) -> Floats:
-    tables, misses = fit_tables(seeds, *totals, EXACT)
+def _merged(cells: Floats, merges: tuple[Ints, Ints]) -> Floats:
+    """Sum (row, column, ...) to the reported options."""
+    height, width = (int(codes.max()) + 1 for codes in merges)
+    reported = (merges[0][:, None] * width + merges[1]).ravel()
+    if (reported == np.arange(len(reported))).all():
+        return cells
+    flat = cells.reshape(len(reported), -1)
+    return sum_by(reported, flat, height * width).reshape(height, width, -1)
+
+
+def _drawn(units: Floats, moved: Floats, totals: tuple[Floats, Floats], district: str) -> Floats:
+    """Draws of the sum of `units`, from the voters (row, column, draw) that errors would move."""
+    table = units.sum(axis=2)
+    logs = divide(moved, table[..., None]).clip(-LARGEST_MOVE, LARGEST_MOVE)
+    tables, misses = fit_tables(table[..., None] * np.exp(logs), *totals, EXACT)
     if not misses.max() <= 1e-6 * totals[0].sum():
         raise ConvergenceError(f"A draw could not be raked to the totals of '{district}'.")
-    return tables
+    lowest, highest = (b.sum(axis=0) for b in cell_bounds(units.sum(axis=1).T, units.sum(axis=0).T))
+    return _within(tables, table, lowest, highest, totals)
 
 
 def _within(

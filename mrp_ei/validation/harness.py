@@ -14,9 +14,10 @@ import pandas as pd
 
 from mrp_ei import datasets
 from mrp_ei.datasets import KnownElection
-from mrp_ei.inputs.counts import read_counts
+from mrp_ei.inputs.counts import districts_of, read_counts
 from mrp_ei.inputs.settings import check_merge_below, check_seed_and_level, choose
 from mrp_ei.results.folder import publishing
+from mrp_ei.results.merging import CELL
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
@@ -26,6 +27,7 @@ from mrp_ei.rxc.methods import METHODS
 from mrp_ei.validation import scores, truth
 from mrp_ei.validation.reliability import coverage_model
 from poststrat import InputError, labels
+from poststrat.errors import listing
 from poststrat.io import Source, read_table, write_table
 from poststrat.table import Table
 
@@ -144,12 +146,13 @@ def validate(
         methods = {name: ours(name) for name in chosen}
 
     runs = [(method, below) for method in methods for below in merge_below]
-    cells, inputs = [], dict[str, dict[str, str]]()
+    cells, inputs, warnings = [], dict[str, dict[str, str]](), []
     with progress("Validating", len(elections) * len(runs)) as advance:
         for election in map(_opened, elections):
             tables = {k: v for k, v in vars(election).items() if isinstance(v, Table)}
             hashes = fingerprints(**{f"{election.name} {role}": t for role, t in tables.items()})
             inputs |= hashes
+            districts = districts_of(read_table(election.truth, "known")).categories
             for method, below in runs:
                 key = [hashes, method, below, settings, seed, version("mrp-ei"), vars(Constants())]
                 digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
@@ -160,12 +163,16 @@ def validate(
                     found = _compared(election, methods[method](election, below), below, level)
                     if kept:
                         write_table(found, kept)
+                if len(lost := districts[labels.locate(districts, found["district"].unique()) < 0]):
+                    warnings.append(
+                        f"{election.name}: '{method}' has no score in district {listing(lost)}."
+                    )
                 cells.append(found.assign(election=election.name, method=method, merge_below=below))
                 advance()
     settings |= {"methods": list(methods), "merge_below": list(merge_below)}
-    return Validation(
-        pd.concat(cells, ignore_index=True), Record("validate", settings, seed, inputs)
-    )
+    record = Record("validate", settings, seed, inputs, warnings=list(dict.fromkeys(warnings)))
+    record.warn()
+    return Validation(pd.concat(cells, ignore_index=True), record)
 
 
 def _opened(election: KnownElection) -> KnownElection:
@@ -210,7 +217,7 @@ def _compared(
 def simulate_survey(known: Source, size: int, seed: int = DEFAULT_SEED) -> pd.DataFrame:
     """A simple random sample of the voters in a known table."""
     table = read_table(known, "known", ["from", "to"])
-    cells = truth.read_cells(table).assign(count=table.counts("count")).sort_values(truth.CELL)
+    cells = truth.read_cells(table).assign(count=table.counts("count")).sort_values(CELL)
     if size < 0:
         raise InputError("survey size", f"{size} is negative", "Give a number of respondents.")
     chances = cells.pop("count").to_numpy()

@@ -5,11 +5,10 @@ import pandas as pd
 
 from mrp_ei.inputs.counts import districts_of
 from mrp_ei.inputs.districts import OTHER, merged
+from mrp_ei.results.merging import CELL
 from poststrat import labels
 from poststrat.errors import listing
 from poststrat.table import Table
-
-CELL = ["district", "from", "to"]
 
 
 def read_cells(table: Table, by_unit: bool = False) -> pd.DataFrame:
@@ -60,6 +59,10 @@ def aligned(estimates: pd.DataFrame, known: Table, excluded: list[str]) -> pd.Da
     if absent := sorted(set(estimates["district"]) - set(truth["district"])):
         raise known.error(f"district {listing(absent)} is missing", "Give every district's table.")
     truth = truth[truth["district"].isin(estimates["district"])]
+
+    if OTHER in excluded:
+        # The options that were merged into it are excluded with it.
+        truth = truth[truth["to"].isin(estimates["to"])]
 
     for side in ("from", "to"):
         reported = pd.MultiIndex.from_frame(estimates[["district", side]]).unique()

@@ -18,6 +18,8 @@ class TransfersStep(Settings):
     before: File = Field(alias="from")
     after: Files = Field(alias="to")
     method: Names = Field(default_factory=list)
+    from_columns: Names = Field(default_factory=list)
+    to_columns: Names = Field(default_factory=list)
     parties: File | None = None
     survey: File | None = None
     known: File | None = None
