@@ -162,6 +162,7 @@ def transfers(
                 districts, checks, counts, found["dispersion"], pooled, exclude
             )
             reports, found["findings"] = review
+            election.warnings.extend(diagnostics.doubts(districts, checks))
         else:
             reports, found["findings"], warnings = methods.review(reported, estimates, counts)
             election.warnings.extend(warnings)

@@ -36,6 +36,15 @@ def review(
     return tables, _findings(rows, odd, slope, dispersion, pooled)
 
 
+def doubts(districts: Sequence[District], checks: Sequence[Checks]) -> list[str]:
+    names = [d.name for d, check in zip(districts, checks, strict=True) if check.erratic]
+    problem = (
+        f"In district {listing(names, 30)}, units with the same mix vary far more than elsewhere, "
+        "so the table is doubtful. Check that both files number the units alike."
+    )
+    return [problem] if names else []
+
+
 def _narrowing(counts: Draws, prior_sd: Floats, districts: Sequence[District]) -> pd.DataFrame:
     """By how much the units cut each row's uncertainty, against the district's totals alone."""
     cells = counts.labels.assign(

@@ -5,13 +5,15 @@ from scipy.special import fdtrc
 
 from mrp_ei.rxc.likelihood import DEGREES_OF_FREEDOM, ROUNDING_VARIANCE
 from mrp_ei.rxc.model import choice_variance
-from poststrat.arrays import Floats
+from poststrat.arrays import Bools, Floats
 
 GRID = np.geomspace(0.01, 2.5, 32)
 # The sd of a unit's logits is about 0.15 for split tickets, and 0.3 to 0.7 for race.
 TYPICAL, LOG_SD = 0.15, 0.7
 # How far a district's log dispersion strays from its election's.
 LOCAL_LOG_SD = 0.3
+# A district whose own dispersion is this many times the median has something wrong with it.
+ERRATIC = 5.0
 
 
 class Residuals:
@@ -38,6 +40,13 @@ class Residuals:
         free = max(self._free, 1)
         distances = (self._squares / self._scales(dispersion)).sum(axis=1)
         return np.asarray(fdtrc(free, DEGREES_OF_FREEDOM, distances / free))
+
+
+def erratic(log_likelihoods: Floats) -> Bools:
+    """Which districts (district, GRID) vary far more than the rest."""
+    curves = log_likelihoods - (np.log(GRID / TYPICAL) / LOG_SD) ** 2 / 2
+    own = GRID[curves.argmax(axis=1)]
+    return np.asarray(own > ERRATIC * max(float(np.median(own)), TYPICAL))
 
 
 def estimate(log_likelihood: Floats, centre: float = TYPICAL, log_sd: float = LOG_SD) -> float:

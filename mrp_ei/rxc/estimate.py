@@ -12,7 +12,7 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.results.limits import cell_bounds
 from mrp_ei.results.units import UnitTables
 from poststrat import labels
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Floats, Ints, divide, sum_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,10 @@ def _stacked(districts: Sequence[District], tables: Sequence[tuple[Floats, Float
     return Draws(cells, point, np.concatenate([d.reshape(t.size, -1) for t, d in tables]))
 
 
+def _of_group(totals: Floats, codes: Ints) -> Floats:
+    return divide(totals, sum_by(codes, totals, len(codes))[codes])
+
+
 def unmerged(
     districts: Sequence[District],
     merges: Sequence[tuple[Merge, Merge]],
@@ -66,9 +70,7 @@ def unmerged(
         districts, merges, estimates, strict=True
     ):
         x, y = district.x.sum(axis=0), district.y.sum(axis=0)
-        share = np.outer(
-            x / np.bincount(rows, x)[rows], divide(y, np.bincount(columns, y)[columns])
-        )
+        share = np.outer(_of_group(x, rows), _of_group(y, columns))
         table, draws = (part[np.ix_(rows, columns)] for part in (found.table, found.draws))
         if bounds:
             draws = np.stack(cell_bounds(district.x, district.y), axis=3).sum(axis=0)

@@ -16,7 +16,7 @@ from mrp_ei.rxc import dispersion, prior
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.model import Model, Regime, choice_variance, sides
 from mrp_ei.rxc.problem import Problem
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
 MOST_ROUNDS = 30
@@ -43,6 +43,7 @@ class Fit:
     context_slopes: list[Floats]
     dispersions: list[float]
     surprises: list[Floats]
+    erratic: Bools
 
 
 class Joint:
@@ -126,7 +127,9 @@ def fit(
     for rounds in range(MOST_ROUNDS):
         point = climb(point, 1.0, ROUGH_TOLERANCE).point
         residuals = joint.each(lambda m, own: dispersion.Residuals(m.expected(own), m.y), point)
-        found = dispersion.estimate(np.sum([r.log_likelihood for r in residuals], axis=0))
+        curves = np.array([r.log_likelihood for r in residuals])
+        erratic = dispersion.erratic(curves)
+        found = dispersion.estimate(curves[~erratic].sum(axis=0))
         local = [
             dispersion.estimate(r.log_likelihood, found, dispersion.LOCAL_LOG_SD) for r in residuals
         ]
@@ -147,7 +150,7 @@ def fit(
     del mode
     factor = kept or joint.curvature(point)
     slopes = joint.split(_context_slope(joint, point, factor))
-    return Fit(joint.models, joint.split(point), factor, slopes, local, surprises)
+    return Fit(joint.models, joint.split(point), factor, slopes, local, surprises, erratic)
 
 
 def _caught_up(joint: Joint, mode: Mode) -> Floats:

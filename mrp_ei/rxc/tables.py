@@ -19,6 +19,7 @@ from poststrat.ipf import fit_tables
 
 # Margins are met to this fraction of the voters: a hundredth of a vote in ten million.
 EXACT = 1e-9
+MOST_NEWTON_STEPS = 50
 PRIOR_DRAWS = 64
 # No cell's log moves further than this in one draw.
 LARGEST_MOVE = 8.0
@@ -28,12 +29,13 @@ LARGEST_MOVE = 8.0
 class Checks:
     """`prior_sd` (row, column) is the sd that the district's totals alone would leave, and
     `context_slope` the change in each cell if the context effect were doubled. `surprise` (unit)
-    is the p-value of each unit's residual.
+    is the p-value of each unit's residual. An `erratic` district varies far more than the others.
     """
 
     prior_sd: Floats
     context_slope: Floats
     surprise: Floats
+    erratic: bool
 
 
 class SharedErrors:
@@ -128,10 +130,10 @@ def estimate(
         sum_by(merges[0], x[:, None], len(units)),
         sum_by(merges[1], y[:, None], units.shape[1]),
     )
-    raked = _drawn(units, report(moved), totals, district.name)
+    raked = _drawn(units, report(moved), totals)
     unmerged = None
     if units is not full:
-        unmerged = full.sum(axis=2), _drawn(full, moved, (x[:, None], y[:, None]), district.name)
+        unmerged = full.sum(axis=2), _drawn(full, moved, (x[:, None], y[:, None]))
 
     spread = model.prior.sd.ravel()[:, None] * rng.standard_normal((cells, PRIOR_DRAWS))
     spread += model.prior.loadings @ rng.standard_normal((len(model.effects), PRIOR_DRAWS))
@@ -148,7 +150,7 @@ def estimate(
         dispersion=fit.dispersions[index],
         unmerged=unmerged,
     )
-    return found, Checks(prior_sd, shift, fit.surprises[index])
+    return found, Checks(prior_sd, shift, fit.surprises[index], bool(fit.erratic[index]))
 
 
 def _merged(cells: Floats, merges: tuple[Ints, Ints]) -> Floats:
@@ -161,15 +163,32 @@ def _merged(cells: Floats, merges: tuple[Ints, Ints]) -> Floats:
     return sum_by(reported, flat, height * width).reshape(height, width, -1)
 
 
-def _drawn(units: Floats, moved: Floats, totals: tuple[Floats, Floats], district: str) -> Floats:
+def _drawn(units: Floats, moved: Floats, totals: tuple[Floats, Floats]) -> Floats:
     """Draws of the sum of `units`, from the voters (row, column, draw) that errors would move."""
     table = units.sum(axis=2)
     logs = divide(moved, table[..., None]).clip(-LARGEST_MOVE, LARGEST_MOVE)
-    tables, misses = fit_tables(table[..., None] * np.exp(logs), *totals, EXACT)
-    if not misses.max() <= 1e-6 * totals[0].sum():
-        raise ConvergenceError(f"A draw could not be raked to the totals of '{district}'.")
+    tables = _raked(table[..., None] * np.exp(logs), totals)
     lowest, highest = (b.sum(axis=0) for b in cell_bounds(units.sum(axis=1).T, units.sum(axis=0).T))
     return _within(tables, table, lowest, highest, totals)
+
+
+def _raked(seeds: Floats, totals: tuple[Floats, Floats]) -> Floats:
+    """Where almost nobody moves, raking crawls, so Newton steps on the columns finish it."""
+    (rows, columns), allowed = totals, 10 * EXACT * totals[0].sum()
+    tables, misses = fit_tables(seeds, rows, columns, EXACT)
+    slow = ~(misses <= allowed)
+    left = tables[..., slow].transpose(2, 0, 1)
+    for _ in range(MOST_NEWTON_STEPS):
+        left *= divide(rows, left.sum(axis=2, keepdims=True))
+        gaps = columns - left.sum(axis=1)[..., None]
+        if np.abs(gaps).max(initial=0) <= allowed:
+            break
+        ridge = allowed / 100 * np.eye(len(columns))
+        left *= np.exp(np.linalg.solve(choice_variance(left) + ridge, gaps).mT.clip(-1, 1))
+    if not np.abs(gaps).max(initial=0) <= 100 * allowed:
+        raise ConvergenceError("A draw could not be raked to the district's totals.")
+    tables[..., slow] = left.transpose(1, 2, 0)
+    return tables
 
 
 def _within(
@@ -184,7 +203,7 @@ def _within(
     centre, strays = table[..., None], draws[..., outside]
     for _ in range(2):
         inner = strays.clip(lowest + (centre - lowest) / 20, highest - (highest - centre) / 20)
-        strays = fit_tables(inner, *totals, EXACT)[0]
+        strays = _raked(inner, totals)
     # Whatever is still outside moves straight towards the estimate, which has the same margins.
     room = np.where(strays > centre, highest - centre, centre - lowest) + slack
     reach = np.maximum((np.abs(strays - centre) / room).max(axis=(0, 1)), 1)

@@ -86,11 +86,16 @@ def goodman_bayes(task: Task) -> Estimate:
     return goodman(task, bayesian=True)
 
 
-def _on_simplex(units: _Units, weight: Floats) -> Floats:
-    """The least-squares rates that are non-negative and sum to one in each row."""
+def _on_simplex(units: _Units, weight: Floats, open_rates: Floats | None = None) -> Floats:
+    """The least-squares rates that are non-negative and sum to one in each row.
+
+    Of those that fit equally well, it takes the nearest to `open_rates` or the overall result.
+    """
     rows, columns = units.x.shape[1], units.y.shape[1]
     gram = (units.x.T * weight) @ units.x + RIDGE * np.eye(rows)
-    moments = (units.x.T * weight) @ units.y + RIDGE * units.overall
+    moments = (units.x.T * weight) @ units.y + RIDGE * (
+        units.overall if open_rates is None else open_rates
+    )
     root = np.linalg.cholesky(gram)
     # Heavy extra rows hold each row's sum to one.
     heavy = 1e3 * np.sqrt(gram.diagonal())
@@ -107,7 +112,13 @@ def _on_simplex(units: _Units, weight: Floats) -> Floats:
 
 def constrained(task: Task) -> Estimate:
     units = _Units(task)
-    drawn = np.stack([_on_simplex(units, weight) for weight in units.resamples(task)], axis=2)
+    # Resampling cannot show what the units leave open, so each draw settles that at random.
+    chosen, rng = units.overall > 0, task.rng()
+    anywhere = rng.dirichlet(np.where(chosen, 0.5, 0), (task.draws, units.x.shape[1]))
+    pairs = zip(units.resamples(task), anywhere, strict=True)
+    drawn = np.stack(
+        [_on_simplex(units, w, a if units.warnings else None) for w, a in pairs], axis=2
+    )
     return _from_rates(task, _on_simplex(units, units.weight), drawn, units.warnings)
 
 
