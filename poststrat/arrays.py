@@ -1,6 +1,7 @@
 """Array types, and the one way that kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,8 +18,12 @@ def kernel(function: _Function) -> _Function:
     """Compile a hot loop: cached on disk, free of the GIL, and allowed to vectorise its sums."""
     import numba
 
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(_Function, numba.njit(**options, fastmath={"reassoc", "contract"})(function))
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    compiled = numba.njit(**options)(function)
+    # With nowhere to write, as in a read-only install with no home folder, each run compiles.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def sum_by(codes: Ints, values: Floats, groups: int) -> Floats:

@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -12,19 +13,36 @@ import pandas as pd
 from poststrat.arrays import Ints
 
 _Name = TypeVar("_Name")
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+# What word processors make of apostrophes, quotes and hyphens.
+_TYPOGRAPHIC = str.maketrans(
+    "\u2018\u2019\u02bc\u201c\u201d\u2010\u2011\u2013\u2014", "'''\"\"----"
+)
 
 
 def tidy(value: object) -> str:
     """A value as a label: `3.0` is `3`, as a number or as text, and stray white space goes."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
+    text = str(value)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    text = " ".join(text.split())
+    # This is how a CSV file asks a spreadsheet to keep leading zeros.
+    if text.startswith('="') and text.endswith('"') and len(text) > 2:
+        return text[2:-1]
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 def key(label: object) -> str:
     """Labels with one key are one label."""
-    return tidy(label).casefold()
+    return _folded(tidy(label))
+
+
+def _folded(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHIC)
+    return text.casefold().removesuffix(".") or text
 
 
 def natural(label: str) -> tuple[list[str | int], str]:
@@ -44,10 +62,10 @@ def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
     shown: dict[str, str] = {}
     for _, spelling in sorted(zip((-n for n in uses), spellings, strict=True)):
         if spelling:
-            shown.setdefault(spelling.casefold(), spelling)
+            shown.setdefault(_folded(spelling), spelling)
     categories = sorted(shown.values(), key=natural)
-    position = {label.casefold(): i for i, label in enumerate(categories)}
-    recode = np.array([*(position.get(s.casefold(), -1) for s in spellings), -1])
+    position = {_folded(label): i for i, label in enumerate(categories)}
+    recode = np.array([*(position.get(_folded(s), -1) for s in spellings), -1])
     return pd.Categorical.from_codes(recode[codes], pd.Index(categories, dtype="str"))
 
 
@@ -56,9 +74,28 @@ def encode_columns(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def locate(labels: Iterable[object], among: Iterable[object]) -> Ints:
-    """The position of each label in `among`, or -1."""
-    position = {key(label): i for i, label in enumerate(among)}
-    return np.array([position.get(key(label), -1) for label in labels], dtype=np.int64)
+    """The position of each label in `among`, or -1.
+
+    Spreadsheets strip leading zeros, so `1001` finds `01001` if neither could be another code.
+    """
+    position, keys = {key(label): i for i, label in enumerate(among)}, list(map(key, labels))
+    if any(k not in position and k.isdigit() for k in keys):
+        ours, theirs = _by_number(set(keys)), _by_number(position)
+        position |= {ours[n]: position[theirs[n]] for n in ours.keys() & theirs.keys()}
+    return np.array([position.get(k, -1) for k in keys], dtype=np.int64)
+
+
+def _by_number(keys: Iterable[str]) -> dict[str, str]:
+    """The codes that are still distinct without their leading zeros."""
+    codes = [(code.lstrip("0"), code) for code in keys if code.isdigit()]
+    uses = Counter(number for number, _ in codes)
+    return {number: code for number, code in codes if uses[number] == 1}
+
+
+def respelt(values: pd.Categorical, among: Sequence[str]) -> pd.Categorical:
+    """Labels as `among` spells them. Those that it lacks stay as they are."""
+    pairs = zip(values.categories, locate(values.categories, among), strict=True)
+    return values.rename_categories({own: among[i] for own, i in pairs if i >= 0})
 
 
 def locate_rows(labels: pd.Categorical, among: Iterable[object]) -> Ints:

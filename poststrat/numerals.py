@@ -33,7 +33,8 @@ def parse(text: pd.Series, *, comma_separated: bool = True, counts: bool = False
     text = text.str.strip()
     percent = np.zeros(len(text), dtype=bool)
     if not text.str.fullmatch(_NUMBER).all():
-        text = text.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("−", "-")
+        text = text.str.normalize("NFKC").str.replace("−", "-")
+        text = text.str.replace(r"^\(([0-9.,]+%?)\)$", r"-\1", regex=True)
         percent = text.str.endswith("%").to_numpy()
         text = text.str.removesuffix("%").str.strip()
         spaced = text.str.fullmatch(_SPACED)
@@ -46,6 +47,13 @@ def parse(text: pd.Series, *, comma_separated: bool = True, counts: bool = False
     return np.where(percent, 0.01, 1.0) * values.to_numpy(dtype=float, na_value=np.nan)
 
 
+def _dwarfed(marked: pd.Series, text: pd.Series) -> bool:
+    """Whether counts run like 870, 964, 1.020, 1.113, so that the points are hardly decimals."""
+    whole = text[text.str.fullmatch("[1-9][0-9]*")].astype(float)
+    small = 10 * marked.astype(float).median() < whole.median()
+    return bool(len(marked) > 2 and small and 100 <= whole.max() < 1000)
+
+
 def _groups_thousands(text: pd.Series, mark: str, comma_separated: bool, counts: bool) -> bool:
     other = "." if mark == "," else ","
     marked = text[text.str.contains(mark, regex=False)]
@@ -55,6 +63,8 @@ def _groups_thousands(text: pd.Series, mark: str, comma_separated: bool, counts:
         return False
     if text.str.contains(rf"[0-9][{other}][0-9]|[{mark}][0-9]{{3}}[{mark}]").any():
         return True
+    if comma_separated and mark == "." and counts and _dwarfed(marked, text):
+        raise AmbiguousNumber(marked.iloc[0])
     if comma_separated:
         return mark == ","
     if text.str.fullmatch("[0-9]{4,}").any():

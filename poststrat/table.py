@@ -1,5 +1,6 @@
 """A table as read, and checked access to its columns. Every error names the file and the row."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +12,10 @@ from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import InputError, listing, plural
 
 TOTAL_LABELS = ("total", "totals", "grand total", "sum")
+_TOTAL_ROW = re.compile(r"(grand |sub)?(totals?|sum)\b.*|.* totals?:?|all( \w+)?|overall")
+_FOOTNOTE = re.compile(r"(sources?|notes?)\b|[*#†©`]")
+# Notes below a table are looked for in this many rows.
+FOOT_ROWS = 20
 STANDARD_COLUMNS = (
     "area",
     "category",
@@ -120,7 +125,10 @@ class Table:
             return values.to_numpy(dtype=float, na_value=np.nan)
         values = values.astype("str").fillna("")
         if self.comma_separated and (plain := numerals.plain(values)) is not None:
-            return plain
+            # Only fractional counts under 1,000 could be thousands written with a point.
+            doubtful = counts and (plain > np.floor(plain)).any() and 100 <= np.nanmax(plain) < 1000
+            if not doubtful:
+                return plain
         codes, text = pd.factorize(values)
         try:
             distinct = pd.Series(text, dtype="str")
@@ -172,14 +180,52 @@ class Table:
         if not totals.all():
             self.refuse(totals, column, "looks like a total", "Delete those rows, or rename it.")
 
-    def without_total_row(self) -> "Table":
-        """Drop a last row called Total, provided that it does total the rows above it."""
-        last = ["" if pd.isna(value) else labels.key(value) for value in self.rows.iloc[-1]]
-        if len(self.rows) < 2 or next(filter(None, last), "") not in TOTAL_LABELS:
+    def _keys(self, position: int) -> list[str]:
+        return ["" if pd.isna(value) else labels.key(value) for value in self.rows.iloc[position]]
+
+    def _noted(self, rows: pd.DataFrame, note: str) -> "Table":
+        return replace(self, rows=rows, notes=(*self.notes, f"{self.name}: {note}."))
+
+    def without_footnotes(self) -> "Table":
+        """Drop lines of text at the foot that follow an empty row, or start as notes do."""
+        first = None
+        for i in range(len(self.rows) - 1, max(len(self.rows) - FOOT_ROWS - 1, 0), -1):
+            cells = self._keys(i)
+            filled = list(filter(None, cells))
+            if not cells[0] or len(filled) > 2 or any(c[0].isdigit() for c in filled[1:]):
+                break
+            apart = self.rows.index[i] > self.rows.index[i - 1] + 1 and " " in cells[0]
+            if len(filled) < len(cells) and (
+                _FOOTNOTE.match(cells[0]) or (apart and len(filled) == 1)
+            ):
+                first = i
+            elif len(filled) == len(cells):
+                break
+        if first is None:
             return self
-        for column in self.columns:
-            values = self.parsed(column, counts=True)
-            if values[-1] > 0 and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):
-                note = f"{self.name}: the last row is a total, and was left out."
-                return replace(self, rows=self.rows.iloc[:-1], notes=(*self.notes, note))
+        return self._noted(
+            self.rows.iloc[:first], f"the notes from row {self.rows.index[first]} on were left out"
+        )
+
+    def without_total_row(self) -> "Table":
+        """Drop a last or first row that totals the others, if it says so or has no label."""
+        for end, name, rest in ((-1, "last", slice(-1)), (0, "first", slice(1, None))):
+            cells = self._keys(end)
+            called = next(filter(None, cells), "").removesuffix(":") in TOTAL_LABELS and end == -1
+            if len(self.rows) < 3 - called or (
+                cells[0] and not any(map(_TOTAL_ROW.fullmatch, cells[:2]))
+            ):
+                continue
+            filled = [column for column, cell in zip(self.columns, cells, strict=True) if cell]
+            numbers = [self.parsed(column, counts=True) for column in filled]
+            sums = [
+                v[end] > 0 and np.isclose(np.nansum(v[rest]), v[end], rtol=1e-4) for v in numbers
+            ]
+            # Any other row must leave a label blank, or total two columns, not to be chance.
+            sure = not all(cells) or sum(sums) > 1 or cells[0] in TOTAL_LABELS
+            labelled = any(map(_TOTAL_ROW.fullmatch, cells[:2]))
+            if any(sums) and (called or (sure and (labelled or all(sums)))):
+                return self._noted(
+                    self.rows.iloc[rest], f"the {name} row is a total, and was left out"
+                )
         return self

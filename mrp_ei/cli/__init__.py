@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until a command runs."""
 
+import signal
 import sys
 import warnings
 
@@ -8,11 +9,17 @@ from mrp_ei.cli.commands import app
 BAD_INPUT, FAILED = 2, 1
 
 
+def _stop(number: int, _: object) -> None:
+    """Leave through every clean-up. A KeyboardInterrupt would be swallowed by the sampler."""
+    sys.exit(128 + number)
+
+
 def main() -> None:
     # The summary prints the data's warnings, and labels must print on any terminal.
     warnings.filterwarnings("ignore", module="mrp_ei")
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
+    handlers = {number: signal.signal(number, _stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         app(prog_name="mrp-ei")
     except Exception as error:
@@ -20,5 +27,8 @@ def main() -> None:
 
         if not isinstance(error, InputError | ConvergenceError | OSError | MemoryError):
             raise
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {str(error) or 'there is not enough memory.'}", file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,16 +1,18 @@
 """Parse an lme4/bambi formula, allowing only arithmetic and known functions."""
 
 import copy
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import formulae
 import numpy as np
 from formulae.environment import Environment
 from formulae.parser import Parser
+from formulae.resolver import Resolver
 from formulae.scanner import Scanner
 from formulae.terms import Intercept, Model, Variable
-from formulae.terms.call_resolver import LazyCall
+from formulae.terms.call_resolver import LazyCall, LazyOperator, LazyValue, LazyVariable
 
 from poststrat import InputError, labels
 from poststrat.errors import listing
@@ -22,7 +24,32 @@ _ARITHMETIC = {
 }
 _TRANSFORMS = ("C", "I", "S", "T", "bs", "center", "poly", "scale", "standardize")
 FUNCTIONS = (*_TRANSFORMS, *_ARITHMETIC, "Sum", "Treatment")
-_EXAMPLE = "Write it like: vote ~ sex + (1|age) + (1|area). Quote a level: vote['Did not vote']."
+_EXAMPLE = (
+    "Write it like: vote ~ sex + (1|age) + (1|area). Quote a level: vote['Did not vote']. Put "
+    "backticks around a name with spaces or symbols: (1|`age group`)."
+)
+# A spline or polynomial with more columns than this is a slip, and could fill the memory.
+MOST_DEGREES = 50
+
+
+class _Scanner(Scanner):  # type: ignore[misc]
+    """formulae's ends a quoted level at an apostrophe, and never ends an unclosed backtick."""
+
+    def _quoted(self) -> str:
+        mark = self.code[self.start]
+        self.current = self.code.find(mark, self.start + 1) + 1
+        if not self.current:
+            raise ValueError(f"a {mark} is not closed")
+        return str(self.code[self.start + 1 : self.current - 1])
+
+    def char(self) -> None:
+        self.add_token("STRING", self._quoted())
+
+    def backquote(self) -> None:
+        """A name like any other, so that it too can take a level."""
+        name = self._quoted()
+        self.add_token("IDENTIFIER")
+        self.tokens[-1].lexeme = name
 
 
 def environment() -> Any:
@@ -72,12 +99,12 @@ def unshared(term: Any) -> Any:
 def parse(text: str) -> Formula:
     source = f"the formula '{text}'"
     try:
-        body = text.strip().removeprefix("~")
-        parser = Parser(Scanner(body).scan())
-        parser.parse()
+        body = unicodedata.normalize("NFC", text).strip().removeprefix("~")
+        parser = Parser(_Scanner(body).scan())
+        tree = parser.parse()
         if not parser.at_end():
             raise ValueError(f"unexpected '{parser.peek().lexeme}'")
-        model = formulae.model_description(body)
+        model = Resolver(tree).resolve()
         model = model if isinstance(model, Model) else Model(model)
         groups = [(term.expr, term.factor) for term in model.group_terms]
     # formulae raises whatever its scanner, parser or operators happen to hit.
@@ -93,6 +120,8 @@ def parse(text: str) -> Formula:
             allowed = listing((f for f in FUNCTIONS if "." not in f), 20)
             remedy = f"{labels.hint(name, FUNCTIONS)}The functions are {allowed}."
             raise InputError(source, f"'{name}' is not a function that formulas may use", remedy)
+    for node in (node for part in parts for node in _nodes(getattr(part, "call", None))):
+        _confine(node, source)
     for _, factor in groups:
         if not all(isinstance(part, Variable) for part in factor.components):
             problem = f"'{factor.name}' cannot define groups"
@@ -117,14 +146,46 @@ def parse(text: str) -> Formula:
 
 def functions_of(part: Any) -> list[str]:
     """The functions that one part of a term calls, outermost first."""
-    return _called(getattr(part, "call", None))
+    nodes = _nodes(getattr(part, "call", None))
+    return [node.callee for node in nodes if isinstance(node, LazyCall)]
 
 
 def variables_of(term: Any) -> set[str]:
     return {str(name) for name in term.var_names} - {"", "Sum", "Treatment"}
 
 
-def _called(node: Any) -> list[str]:
-    children = [*getattr(node, "args", []), *getattr(node, "kwargs", {}).values()]
-    own = [node.callee] if isinstance(node, LazyCall) else []
-    return own + [name for child in children for name in _called(child)]
+def _nodes(node: Any) -> Iterator[Any]:
+    yield node
+    for child in (*getattr(node, "args", []), *getattr(node, "kwargs", {}).values()):
+        yield from _nodes(child)
+
+
+def _literals(nodes: Iterable[Any]) -> list[Any]:
+    return [
+        n
+        for node in nodes
+        for n in _nodes(node)
+        if isinstance(n, LazyValue) and isinstance(n.value, int)
+    ]
+
+
+def _confine(node: Any, source: str) -> None:
+    """Keep a known function or operator from overwriting data, or from running without end."""
+    if isinstance(node, LazyOperator):
+        constants = (
+            a for a in node.args if not any(isinstance(n, LazyVariable) for n in _nodes(a))
+        )
+        # Whole numbers can grow without limit, and can repeat text.
+        for literal in _literals(constants):
+            literal.lexeme, literal.value = str(literal), float(str(int(literal.value)))
+    elif not isinstance(node, LazyCall):
+        return
+    elif node.callee in _ARITHMETIC and (len(node.args) != 1 or node.kwargs):
+        raise InputError(
+            source, f"{node.callee}() takes one argument", "Write it like: log(x + 1)."
+        )
+    elif node.callee in ("bs", "poly"):
+        sizes = [*node.args[1:], *(node.kwargs.get(name) for name in ("df", "degree"))]
+        if any(literal.value > MOST_DEGREES for literal in _literals(sizes)):
+            problem = f"{node.callee}() takes at most {MOST_DEGREES} degrees"
+            raise InputError(source, problem, "Three to six are usually enough.")

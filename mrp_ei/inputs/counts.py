@@ -46,17 +46,17 @@ class Counts:
     warnings: list[str]
 
 
-def districts_of(table: Table) -> pd.Categorical:
+def districts_of(table: Table, spellings: Sequence[str] = ()) -> pd.Categorical:
     if table.find("district"):
-        return table.labels("district")
+        return labels.respelt(table.labels("district"), spellings)
     return labels.encode(pd.Series(ONE_DISTRICT, index=table.rows.index))
 
 
 def rows_for(table: Table, places: pd.DataFrame) -> Table:
     """The table's row for each place, given by `district` and perhaps `unit`, in that order."""
-    keys = pd.DataFrame({"district": districts_of(table)})
+    keys = pd.DataFrame({"district": districts_of(table, list(places["district"].unique()))})
     if "unit" in places:
-        keys["unit"] = table.labels("unit")
+        keys["unit"] = labels.respelt(table.labels("unit"), list(places["unit"].unique()))
     if (places["district"] != ONE_DISTRICT).any():
         table.require("district")
     table.refuse_repeats(keys)

@@ -44,7 +44,10 @@ def read_parties(table: Table, districts: Sequence[District], warnings: list[str
     """Each district's party for each to-option, or None."""
     table = table.where(table.labels("party", blanks=True).codes >= 0)
     local = ["district"] if table.find("district") else []
-    rows = table.labelled([*local, "option", "party"]).drop_duplicates()
+    rows = table.labelled([*local, "option", "party"])
+    rows = rows.assign(
+        **dict.fromkeys(local, districts_of(table, [d.name for d in districts]))
+    ).drop_duplicates()
     table.take(rows.index.to_numpy()).refuse_repeats(rows.iloc[:, :-1])
     from_options = {labels.key(row): row for district in districts for row in district.rows}
     given = {
@@ -144,7 +147,9 @@ def _pairs(
 ) -> tuple[Pairs, Bools]:
     """Sum rows by pair, and say which rows have a cell. `to` is an option or its party."""
     local = bool(table.find("district"))
-    rows = table.labelled(["from", "to"]).assign(district=districts_of(table))
+    rows = table.labelled(["from", "to"]).assign(
+        district=districts_of(table, [d.name for d in districts])
+    )
     if strict:
         known = {
             "from": {row for d in districts for row in d.rows},

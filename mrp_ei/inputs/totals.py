@@ -17,6 +17,7 @@ ROUNDING = 0.025
 # With fewer units, a column can equal the sum of the others by chance.
 FEWEST_TO_TELL = 5
 _TOTAL = re.compile(r"tot(al)?[ _.]?(valid[ _.])?(votes?|ballots|pop|population)?([ _.]cast)?\d?")
+_RATE = re.compile(r".*(%|pct|percent|share|turnout).*")
 _ELECTORATE = re.compile(r"electorate|electors|(registered|eligible)[ _.]voters")
 
 
@@ -48,7 +49,8 @@ def against_total(
     if not _whole(sums[total > 0]) or not sums[total > 0].all():
         raise table.error(
             f"'{name}' is not the sum of the options in unit {listing(np.array(units)[wrong])}",
-            "Correct the counts, add an option for the remainder, or delete the total.",
+            "Correct the counts, add an option for the remainder, or delete the total. If the "
+            "file holds both sides, pick their columns with --from-column and --to-column.",
         )
     notes.append(f"{table.name}: shares were turned into counts with '{name}'.")
     return votes * divide(total, sums)[:, None]
@@ -76,13 +78,9 @@ def wide_votes(
     if not names:
         raise table.error("there are no votes", "Add one column for each option.")
     grid = np.column_stack([table.counts(name, blanks=True) for name in names])
-    if not chosen and len(names) > 2:
-        keep = [not _ELECTORATE.fullmatch(labels.key(name)) for name in names]
-        for name in np.array(names)[~np.array(keep)]:
-            warnings.append(
-                f"{table.name}: '{name}' is no option, and was left out. See --electorate."
-            )
-        names, grid = [n for n, kept in zip(names, keep, strict=True) if kept], grid[:, keep]
+    if not chosen and (aside := _not_options(names, grid)):
+        warnings.append(f"{table.name}: column {listing(aside)} holds no votes, and was left out.")
+        names, grid = [n for n in names if n not in aside], grid[:, [n not in aside for n in names]]
     size = _size_column(table, names, np.nan_to_num(grid), chosen)
     if size is None:
         return names, grid
@@ -94,6 +92,18 @@ def wide_votes(
         names, grid = [*names, REMAINDER], np.column_stack([grid, left])
     units = np.asarray(table.labels("unit")).tolist()
     return names, against_total(table, grid, total, size, units, notes)
+
+
+def _not_options(names: list[str], grid: Floats) -> list[str]:
+    """Electorates and percentages that stand beside at least two columns of votes."""
+    aside = [
+        name
+        for name, values in zip(names, np.nan_to_num(grid).T, strict=True)
+        if _ELECTORATE.fullmatch(labels.key(name))
+        or (_RATE.fullmatch(labels.key(name)) and values.max() <= 100 and (values % 1).any())
+    ]
+    votes = [name not in aside and not is_total(name) for name in names]
+    return aside if sum(votes) > 1 and np.nanmax(grid[:, votes], initial=0) > 1 else []
 
 
 def _size_column(table: Table, names: list[str], grid: Floats, chosen: bool) -> str | None:
@@ -109,7 +119,12 @@ def _size_column(table: Table, names: list[str], grid: Floats, chosen: bool) -> 
         return table.find("total") or next(iter(sizes), None)
     largest = int(grid.sum(axis=0).argmax())
     size, rest = grid[:, largest], np.delete(grid, largest, axis=1)
-    if len(names) < 2 or len(np.unique(size)) < FEWEST_TO_TELL or _whole(sums) or (size % 1).any():
+    if (
+        len(names) < 2
+        or _whole(sums)
+        or (size % 1).any()
+        or len(np.unique(rest[:1000], axis=0)) < FEWEST_TO_TELL
+    ):
         return None
     others = (sums - size)[size > 0]
     is_sum = np.allclose(sums - size, size, rtol=1e-3) or np.allclose(others, 100, rtol=ROUNDING)

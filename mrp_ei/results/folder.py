@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -59,14 +61,44 @@ def publishing(
             for name in (name for name in made if (folder / name).resolve() in protected):
                 problem = "is an input, and an output of this name would overwrite it"
                 raise InputError(str(folder / name), problem, "Rename it, or use another folder.")
-            (folder / RECORD_FILE).unlink(missing_ok=True)
-            for path in earlier - protected - {(folder / name).resolve() for name in made}:
-                path.unlink(missing_ok=True)
-            for name in sorted(made, key=lambda name: (name.name == RECORD_FILE, -len(name.parts))):
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (scratch / name).replace(folder / name)
+            for name in (name for name in made if (folder / name).is_dir()):
+                problem = "is a folder, and an output of this name must be written"
+                raise InputError(str(folder / name), problem, "Rename it, or use another folder.")
+            stale = [path.relative_to(folder.resolve()) for path in earlier - protected]
+            _swap(folder, scratch, made, stale)
     except BaseException:
         if not existed:
             with suppress(OSError):
                 folder.rmdir()
         raise
+
+
+def _swap(folder: Path, scratch: Path, made: list[Path], stale: list[Path]) -> None:
+    """Move the old files aside and the new ones in. If that is cut short, move them all back."""
+
+    def record_last(name: Path) -> tuple[bool, int]:
+        return name.name == RECORD_FILE, -len(name.parts)
+
+    old = sorted({Path(RECORD_FILE), *made, *stale}, key=record_last, reverse=True)
+    # Not a temporary folder: if the files cannot be moved back, they must not be deleted.
+    aside = Path(tempfile.mkdtemp(dir=folder, prefix=".earlier-"))
+    moves = [(folder / name, aside / name) for name in old]
+    moves = [move for move in moves if os.path.lexists(move[0])]
+    moves += [(scratch / name, folder / name) for name in sorted(made, key=record_last)]
+    begun = []
+    try:
+        for source, target in moves:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                target.replace(source)
+        shutil.rmtree(aside)
+        raise
+    finally:
+        for inner in sorted({p for name in old for p in name.parents[:-1]}, reverse=True):
+            with suppress(OSError):
+                (folder / inner).rmdir()
+    shutil.rmtree(aside)

@@ -9,8 +9,9 @@ import re
 import tarfile
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def read_table(
     table = without_padding(table)
     if table.rows.empty:
         raise table.error("there are no rows of data", "Give a header row with data below it.")
-    return table.without_total_row().renamed(columns or {})
+    return table.without_footnotes().without_total_row().renamed(columns or {})
 
 
 def digest(path: Path) -> str:
@@ -102,7 +103,7 @@ def read_r_objects(path: Path) -> dict[str, object]:
 
 def _read_file(path: Path, expects: Sequence[str]) -> Table:
     raw = read_bytes(path)
-    suffix, separator = path.suffix.lower(), ","
+    suffix, separator, notes = path.suffix.lower(), ",", list[str]()
     with explaining_damage(path):
         if suffix in PARQUET_SUFFIXES:
             rows = numbered(pd.read_parquet(io.BytesIO(raw)))
@@ -112,15 +113,43 @@ def _read_file(path: Path, expects: Sequence[str]) -> Table:
             read = pyreadstat.read_dta if suffix == ".dta" else pyreadstat.read_sav
             rows = numbered(read(path, apply_value_formats=True, formats_as_category=False)[0])
         elif suffix in EXCEL_SUFFIXES:
-            sheet = pd.read_excel(
-                io.BytesIO(raw), engine="calamine", header=None, dtype=str, na_filter=False
-            )
-            rows = below_header(sheet, expects)
+            rows, name = _read_workbook(raw, expects)
+            notes += [f"{path}: of its sheets, '{name}' was read."] if name else []
         else:
             text = read_text(gzip.decompress(raw) if suffix == ".gz" else raw)
             grid, separator = split_text(text)
             rows = below_header(grid, expects)
-    return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",")
+    return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",", tuple(notes))
+
+
+def _read_workbook(raw: bytes, expects: Sequence[str]) -> tuple[pd.DataFrame, str]:
+    """The first sheet with the most expected columns, and its name if there are several."""
+    book: Any = pd.ExcelFile(io.BytesIO(raw), engine="calamine")
+    wanted, sheets = {labels.key(column) for column in expects}, []
+    for name in book.sheet_names:
+        grid = book.parse(name, header=None, dtype=str, na_filter=False)
+        if grid.empty:
+            continue
+        if grid.eq("").any(axis=None):
+            _unmerge(grid, book.book.get_sheet_by_name(name).merged_cell_ranges or ())
+        rows = below_header(grid, expects)
+        found = len(wanted & set(map(labels.key, rows.columns)))
+        sheets.append((found, rows, name if len(book.sheet_names) > 1 else ""))
+        if found == len(wanted):
+            break
+    if not sheets:
+        raise ValueError("it is empty")
+    return max(sheets, key=lambda sheet: sheet[0])[1:]
+
+
+def _unmerge(grid: pd.DataFrame, ranges: Iterable[Any]) -> None:
+    """A label that is merged down several rows is stored only in the first."""
+    for (top, left), (bottom, right) in ranges:
+        if left == right < grid.shape[1] and top < len(grid):
+            label = str(grid.iat[top, left])
+            # Further right, a merged number is one count, not the code of a place.
+            if left < 2 or not label[:1].isdigit():
+                grid.iloc[top : bottom + 1, left] = label
 
 
 @contextmanager
@@ -189,13 +218,14 @@ def below_header(grid: pd.DataFrame, expects: Sequence[str]) -> pd.DataFrame:
 
 
 def without_padding(table: Table) -> Table:
-    """Drop empty rows, and unnamed columns that are empty or only number the rows."""
+    """Drop empty rows, repeats of the header, and unnamed columns that are empty or only number the rows."""
     names = [re.sub(r"^Unnamed: \d+$", "", labels.tidy(name)) for name in table.rows.columns]
     rows = table.rows.set_axis(range(len(names)), axis=1)
     empty = np.ones(len(rows), dtype=bool)
     for column in rows:
         if empty.any():
             empty &= _blank(rows[column])
+    empty |= _headers(rows, names)
     rows = rows[~empty] if empty.any() else rows
     for i in (i for i, name in enumerate(names) if not name and not _blank(rows[i]).all()):
         if i > 0 or not (rows[i].is_unique and rows[i].astype("str").str.isdigit().all()):
@@ -208,7 +238,19 @@ def without_padding(table: Table) -> Table:
     if repeated := sorted({name for name in named.values() if uses[labels.key(name)] > 1}):
         raise table.error(f"two columns are called {listing(repeated)}", "Rename or delete one.")
     rows = rows[list(named)].set_axis(list(named.values()), axis=1)
-    return Table(table.name, rows, table.sha256, table.comma_separated)
+    return replace(table, rows=rows)
+
+
+def _headers(rows: pd.DataFrame, names: list[str]) -> Bools:
+    """Files that were joined end to end repeat their header."""
+    same = np.full(len(rows), len(names) > 1)
+    for column, name in enumerate(names):
+        if same.any():
+            same &= (
+                pd.api.types.is_string_dtype(rows[column].dtype)
+                and rows[column].isin([name]).to_numpy()
+            )
+    return same
 
 
 def _blank(values: pd.Series) -> Bools:

@@ -1,17 +1,22 @@
 """Write tables, whole or not at all."""
 
+import gzip
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from poststrat.arrays import Floats
 from poststrat.errors import InputError
 
+ROWS_AT_ONCE = 100_000
 # Text that a spreadsheet would run. It is written, and read back, behind an apostrophe.
 _FORMULA = r"(?s)^('*(?:[=@\t\r]|[+-](?![0-9.]*$)))"
 
@@ -47,6 +52,30 @@ def write_numbers(blocks: Iterable[Floats], columns: Sequence[str], path: Path) 
             writer.write_table(pa.table(list(block.T), schema=schema))
 
 
+def _cells(column: pd.Series, separator: str) -> list[str]:
+    if column.dtype.kind == "f":
+        numbers = column.to_numpy(dtype=float, na_value=np.nan).tolist()
+        return [f"{number:.12g}" if number == number else "" for number in numbers]
+    codes, distinct = pd.factorize(column)
+    text = pd.Series(distinct).astype("str")
+    if column.dtype.kind not in "iub":
+        text = _guard(text).astype("str")
+        quoted = '"' + text.str.replace('"', '""') + '"'
+        text = text.mask(text.str.contains(f'[{separator}"\r\n]'), quoted)
+    return list(np.array([*text, ""], dtype=object)[codes].tolist())
+
+
+def _write_text(rows: pd.DataFrame, path: Path, separator: str) -> None:
+    """Several times as fast as `to_csv` with a float format."""
+    opened: Any = partial(gzip.open, compresslevel=3) if path.suffix.lower() == ".gz" else open
+    with opened(path, "wt", encoding="utf-8", newline="") as file:
+        file.write(separator.join(_cells(pd.Series(rows.columns, dtype="str"), separator)) + "\n")
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            part = rows.iloc[first : first + ROWS_AT_ONCE]
+            columns = [_cells(column, separator) for _, column in part.items()]
+            file.write("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n")
+
+
 def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """Write CSV, TSV or Parquet, by the ending of `path`. The file appears whole or not at all."""
     path = Path(path)
@@ -60,14 +89,5 @@ def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         if ending == "parquet":
             rows.to_parquet(folder / path.name, index=False)
         else:
-            text = rows.select_dtypes(exclude=["number", "bool"])
-            rows = rows.assign(**{str(column): _guard(text[column]) for column in text})
-            rows.to_csv(
-                folder / path.name,
-                sep="\t" if ending == "tsv" else ",",
-                header=_guard(pd.Series(rows.columns)).tolist(),
-                index=False,
-                float_format="%.12g",
-                lineterminator="\n",
-            )
+            _write_text(rows, folder / path.name, "\t" if ending == "tsv" else ",")
         (folder / path.name).replace(path)
