@@ -97,8 +97,12 @@ def read_margins(
     own = [level for level in ("area", *levels) if table.find(level)]
     level = max(own, key=lambda name: table.rows[table.require(name)].nunique(), default=NATION)
     places = _places(table, level)
-    found = [read_populations(table)] if level == "area" and table.find("population") else []
+    sized = level == "area" and value != "count" and table.find("population")
+    found = [read_populations(table)] if sized else []
     if is_long(table):
+        if level == NATION and (unknown := table.others("variable", "category", *_VALUES)):
+            problem = f"there is no column 'area', and '{unknown[0]}' is not a level of geography"
+            raise table.error(problem, "Rename it 'area', or say which areas are in it (--areas).")
         variable = table.labels("variable")
         for code in pd.unique(variable.codes):
             rows, names = variable.codes == code, {variable.categories[code]: "category"}
@@ -141,6 +145,9 @@ def _margin(table: Table, places: pd.Series, value: str, variables: dict[str, st
     used, place = np.unique_inverse(places.cat.codes)
     refuse_oversize(table.name, len(used), len(categories))
     if np.bincount(category * len(used) + place).max() > 1:
+        if places.name == NATION:
+            # Categories that repeat are most likely those of areas that go unnamed.
+            table.require("area")
         table.refuse_repeats(pd.concat([places.reset_index(drop=True), rows], axis=1))
     counts = np.zeros((len(categories), len(used)))
     counts[category, place] = table.counts(value)
