@@ -27,7 +27,8 @@ def main() -> None:
 
         if not isinstance(error, InputError | ConvergenceError | OSError | MemoryError):
             raise
-        print(f"Error: {str(error) or 'there is not enough memory.'}", file=sys.stderr)
+        lines = [str(error) or "There is not enough memory.", *getattr(error, "__notes__", [])[-1:]]
+        print("Error:", "\n".join(lines), file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)
     finally:
         for number, handler in handlers.items():

@@ -66,7 +66,9 @@ def publishing(
                 raise InputError(str(folder / name), problem, "Rename it, or use another folder.")
             stale = [path.relative_to(folder.resolve()) for path in earlier - protected]
             _swap(folder, scratch, made, stale)
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError):
+            error.add_note(f"The results were not saved to {folder}.")
         if not existed:
             with suppress(OSError):
                 folder.rmdir()

@@ -39,7 +39,8 @@ def write(path: Path, parts: Mapping[str, Any]) -> None:
         for name, array in arrays.items()
     }
     dataset = xarray.Dataset(variables, attrs={"manifest": json.dumps(manifest)})
-    dataset.to_netcdf(path, engine="h5netcdf")
+    # HDF5 crashes the process if a write fails, as on a full disk, so it writes to memory.
+    path.write_bytes(dataset.to_netcdf(engine="h5netcdf"))
 
 
 def read(path: Path) -> dict[str, Any]:

@@ -218,7 +218,7 @@ def below_header(grid: pd.DataFrame, expects: Sequence[str]) -> pd.DataFrame:
 
 
 def without_padding(table: Table) -> Table:
-    """Drop empty rows, repeats of the header, and unnamed columns that are empty or only number the rows."""
+    """Drop empty rows, repeated headers, and unnamed columns that are empty or number the rows."""
     names = [re.sub(r"^Unnamed: \d+$", "", labels.tidy(name)) for name in table.rows.columns]
     rows = table.rows.set_axis(range(len(names)), axis=1)
     empty = np.ones(len(rows), dtype=bool)
