@@ -1,9 +1,9 @@
 """The result of ecological inference: who moved from which option to which."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,13 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
 from mrp_ei.results.result import Result, draws_from, parts_of
 from mrp_ei.results.units import UNIT_DRAWS, UnitTables
-from mrp_ei.runtime import progress
+from mrp_ei.runtime import parallel_map
 from poststrat import InputError, labels
 from poststrat.arrays import Bools
 from poststrat.io import Source, read_table
 
 ALL = "all"
+_Out = TypeVar("_Out")
 _REGRESSIONS = ("goodman", "goodman-bayes")
 
 
@@ -150,8 +151,10 @@ class Transfers(Result):
         )
         cells = unmerged or self.counts
         if units is not None:
-            batches = self._unit_batches(self._chosen(units), cells.values.shape[1])
-            cells = Draws.stacked([batch.sum(["district", "from", "to"]) for batch in batches])
+            draws, chosen = cells.values.shape[1], self._chosen(units)
+            cells = Draws.stacked(
+                self._by_unit(lambda batch: batch.sum(merging.CELL), draws, chosen)
+            )
         if districts is not None:
             inside = cells.labels["district"].isin(self._known("district", districts))
             cells = cells.where(inside.to_numpy())
@@ -196,19 +199,19 @@ class Transfers(Result):
             choose("the result", "unit", name, known)
         return np.isin(np.arange(len(known)), found)
 
-    def _unit_batches(self, chosen: Bools | None, draws: int) -> Iterator[Draws]:
+    def _by_unit(
+        self, use: Callable[[Draws], _Out], draws: int = UNIT_DRAWS, chosen: Bools | None = None
+    ) -> list[_Out]:
+        """Apply `use` to draws of the units' tables, which are too many to hold at once."""
         tables = self._unit_tables()
         chosen = np.ones(len(tables.units), dtype=bool) if chosen is None else chosen
         draws = min(draws, tables.kept.shape[1] or self.counts.values.shape[1])
-        with progress("Drawing unit tables", len(tables.tables)) as advance:
-            for batch in tables.batches(self.counts, chosen, draws, self.record.seed):
-                yield batch
-                advance(len(batch.point))
+        batches = tables.batches(self.counts, chosen, draws, self.record.seed)
+        return parallel_map(lambda draw: use(draw()), batches, "Drawing unit tables")
 
     def unit_summary(self, level: float | None = None) -> pd.DataFrame:
         """The summary for every unit. A from-option with nobody in a unit has no rows there."""
-        batches = self._unit_batches(None, UNIT_DRAWS)
-        tables = [self._shares(self._reported(batch), level) for batch in batches]
+        tables = self._by_unit(lambda batch: self._shares(self._reported(batch), level))
         return pd.concat(tables, ignore_index=True)
 
     def extreme_cases(self, threshold: float = 0.9) -> pd.DataFrame:
@@ -216,9 +219,7 @@ class Transfers(Result):
         if self.method not in ("bounds", "auto") or not 0 < threshold <= 1:
             problem = "they need the method 'bounds' or 'auto', and a threshold from 0 to 1"
             raise InputError("extreme cases", problem, "For 90%, give 0.9.")
-        cases = Draws.stacked(
-            [limits.extreme_cases(b, threshold) for b in self._unit_batches(None, 0)]
-        )
+        cases = Draws.stacked(self._by_unit(lambda b: limits.extreme_cases(b, threshold), draws=0))
         cases, keys = self._reported(cases), ["district", "from", "to"]
         table = limits.share_table(cases.sum(keys), keys[:2], not self.record.settings["exclude"])
         units = np.bincount(labels.distinct_rows(cases.labels, keys)[0])
@@ -266,8 +267,11 @@ class Transfers(Result):
         (source,) = self._known("from", source)
         target = self._target(target)
         table = read_table(data, "predictors", ["district", "unit"], columns)
-        batches = self._unit_batches(None, UNIT_DRAWS) if table.find("unit") else [self.counts]
-        rates = [quantities.rate(self._reported(b), self.parties, source, target) for b in batches]
+
+        def rate(cells: Draws) -> Draws:
+            return quantities.rate(self._reported(cells), self.parties, source, target)
+
+        rates = self._by_unit(rate) if table.find("unit") else [rate(self.counts)]
         settings = self._level(level), self.record.seed
         return quantities.regress(Draws.stacked(rates), formula, table, *settings)
 

@@ -1,7 +1,8 @@
 """Every unit's transfer table, and draws of them made on demand."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -32,34 +33,49 @@ class UnitTables:
     dispersion: Floats
     kept: Floats
 
-    def batches(self, districts: Draws, chosen: Bools, draws: int, seed: int) -> Iterator[Draws]:
-        """Draws of the chosen units' cells, a few units at a time.
+    def batches(
+        self, districts: Draws, chosen: Bools, draws: int, seed: int
+    ) -> list[Callable[[], Draws]]:
+        """Functions that draw the chosen units' cells, a few units at a time.
 
-        Each goes with the same draw of its district.
+        Each draw goes with the same draw of its district.
         """
-        of_unit = self.units["district"].cat.codes.to_numpy()
-        of_cell = districts.labels["district"].cat.codes.to_numpy()
+
+        def draw(members: Ints, cells: Ints, places: Ints, dispersion: float) -> Draws:
+            names, tables = self.units.iloc[members], self.tables[places]
+            if not draws:
+                values = np.empty((tables.size, 0))
+            elif self.kept.size:
+                values = self.kept[places.ravel(), :draws].astype(float)
+            else:
+                ratios = divide(districts.values[cells, :draws], districts.point[cells, None])
+                ratios = ratios.reshape(*places.shape[1:], draws)
+                streams = [stream(seed, *name) for name in names.to_numpy().tolist()]
+                pairs = zip(tables, streams, strict=True)
+                values = np.concatenate([_draw(t, ratios, dispersion, rng) for t, rng in pairs])
+            return Draws(_labels(names, districts.labels, cells), tables.ravel(), values)
+
+        units, rows = (
+            table.groupby("district", observed=True).indices
+            for table in (self.units, districts.labels)
+        )
+        sources, batches = (
+            districts.labels["from"].cat.codes.to_numpy(),
+            list[Callable[[], Draws]](),
+        )
         start = 0
-        for code, dispersion in enumerate(self.dispersion):
-            members, cells = np.flatnonzero(of_unit == code), np.flatnonzero(of_cell == code)
-            shape = (districts.labels["from"].iloc[cells].nunique(), -1)
-            places = start + np.arange(len(members) * len(cells)).reshape(len(members), *shape)
+        for name, dispersion in zip(
+            self.units["district"].cat.categories, self.dispersion, strict=True
+        ):
+            members, cells = np.asarray(units[name]), np.asarray(rows[name])
+            shape = (len(members), len(np.unique(sources[cells])), -1)
+            places = start + np.arange(len(members) * len(cells)).reshape(shape)
             start += places.size
-            ratios = divide(districts.values[cells, :draws], districts.point[cells, None])
-            ratios = ratios.reshape(*places.shape[1:], draws)
             wanted = np.flatnonzero(chosen[members])
-            step = max(1, VALUES_AT_ONCE // max(ratios.size, 1))
+            step = max(1, VALUES_AT_ONCE // max(len(cells) * draws, 1))
             for batch in (wanted[first : first + step] for first in range(0, len(wanted), step)):
-                names, tables = self.units.iloc[members[batch]], self.tables[places[batch]]
-                if not draws:
-                    values = np.empty((tables.size, 0))
-                elif self.kept.size:
-                    values = self.kept[places[batch].ravel(), :draws].astype(float)
-                else:
-                    streams = [stream(seed, *name) for name in names.to_numpy().tolist()]
-                    pairs = zip(tables, streams, strict=True)
-                    values = np.concatenate([_draw(t, ratios, dispersion, rng) for t, rng in pairs])
-                yield Draws(_labels(names, districts.labels, cells), tables.ravel(), values)
+                batches.append(partial(draw, members[batch], cells, places[batch], dispersion))
+        return batches
 
 
 def _labels(units: pd.DataFrame, labels: pd.DataFrame, cells: Ints) -> pd.DataFrame:

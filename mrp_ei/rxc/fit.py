@@ -24,6 +24,7 @@ MOST_ROUNDS = 30
 SETTLED = 0.2
 # A squared step, in posterior sds, for each district.
 ROUGH_TOLERANCE, TOLERANCE = 0.5, 0.02
+UNITS_PER_TOLERANCE = 1000
 # Curvature costs as much as ten gradients.
 RENEW_EVERY = 24
 # The tolerance is for all districts together, so one could hold all that is left. Any whose own
@@ -62,6 +63,9 @@ class Joint:
         self._border = np.eye(self.shared)
         for model in self.models:
             self._border[np.ix_(model.effects, model.effects)] += model.shared_curvature()
+        # Many units make the posterior far narrower than the model's own error, so a very large
+        # district is allowed the tolerance of several.
+        self.weights = [max(1.0, len(model.x) / UNITS_PER_TOLERANCE) for model in self.models]
         self._ends = np.cumsum([self.shared, *(model.size for model in self.models)])
 
     def start(self) -> Floats:
@@ -119,7 +123,7 @@ def fit(
             model.set_regime(Regime(pooling, power, context, fade, loose, overall, fixed))
         if survey is not None:
             _attach(survey, joint, start)
-        tolerance *= len(problems)
+        tolerance *= sum(joint.weights)
         mode = maximise(joint.evaluate, joint.curvature, start, tolerance, renew_every=RENEW_EVERY)
         advance()
         return mode
@@ -168,7 +172,10 @@ def _caught_up(joint: Joint, mode: Mode) -> Floats:
         ).point
 
     for i, gradient in enumerate(joint.split(mode.gradient)):
-        if np.square(mode.factor.blocks[i].inverse_root @ gradient).sum() > LAGGING:
+        if (
+            np.square(mode.factor.blocks[i].inverse_root @ gradient).sum()
+            > LAGGING * joint.weights[i]
+        ):
             parts[i] = alone(joint.models[i], parts[i])
     return np.concatenate([shared, *parts])
 
@@ -200,7 +207,7 @@ def _context_slope(joint: Joint, point: Floats, factor: Factor) -> Floats:
     regimes = [model.regime for model in joint.models]
     for model in joint.models:
         model.set_regime(replace(model.regime, context=model.regime.context / 2))
-    tolerance = TOLERANCE * len(joint.models)
+    tolerance = TOLERANCE * sum(joint.weights)
     halved = maximise(joint.evaluate, lambda _: factor, point, 2 * tolerance, 4 * RENEW_EVERY).point
     for model, regime in zip(joint.models, regimes, strict=True):
         model.set_regime(regime)

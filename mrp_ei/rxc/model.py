@@ -1,12 +1,15 @@
 """One district's log posterior and curvature, as the solver needs them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from mrp_ei.inference.arrow import Blocks
+from mrp_ei.runtime import parallel_map
 from mrp_ei.rxc import geography, prior
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.likelihood import unit_terms
@@ -19,6 +22,10 @@ CONTEXT_DIRECTIONS = 2
 TYPICAL_DIFFERENCE = 0.2
 # Entries of the Jacobian held at once: 16 MB.
 JACOBIAN_ENTRIES = 2_000_000
+# A larger district is shared among the threads, in parts that do not depend on their number.
+UNITS_AT_ONCE = 2000
+
+_Out = TypeVar("_Out")
 
 
 def sides(problem: Problem, smallest: float) -> tuple[Side, Side]:
@@ -133,13 +140,35 @@ class Model:
         return chances * divide(self.x, chances.sum(axis=2))[..., None]
 
     def _units(
-        self, odds: Floats, tilts: Floats, units: slice, whitened: Floats
+        self, odds: Floats, tilts: Floats, part: range, whitened: Floats
     ) -> tuple[float, Floats, Floats]:
+        units = slice(part.start, part.stop)
         by_row, by_shift = np.zeros(self.shape), np.empty_like(tilts[units])
         x, y, regime = self.x[units], self.y[units], self.regime
         dispersion = self._floating, regime.fixed[units]
         value = unit_terms(x, y, odds, tilts[units], *dispersion, by_row, by_shift, whitened)
         return value, by_row, by_shift
+
+    def _in_parts(self, function: Callable[[range], _Out]) -> list[_Out]:
+        units = range(len(self.x))
+        if len(units) <= UNITS_AT_ONCE:
+            return [function(units)]
+        return parallel_map(
+            function, [units[i : i + UNITS_AT_ONCE] for i in units[::UNITS_AT_ONCE]]
+        )
+
+    def _information(self, odds: Floats, tilts: Floats, part: range) -> Floats:
+        (rows, columns), information = self.shape, np.zeros((self.size, self.size))
+        batch = max(1, JACOBIAN_ENTRIES // (columns * self.size))
+        for units in (part[first : first + batch] for first in range(0, len(part), batch)):
+            whitened = np.zeros((len(units), columns, rows, columns))
+            self._units(odds, tilts, units, whitened)
+            design = self.unit_design[units.start : units.stop, None, :, None]
+            jacobian = whitened.sum(axis=2)[:, :, None] * design
+            jacobian[:, :, :rows] += whitened
+            jacobian = jacobian.reshape(-1, self.size)
+            information += jacobian.T @ jacobian
+        return information
 
     def _survey_chances(self, odds: Floats) -> Floats:
         chances = odds * np.exp(self.survey_offset)
@@ -148,9 +177,12 @@ class Model:
     def evaluate(self, point: Floats, shared: Floats) -> tuple[float, Floats, Floats]:
         """The log posterior, and its gradients in `point` and in this district's shared effects."""
         odds, tilts = self.odds(point)
-        value, by_row, by_shift = self._units(odds, tilts, slice(None), np.empty((0, 0, 0, 0)))
-        gradient = self.unit_design.T @ by_shift
-        gradient[: self.shape[0]] += by_row
+        parts = self._in_parts(
+            lambda units: self._units(odds, tilts, units, np.empty((0, 0, 0, 0)))
+        )
+        value = sum(part[0] for part in parts)
+        gradient = self.unit_design.T @ np.concatenate([part[2] for part in parts])
+        gradient[: self.shape[0]] += sum(part[1] for part in parts)
         value, gradient = self.regime.power * value, self.regime.power * gradient
         if self.survey.any():
             chances = self._survey_chances(odds)
@@ -166,18 +198,9 @@ class Model:
 
     def curvature(self, point: Floats) -> Blocks:
         """The Fisher information plus the prior precision, eliminated."""
-        (rows, columns), (odds, tilts) = self.shape, self.odds(point)
-        information = np.zeros((self.size, self.size))
-        batch = max(1, JACOBIAN_ENTRIES // (columns * self.size))
-        for first in range(0, len(self.x), batch):
-            units = slice(first, first + batch)
-            whitened = np.zeros((len(self.x[units]), columns, rows, columns))
-            self._units(odds, tilts, units, whitened)
-            jacobian = whitened.sum(axis=2)[:, :, None] * self.unit_design[units, None, :, None]
-            jacobian[:, :, :rows] += whitened
-            jacobian = jacobian.reshape(-1, self.size)
-            information += jacobian.T @ jacobian
-        information *= self.regime.power
+        odds, tilts = self.odds(point)
+        parts = self._in_parts(partial(self._information, odds, tilts))
+        information = self.regime.power * np.sum(parts, axis=0)
         if self.survey.any():
             asked = self.survey.sum(axis=1, keepdims=True) * self._survey_chances(odds)
             information[: odds.size, : odds.size] += block_diag(*choice_variance(asked[:, None]))

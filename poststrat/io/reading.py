@@ -113,7 +113,7 @@ def _read_file(path: Path, expects: Sequence[str]) -> Table:
             read = pyreadstat.read_dta if suffix == ".dta" else pyreadstat.read_sav
             rows = numbered(read(path, apply_value_formats=True, formats_as_category=False)[0])
         elif suffix in EXCEL_SUFFIXES:
-            rows, name = _read_workbook(raw, expects)
+            rows, name = _read_workbook(raw, expects, merges=suffix != ".ods")
             notes += [f"{path}: of its sheets, '{name}' was read."] if name else []
         else:
             text = read_text(gzip.decompress(raw) if suffix == ".gz" else raw)
@@ -122,16 +122,18 @@ def _read_file(path: Path, expects: Sequence[str]) -> Table:
     return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",", tuple(notes))
 
 
-def _read_workbook(raw: bytes, expects: Sequence[str]) -> tuple[pd.DataFrame, str]:
+def _read_workbook(raw: bytes, expects: Sequence[str], merges: bool) -> tuple[pd.DataFrame, str]:
     """The first sheet with the most expected columns, and its name if there are several."""
     book: Any = pd.ExcelFile(io.BytesIO(raw), engine="calamine")
     wanted, sheets = {labels.key(column) for column in expects}, []
     for name in book.sheet_names:
-        grid = book.parse(name, header=None, dtype=str, na_filter=False)
+        grid = pd.read_excel(book, name, header=None, dtype=str, na_filter=False)
         if grid.empty:
             continue
-        if grid.eq("").any(axis=None):
-            _unmerge(grid, book.book.get_sheet_by_name(name).merged_cell_ranges or ())
+        if merges and grid.eq("").any(axis=None):
+            _unmerge(
+                grid, book.book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
+            )
         rows = below_header(grid, expects)
         found = len(wanted & set(map(labels.key, rows.columns)))
         sheets.append((found, rows, name if len(book.sheet_names) > 1 else ""))
