@@ -206,7 +206,7 @@ class Transfers(Result):
         tables = self._unit_tables()
         chosen = np.ones(len(tables.units), dtype=bool) if chosen is None else chosen
         draws = min(draws, tables.kept.shape[1] or self.counts.values.shape[1])
-        batches = tables.batches(self.counts, chosen, draws, self.record.seed)
+        batches = tables.drawers(self.counts, chosen, draws, self.record.seed)
         return parallel_map(lambda draw: use(draw()), batches, "Drawing unit tables")
 
     def unit_summary(self, level: float | None = None) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Every unit's transfer table, and draws of them made on demand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -33,7 +33,10 @@ class UnitTables:
     dispersion: Floats
     kept: Floats
 
-    def batches(
+    def batches(self, districts: Draws, chosen: Bools, draws: int, seed: int) -> Iterator[Draws]:
+        return (draw() for draw in self.drawers(districts, chosen, draws, seed))
+
+    def drawers(
         self, districts: Draws, chosen: Bools, draws: int, seed: int
     ) -> list[Callable[[], Draws]]:
         """Functions that draw the chosen units' cells, a few units at a time.
