@@ -42,7 +42,7 @@ def key(label: object) -> str:
 def _folded(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHIC)
-    return text.casefold().removesuffix(".") or text
+    return (text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text).casefold()
 
 
 def natural(label: str) -> tuple[list[str | int], str]:

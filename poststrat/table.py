@@ -12,7 +12,7 @@ from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import InputError, listing, plural
 
 TOTAL_LABELS = ("total", "totals", "grand total", "sum")
-_TOTAL_ROW = re.compile(r"(grand |sub)?(totals?|sum)\b.*|.* totals?:?|all( \w+)?|overall")
+_TOTAL_ROW = re.compile(r"(grand |sub)?(totals?|sum)\b.*|.* totals?:?")
 _FOOTNOTE = re.compile(r"(sources?|notes?)\b|[*#†©`]")
 # Notes below a table are looked for in this many rows.
 FOOT_ROWS = 20
@@ -211,21 +211,15 @@ class Table:
         """Drop a last or first row that totals the others, if it says so or has no label."""
         for end, name, rest in ((-1, "last", slice(-1)), (0, "first", slice(1, None))):
             cells = self._keys(end)
-            called = next(filter(None, cells), "").removesuffix(":") in TOTAL_LABELS and end == -1
-            if len(self.rows) < 3 - called or (
-                cells[0] and not any(map(_TOTAL_ROW.fullmatch, cells[:2]))
-            ):
+            called = end == -1 and next(filter(None, cells), "").removesuffix(":") in TOTAL_LABELS
+            labelled = called or any(map(_TOTAL_ROW.fullmatch, cells[:2]))
+            if len(self.rows) < (2 if called else 3) or (cells[0] and not labelled):
                 continue
             filled = [column for column, cell in zip(self.columns, cells, strict=True) if cell]
-            numbers = [self.parsed(column, counts=True) for column in filled]
-            sums = [
-                v[end] > 0 and np.isclose(np.nansum(v[rest]), v[end], rtol=1e-4) for v in numbers
-            ]
-            # Any other row must leave a label blank, or total two columns, not to be chance.
-            sure = not all(cells) or sum(sums) > 1 or cells[0] in TOTAL_LABELS
-            labelled = any(map(_TOTAL_ROW.fullmatch, cells[:2]))
-            if any(sums) and (called or (sure and (labelled or all(sums)))):
-                return self._noted(
-                    self.rows.iloc[rest], f"the {name} row is a total, and was left out"
-                )
+            columns = (self.parsed(column, counts=True) for column in filled)
+            pairs = np.array([(np.nansum(values[rest]), values[end]) for values in columns])
+            # Codes such as 0 and 1 often add up by chance.
+            agree = np.isclose(*pairs.T, rtol=1e-4) & (pairs[:, 1] > (0 if called else 2))
+            if agree.any() if labelled else agree.all():
+                return self._noted(self.rows.iloc[rest], f"the {name} row is a total, and was left out")
         return self

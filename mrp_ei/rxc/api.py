@@ -117,10 +117,8 @@ def transfers(
     settings = {"method": method, "pool": pool, "merge_below": merge_below, "abstain": abstain}
     settings |= {"exclude": exclude, "unequal": unequal, "draws": draws, "level": level}
     settings |= {"columns": dict(columns or {})}
-    settings |= {
-        "from_columns": labels.listed(from_columns),
-        "to_columns": labels.listed(to_columns),
-    }
+    settings |= {"from_columns": labels.listed(from_columns)}
+    settings |= {"to_columns": labels.listed(to_columns)}
     found: dict[str, Any] = {}
     with single_threaded_blas():
         evidence, ties = _evidence(tables, election, pool)
@@ -148,14 +146,8 @@ def transfers(
             ]
             kept, estimates, failed = sift(districts, methods.run(method, tasks))
         districts, reported = [districts[i] for i in kept], [reported[i] for i in kept]
-        counts, unmerged = estimate.counts(reported, estimates), None
-        if any(
-            (d.rows, d.columns) != (r.rows, r.columns)
-            for d, r in zip(districts, reported, strict=True)
-        ):
-            unmerged = estimate.unmerged(
-                districts, [merges[i] for i in kept], estimates, method == "bounds"
-            )
+        counts, merges = estimate.counts(reported, estimates), [merges[i] for i in kept]
+        unmerged = estimate.unmerged(districts, merges, estimates, bounds=method == "bounds")
         if method == "auto":
             found["dispersion"] = float(np.median([e.dispersion for e in estimates]))
             review = diagnostics.review(

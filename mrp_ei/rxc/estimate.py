@@ -63,8 +63,11 @@ def unmerged(
     merges: Sequence[tuple[Merge, Merge]],
     estimates: Sequence[Estimate],
     bounds: bool,
-) -> Draws:
-    """The counts in each district's own options. Those fitted as one are taken to be alike."""
+) -> Draws | None:
+    """The counts before any merging. Options that were fitted as one are taken to be alike."""
+    pairs = zip(districts, merges, strict=True)
+    if all((d.rows, d.columns) == (rows[1], columns[1]) for d, (rows, columns) in pairs):
+        return None
     tables = []
     for district, ((rows, _), (columns, _)), found in zip(
         districts, merges, estimates, strict=True
