@@ -221,5 +221,7 @@ class Table:
             # Codes such as 0 and 1 often add up by chance.
             agree = np.isclose(*pairs.T, rtol=1e-4) & (pairs[:, 1] > (0 if called else 2))
             if agree.any() if labelled else agree.all():
-                return self._noted(self.rows.iloc[rest], f"the {name} row is a total, and was left out")
+                return self._noted(
+                    self.rows.iloc[rest], f"the {name} row is a total, and was left out"
+                )
         return self

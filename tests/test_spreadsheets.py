@@ -51,7 +51,9 @@ def test_rows_of_data_are_not_taken_for_notes_or_totals(tmp_path):
     text = "area,vote,weight\nAll Saints,x,2\nNorth End,y,1\nNorth End,x,1\nNorth End,,\n"
     (tmp_path / "t.csv").write_text(text)
     assert len(read_table(tmp_path / "t.csv", "survey").rows) == 4
-    codes = pd.DataFrame({"district": ["all", "all", "all", None], "from": [0, 0, 1, 1], "to": [0, 1, 0, 1]})
+    codes = pd.DataFrame(
+        {"district": ["all", "all", "all", None], "from": [0, 0, 1, 1], "to": [0, 1, 0, 1]}
+    )
     assert len(read_table(codes, "known").rows) == 4
 
 
