@@ -217,10 +217,11 @@ class Table:
                 continue
             filled = [column for column, cell in zip(self.columns, cells, strict=True) if cell]
             columns = (self.parsed(column, counts=True) for column in filled)
-            pairs = np.array([(np.nansum(values[rest]), values[end]) for values in columns])
+            pairs = np.array([(np.nansum(v[rest]), v[end]) for v in columns]).reshape(-1, 2)
             # Codes such as 0 and 1 often add up by chance.
-            agree = np.isclose(*pairs.T, rtol=1e-4) & (pairs[:, 1] > (0 if called else 2))
-            if agree.any() if labelled else agree.all():
+            agree = np.isclose(pairs[:, 0], pairs[:, 1], rtol=1e-4)
+            agree &= pairs[:, 1] > (0 if called else 2)
+            if agree.any() and (labelled or agree.all()):
                 return self._noted(
                     self.rows.iloc[rest], f"the {name} row is a total, and was left out"
                 )
