@@ -64,6 +64,7 @@ def real():
     people = table.loc[table.index.repeat(table["count"]), ["unit", "race", "option"]]
     rows["north_carolina"] = scored("~ race", people, ["race"])
     print(pd.DataFrame(rows).T.round(4))
+    print("Each survey's error:", joined["error_points"].sort_values().round(2).tolist())
 
 
 def calibration():
