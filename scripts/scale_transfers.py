@@ -40,6 +40,5 @@ with tempfile.TemporaryDirectory() as folder:
             wall, memory = command(
                 "transfers", *files, "--out", Path(folder, f"{shape} {len(table)}")
             )
-            print(
-                f"{shape}, {len(table):,} units: {wall:.1f} s, {cpu() - start:.1f} CPU s, {memory:,.0f} MB"
-            )
+            cost = f"{wall:.1f} s, {cpu() - start:.1f} CPU s, {memory:,.0f} MB"
+            print(f"{shape}, {len(table):,} units: {cost}")
