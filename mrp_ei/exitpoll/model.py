@@ -19,12 +19,12 @@ FULL, AVERAGED = "full", "averaged-binomial"
 
 # Each term's sd is half-t with this scale, per label or per two sds of a number. Most covariates
 # move the log-odds by a few tenths; the heavy tail leaves room for race or party.
-EFFECT_SCALE, EFFECT_DEGREES = 0.5, 3.0
+EFFECT_SCALE, EFFECT_DEGREES = 0.5, 4.0
 # Whatever makes units differ also follows their make-up: one sd of a unit mean moves the logits
 # by about this fraction of the unit effects' sd.
-CONFOUNDING = 0.15
+CONFOUNDING = 0.12
 # People lean towards their neighbours, by this fraction of the neighbours' own effects.
-LEAN, LEAN_SD = 0.15, 0.15
+LEAN, LEAN_SD = 0.1, 0.15
 # How far a survey's overall log-odds may be from the voters'. The results correct it.
 SURVEY_BIAS_SD = 0.3
 # The averaged binomial has vague, fixed priors.
@@ -55,6 +55,11 @@ class Model:
         """The place of the formula's first coefficient."""
         return 1 + int(self.standard.shape[1])
 
+    @property
+    def intercept(self) -> int:
+        term = next(term for term in self.coding.terms.terms if not term.variables)
+        return self.first + int(term.positions.item())
+
     @cached_property
     def personal(self) -> Ints:
         return self.first + self.coding.positions
@@ -62,15 +67,17 @@ class Model:
     def layout(self, unit_sd: float) -> Layout:
         own, first = self.coding.terms.layout, self.first
         prior_sd = np.concatenate([[SURVEY_BIAS_SD], np.full(first - 1, np.nan), own.prior_sd])
-        priors = [(np.arange(1, first), CONFOUNDING * unit_sd, NORMAL_DEGREES)] if first > 1 else []
-        for term in self.coding.terms.terms:
+        priors: list[tuple[Ints, float, float]] = []
+        if first > 1:
+            priors.append((np.arange(1, first), CONFOUNDING * unit_sd, NORMAL_DEGREES))
+        for term in (term for term in self.coding.terms.terms if term.positions.size):
             places = first + term.positions
             if term.factors:
                 priors += [(batch, EFFECT_SCALE, EFFECT_DEGREES) for batch in places.T]
             elif term.variables and self.kind == AVERAGED:
                 prior_sd[places] = VAGUE_SD
             elif term.variables:
-                is_number = (term.prior_sd < CATEGORY_SD).any()
+                is_number = bool((term.prior_sd < CATEGORY_SD).any())
                 priors.append((places.ravel(), EFFECT_SCALE / (1 + is_number), EFFECT_DEGREES))
                 prior_sd[places] = np.nan
         scales, degrees = (np.array([prior[i] for prior in priors], dtype=float) for i in (1, 2))
