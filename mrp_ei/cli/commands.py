@@ -2,7 +2,7 @@
 
 import typer
 
-from mrp_ei.cli import estimate, exit_poll, frame, project, transfers, validate
+from mrp_ei.cli import estimate, exit_poll, frame, project, score, transfers, validate
 
 app = typer.Typer(
     help="How people vote, from surveys and aggregate results.",
@@ -20,3 +20,5 @@ app.command()(estimate.estimate)
 app.command()(transfers.transfers)
 app.command("exit-poll")(exit_poll.exit_poll)
 app.command()(validate.validate)
+app.command()(score.score)
+app.command("cross-validate")(score.cross_validate)

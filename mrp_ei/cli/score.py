@@ -1,0 +1,109 @@
+"""The commands that check an estimate of opinion."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from mrp_ei.cli.estimate import _column
+from mrp_ei.cli.options import Columns, Engine, Seed, argument, file, option, pairs
+from mrp_ei.runtime import DEFAULT_SEED
+
+if TYPE_CHECKING:
+    import pandas
+
+Table = Annotated[Path | None, file("Also write the table here.")]
+Options = list[str] | None
+
+
+def score(
+    result: Annotated[Path, argument("RESULT", "The folder of an estimate, or an estimates.csv.")],
+    known: Annotated[Path, argument("KNOWN", "Each area's true votes or shares.")],
+    past_results: Annotated[Path | None, file("Also score no change and uniform swing.")] = None,
+    only: Annotated[
+        Options, option("Score only this option.", "--option", metavar="OPTION")
+    ] = None,
+    exclude: Annotated[
+        Options, option("An option in KNOWN that the estimates leave out.", metavar="OPTION")
+    ] = None,
+    level: Annotated[float | None, option("Of the intervals. Default: the result's.")] = None,
+    columns: Columns = None,
+    out: Table = None,
+) -> None:
+    """Score an estimate against known results, beside raw means, no change and uniform swing."""
+    from mrp_ei.validation.opinion import benchmark
+
+    settings: dict[str, Any] = {"options": only or (), "exclude": exclude or (), "level": level}
+    settings["columns"] = pairs(columns, "--column", "area=state", str) or None
+    shown = {"option": "", "method": "", "areas": ",", "error_points": ".2f", "bias_points": "+.2f"}
+    shown |= {"coverage": ".0%", "winners": ".0%"}
+    inputs = [result, known, past_results, *(result.iterdir() if result.is_dir() else [])]
+    _report(lambda: benchmark(result, known, past_results, **settings), shown, out, inputs)
+
+
+def cross_validate(
+    survey: Annotated[Path, argument("SURVEY", "One row for each respondent.")],
+    frame: Annotated[Path, argument("FRAME", "People in each area, by type.")],
+    formula: Annotated[list[str], option("A formula to compare; repeatable.")],
+    folds: Annotated[int, option("Sets of areas to hold out in turn.")] = 5,
+    areas: Annotated[Path | None, file("As in estimate, like the options below.")] = None,
+    past_results: Annotated[Path | None, file("")] = None,
+    past_vote: Annotated[str | None, _column("")] = None,
+    standing: Annotated[Path | None, file("")] = None,
+    exclude: Annotated[Options, option("", metavar="OPTION")] = None,
+    weights: Annotated[str | None, _column("")] = None,
+    count: Annotated[str | None, _column("")] = None,
+    family: str = "categorical",
+    order: Annotated[Options, option("", metavar="COL=A,B")] = None,
+    smooth: Annotated[Options, _column("")] = None,
+    spatial: Annotated[Path | None, file("")] = None,
+    poll: Annotated[str | None, _column("")] = None,
+    date: Annotated[str | None, _column("")] = None,
+    priors: Annotated[Options, option("", "--prior", metavar="TERM=SCALE")] = None,
+    engine: Engine = "laplace",
+    columns: Columns = None,
+    seed: Seed = DEFAULT_SEED,
+    out: Table = None,
+) -> None:
+    """Compare formulas by how well they predict respondents in areas held out of the fit."""
+    settings = {name: value for name, value in locals().items() if name not in ("formula", "out")}
+    from mrp_ei.mrp.cross_validation import cross_validate
+
+    settings["order"] = pairs(order, "--order", "vote=low,high", lambda text: text.split(","))
+    settings["priors"] = pairs(priors, "--prior", "sex=0.5", float)
+    settings["columns"] = pairs(columns, "--column", "area=state", str)
+    measures = ("log_score", "squared_error", "difference", "difference_se")
+    shown = dict.fromkeys(measures, ".4f") | {"formula": ""}
+    inputs = [value for value in settings.values() if isinstance(value, Path)]
+    _report(lambda: cross_validate(formula, **settings), shown, out, inputs)
+
+
+def _report(
+    make: Callable[[], "pandas.DataFrame"],
+    formats: Mapping[str, str],
+    out: Path | None,
+    inputs: Iterable[Path | None],
+) -> None:
+    """Print these columns of a table, and write all of it."""
+    from mrp_ei.cli import display
+    from poststrat import DataWarning, InputError
+    from poststrat.io import write_table
+
+    if out and out.exists() and any(p and p.exists() and out.samefile(p) for p in inputs):
+        raise InputError(str(out), "is an input, and would be overwritten", "Name another file.")
+    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+        table = make()
+    shown = [name for name in formats if name in table]
+    display._table(
+        (name.removesuffix("_points").replace("_", " ").capitalize() for name in shown),
+        (
+            ("" if row[name] != row[name] else format(row[name], formats[name]) for name in shown)
+            for row in table.to_dict("records")
+        ),
+        labels=2 * ("method" in table),
+    )
+    for warning in caught or []:
+        display._say(f"Warning: {warning.message}", "yellow")
+    if out:
+        write_table(table, out)
+        display.written(out)

@@ -1,0 +1,220 @@
+"""Poststratify a model that was fitted in bambi."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inference.formula import Formula, variables_of
+from mrp_ei.inference.terms import Layout, Term, Terms
+from mrp_ei.inputs.settings import DEFAULT_DRAWS, check_sampling, choose
+from mrp_ei.inputs.survey import resolve, with_area_predictors
+from mrp_ei.mrp.bambi_trace import MODEL, Trace, factors_of
+from mrp_ei.mrp.design import split
+from mrp_ei.mrp.planning import read_frame
+from mrp_ei.results.adjustment import Adjustment
+from mrp_ei.results.cells import CellModel
+from mrp_ei.results.opinion import Opinion, grouping, tabulate
+from mrp_ei.results.record import Record, fingerprints, notes_of
+from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
+from poststrat import Frame, InputError, labels, numerals
+from poststrat.arrays import Floats, Ints, sum_by
+from poststrat.errors import listing
+from poststrat.frame import cross
+from poststrat.io import Source, read_table
+from poststrat.table import Table
+
+LINKS = {"bernoulli": "logit", "binomial": "logit", "categorical": "softmax"}
+
+
+def poststratify(
+    model: Any,
+    idata: Any,
+    frame: Source | Frame,
+    areas: Source | None = None,
+    *,
+    exclude: Sequence[str] = (),
+    survey_error: float = 1.0,
+    by: Sequence[str] = (),
+    draws: int = DEFAULT_DRAWS,
+    seed: int = DEFAULT_SEED,
+    level: float = DEFAULT_LEVEL,
+    columns: Mapping[str, str] | None = None,
+) -> Opinion:
+    """Opinion in every area, from a bambi `model` and the `idata` that its `fit` returned.
+
+    The family is bernoulli, binomial or categorical. Each group that the survey lacks gets its
+    own draw of an effect. At most `draws` are kept. The other settings are those of `estimate`.
+    """
+    check_sampling(draws, seed, level)
+    if not 0 <= survey_error <= 10:
+        raise InputError("survey-error", f"{survey_error} is out of range", "Give 0 to 10.")
+    response, theirs = _parts_of(model)
+    columns = dict(columns or {})
+    variables = sorted({name for term in theirs for name in variables_of(term.term)})
+    data = model.data.dropna(subset=[*variables, *variables_of(response.term)])
+    options, answers = _answers(model.family.name, response)
+    trace = Trace.of(idata, draws)
+
+    frame, fingerprint, notes = read_frame(frame, columns)
+    table = None if areas is None else read_table(areas, "areas", ["area"], columns)
+    wanted = ["area" if name == columns.get("area") else name for name in variables]
+    frame = with_area_predictors(frame, table, wanted, wanted)
+    known = [*frame.variables, *frame.areas.columns]
+    found = resolve(wanted, known, Table(MODEL, data), "the frame and areas")
+    spelt = {variable: found[name] for variable, name in zip(variables, wanted, strict=True)}
+    person, kinds = labels.distinct_rows(
+        frame.cells, [v for v in frame.variables if v in found.values()]
+    )
+    of_areas, persons = (_as_fitted(side, spelt, data, notes) for side in (frame.areas, kinds))
+
+    placed, effects = list[Term](), list[Floats]()
+    for term in theirs:
+        placed.append(_placed(term, of_areas, persons, data, sum(map(len, effects))))
+        effects.append(trace.effects(term, placed[-1], len(options) - 1, seed))
+    coefficients = _against_all(np.concatenate(effects), model.family.name)
+    size, none = len(coefficients), np.zeros(0)
+    formula = Formula(model.formula.main, response.name, None, variables, set(), None)
+    terms = Terms(formula, placed, Layout(np.full(size, np.nan), [], size, 0, none, none))
+    own, fixed = split(terms, of_areas, persons), np.zeros((len(frame.areas), len(options)))
+    design = (person, own.stratum[person], own.person_design, own.area_design)
+    offsets = np.zeros((*fixed.shape, coefficients.shape[2]))
+    cells = CellModel(frame, options, *design, coefficients, offsets, response.name)
+
+    exclude = [choose(MODEL, "option", name, options) for name in labels.listed(exclude)]
+    if len(set(options) - set(exclude)) < 2:
+        raise InputError("exclude", "fewer than two options would be left", "Exclude fewer.")
+    adjustment = Adjustment(fixed, fixed, ~np.isin(options, exclude), survey_error, seed)
+    with single_threaded_blas():
+        tabulated = adjustment.apply(cells, None)
+    settings = {
+        "formula": formula.text,
+        "family": model.family.name,
+        "engine": "bambi",
+        "draws": cells.draws,
+        "exclude": exclude,
+        "by": grouping(known, by, "the frame"),
+        "survey_error": survey_error,
+        "calibrated": None,
+        "columns": columns,
+        "level": level,
+    }
+    diagnostics, doubts = trace.diagnose(theirs)
+    diagnostics["respondents"] = round(answers.sum())
+    inputs = fingerprints(areas=table) | {"frame": fingerprint}
+    record = Record(
+        "estimate", settings, seed, inputs, diagnostics, notes + notes_of(table), doubts
+    )
+    record.warn()
+    sample = _sample(data, columns.get("area", "area"), answers, frame)
+    counts, sds = tabulate(tabulated)[0], trace.sds(theirs, options)
+    return Opinion(
+        counts, record, tabulated.model, terms.describe(), sds, None, sample, {}, adjustment
+    )
+
+
+def _parts_of(model: Any) -> tuple[Any, list[Any]]:
+    """bambi's response and its other terms."""
+    import bambi
+
+    if not isinstance(model, bambi.Model):
+        raise InputError(MODEL, "it is not a bambi.Model", "Give the model, then its fit.")
+    family = model.family.name
+    if family not in LINKS:
+        remedy = f"Fit one of {listing(LINKS)}, or use estimate() for ordered answers and numbers."
+        raise InputError(MODEL, f"the family '{family}' cannot be poststratified", remedy)
+    if (link := model.family.link["p"].name) != LINKS[family]:
+        problem = f"the link '{link}' cannot be poststratified"
+        raise InputError(MODEL, problem, f"Fit it with link='{LINKS[family]}'.")
+    # Newer releases rename these two, and no other name is in the older ones.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        response, component = model.response_component.term, model.components["p"]
+    if component.hsgp_terms:
+        problem = f"{listing(component.hsgp_terms)} cannot be poststratified"
+        raise InputError(MODEL, problem, "Use a spline, bs(), in its place.")
+    return response, list(component.terms.values())
+
+
+def _answers(family: str, response: Any) -> tuple[list[str], Floats]:
+    """The options, and each row's answers (row, option). A success comes first."""
+    values = np.asarray(response.data, dtype=float)
+    if family == "categorical":
+        options = [labels.tidy(level) for level in response.levels]
+        return options, np.eye(len(options))[values.astype(int)]
+    if family == "binomial":
+        name = str(response.term.components[0].call.args[0])
+        return [name, f"not {name}"], np.column_stack([values[:, 0], np.diff(values)])
+    success, levels = labels.tidy(response.success), [*map(labels.tidy, response.levels or [])]
+    other = "0" if success == "1" and not response.categorical else f"not {success}"
+    if len(levels) == 2:
+        other = levels[1 - levels.index(success)]
+    return [success, other], np.column_stack([values, 1 - values])
+
+
+def _against_all(effects: Floats, family: str) -> Floats:
+    """Effects (coefficient, option, draw) that sum to zero, from those against a reference."""
+    parts = [0 * effects[:, :1], effects]
+    every = np.concatenate(parts if family == "categorical" else parts[::-1], axis=1)
+    return np.asarray(every - every.mean(axis=1, keepdims=True))
+
+
+def _as_fitted(
+    table: pd.DataFrame, spelt: Mapping[str, str], data: pd.DataFrame, notes: list[str]
+) -> pd.DataFrame:
+    """The model's variables in `table`, with the types and spellings of its own data."""
+    found = pd.DataFrame(index=range(len(table)))
+    for name, own in ((name, own) for name, own in spelt.items() if own in table):
+        text, seen = table[own].astype("str"), np.array(data[name].unique(), dtype=object)
+        if data[name].dtype.kind in "iuf":
+            found[name] = numerals.parse(text)
+            if bad := text[~np.isfinite(found[name])].tolist():
+                problem = f"{own} '{bad[0]}' is not a number, as it is in the model's data"
+                raise InputError("the frame and areas", problem, "Code it alike in both.")
+            continue
+        place = labels.locate(text, seen)
+        if len({labels.key(value) for value in seen}) < len(seen):
+            problem = f"some labels of '{name}' differ only in case or spacing"
+            raise InputError(MODEL, problem, "Merge them, and fit it again.")
+        if absent := np.delete(seen, place[place >= 0]).tolist():
+            problem = f"{name} {listing(absent)} is not in the frame"
+            if (place < 0).any():
+                remedy = f"{labels.hint(absent[0], text[place < 0])}Use the same labels in both."
+                raise InputError(MODEL, problem, remedy)
+            notes.append(f"The model's {problem}.")
+        found[name] = pd.Series(np.where(place < 0, text, seen[place]), dtype=object)
+    return found
+
+
+def _placed(
+    theirs: Any, areas: pd.DataFrame, persons: pd.DataFrame, data: pd.DataFrame, first: int
+) -> Term:
+    """One of bambi's terms, with its own coding and knots, for every group in the frame."""
+    term, factors = theirs.term, [str(part.name) for part in factors_of(theirs)]
+    expression = term.expr if factors else term
+    for part in (p for p in getattr(expression, "components", []) if p.kind == "categoric"):
+        for name in variables_of(part):
+            values = (areas if name in areas else persons)[name]
+            is_label = values.dtype == object or str(part.name).startswith(("C(", "S(", "T("))
+            if is_label and (unseen := values[~values.isin(data[name])].unique().tolist()):
+                problem = f"no respondent has {name} {listing(unseen)}, so it has no coefficient"
+                raise InputError(MODEL, problem, f"Merge levels, or fit (1|{name}) instead.")
+    if unusable := [name for name in factors if name not in data]:
+        problem = f"{listing(unusable)} cannot define groups"
+        raise InputError(MODEL, problem, "Name a column after the bar, as in (1|area).")
+    sides = (
+        labels.distinct_rows(side, [name for name in factors if name in side])[1]
+        for side in (areas, persons)
+    )
+    levels, names = cross(*sides)[factors], list(expression.labels)
+    places: Ints = first + np.arange(len(levels) * len(names)).reshape(len(levels), -1)
+    zero, variables = np.zeros(len(names)), frozenset(variables_of(term))
+    return Term(theirs.name, variables, expression, names, zero, zero + 1, zero, levels, places, {})
+
+
+def _sample(data: pd.DataFrame, column: str, answers: Floats, frame: Frame) -> Floats:
+    if column not in data or len(data) != len(answers):
+        return np.zeros((0, 0))
+    area = labels.locate_rows(labels.encode(data[column]), frame.areas["area"])
+    return sum_by(area[area >= 0], answers[area >= 0], len(frame.areas))

@@ -1,0 +1,243 @@
+"""Score estimates of opinion against known results, beside the simple rivals of MRP."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.results import Results, read_past_results, read_results
+from mrp_ei.inputs.settings import check_level, choose
+from mrp_ei.loading import load
+from mrp_ei.results.average import Average
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.runtime import DEFAULT_LEVEL
+from mrp_ei.validation.scores import SLACK, _intervals
+from poststrat import DataWarning, InputError, labels
+from poststrat.arrays import Bools, Floats, divide
+from poststrat.errors import listing
+from poststrat.io import Source, read_table
+from poststrat.table import TOTAL_LABELS
+
+# Published shares are rounded, so those of all the options can miss 1 by this much.
+ROUNDING = 0.02
+
+
+def benchmark(
+    estimates: Opinion | Source,
+    known: Source,
+    past_results: Source | None = None,
+    *,
+    options: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    level: float | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Error and coverage against `known` results by area, for `all` options and for each.
+
+    `estimates` is a result, its folder, or a table like estimates.csv with intervals at `level`.
+    Its rivals are the survey's raw area means and, with `past_results`, no change and uniform
+    swing to the true national result. Only `options` are scored, if any are named. `exclude`
+    names options in the results that the estimates leave out; a result knows its own.
+    """
+    ours = _Estimates.read(estimates, level)
+    columns = ours.columns if columns is None else columns
+    left_out = [*ours.excluded, *labels.listed(exclude)]
+    truth = _Truth.read(known, ours, left_out, columns)
+    methods = {"estimate": ours.among(truth.among)}
+    stood = (truth.shares > 0) | (methods["estimate"]["share"] > SLACK)
+    if ours.opinion and ours.opinion.sample.size:
+        sample = ours.opinion.sample[:, ours.opinion.adjustment.reported]
+        methods["raw means"] = {"share": _shares(sample, truth.among)}
+    if past_results is not None:
+        table = read_table(past_results, "past results", ["area", "option"], columns)
+        past = read_past_results(table, ours.areas, ours.options, strict=False)
+        methods |= _swings(past, truth, stood)
+
+    chosen = [choose(truth.source, "option", o, truth.options) for o in labels.listed(options)]
+    chosen = list(dict.fromkeys(chosen)) or truth.options
+    scored = stood & truth.given[:, None] & np.isin(ours.options, chosen)
+    rows = []
+    for name in (None, *chosen):
+        for method, found in methods.items():
+            cells = scored & np.isfinite(found["share"])
+            if name is not None:
+                cells &= np.array(ours.options) == name
+            if cells.any():
+                scores = _scores(found, truth, cells, ours.level, name is None)
+                rows.append({"method": method, "option": name or "all", **scores})
+    return pd.DataFrame(rows)
+
+
+def score_opinion(opinion: Opinion, known: Source, level: float) -> pd.Series:
+    """The estimate's own scores over all the options."""
+    return benchmark(opinion, known, level=level).iloc[0, 2:].dropna().astype(float).rename(None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Estimates:
+    """`table` is shaped like estimates.csv."""
+
+    table: pd.DataFrame
+    areas: pd.DataFrame
+    options: list[str]
+    level: float
+    opinion: Opinion | None = None
+
+    @classmethod
+    def read(cls, source: Opinion | Source, level: float | None) -> "_Estimates":
+        if isinstance(source, str | Path) and Path(source).is_dir():
+            name, result = str(source), load(source)
+            if not isinstance(result, Opinion):
+                raise InputError(name, "it is not an estimate of opinion", "Use mrp-ei validate.")
+            source = result
+        if isinstance(source, Average):
+            remedy = "Compare formulas for it by cross-validation."
+            raise InputError("the result", "a number has no shares to score", remedy)
+        if isinstance(source, Opinion):
+            level = source.record.settings["level"] if level is None else level
+            cells = source.summary(level=level)
+            areas = pd.DataFrame({"area": source.model.frame.areas["area"]})
+            return cls(cells, areas, source.options, level, source)
+        level = DEFAULT_LEVEL if level is None else level
+        check_level(level)
+        table = read_table(source, "estimates", ["area", "option", "share"])
+        cells = table.labelled(["area", "option"])
+        table.refuse_repeats(cells)
+        ends = ["lower", "upper"] if table.find("lower") or table.find("upper") else []
+        cells = cells.assign(**{name: table.numbers(name) for name in ("share", *ends)})
+        above = cells["share"].to_numpy() > 1 + SLACK
+        table.refuse(above, "share", "is above 1", "Give fractions, not percentages.")
+        areas = labels.distinct_rows(cells, ["area"])[1]
+        return cls(cells, areas, list(cells["option"].cat.categories), level)
+
+    @property
+    def excluded(self) -> list[str]:
+        return list(self.opinion.record.settings["exclude"]) if self.opinion else []
+
+    @property
+    def columns(self) -> Mapping[str, str]:
+        return dict(self.opinion.record.settings["columns"]) if self.opinion else {}
+
+    def grids(self, cells: pd.DataFrame) -> dict[str, Floats]:
+        """The shares and their ends (area, option), with NaN in areas that have no estimate."""
+        area = labels.locate_rows(pd.Categorical(cells["area"]), self.areas["area"])
+        option = labels.locate_rows(pd.Categorical(cells["option"]), self.options)
+        found = {}
+        for name in (name for name in ("share", "lower", "upper") if name in cells):
+            found[name] = grid = np.full((len(self.areas), len(self.options)), np.nan)
+            grid[area] = 0
+            grid[area, option] = cells[name]
+        return found
+
+    def among(self, options: Bools) -> dict[str, Floats]:
+        """`grids` of the shares among these options alone. Intervals for those need draws."""
+        if options.all():
+            return self.grids(self.table)
+        if not self.opinion:
+            return {"share": _shares(self.grids(self.table)["share"], options)}
+        counts = self.opinion.counts_by()
+        kept = counts.labels["option"].isin(np.array(self.options)[options]).to_numpy()
+        return self.grids(counts.where(kept).shares(["area"]).summary(self.level))
+
+
+@dataclass(frozen=True, eq=False)
+class _Truth:
+    """`shares` (area, option) of the listed `options`, `among` some, in the `given` areas.
+
+    `voters` are the areas' sizes, if anything tells them.
+    """
+
+    source: str
+    shares: Floats
+    options: list[str]
+    among: Bools
+    given: Bools
+    voters: Floats | None
+
+    @classmethod
+    def read(
+        cls, known: Source, ours: _Estimates, left_out: list[str], columns: Mapping[str, str]
+    ) -> "_Truth":
+        table = read_table(known, "results", ["area", "option"], columns)
+        table.require("area")
+        if reported := [o for o in left_out if labels.locate([o], ours.options)[0] >= 0]:
+            problem = f"the estimates have a share for {listing(reported)}"
+            raise InputError("exclude", problem, "To score only some options, name those.")
+        left_out = list({labels.key(name): name for name in left_out}.values())
+        is_shares = bool(table.find("share")) and not table.find("votes")
+        if is_shares:
+            above = table.counts("share") > 1
+            table.refuse(above, "share", "is above 1", "Give fractions, not percentages.")
+        if table.find("option"):
+            named, every = table.labels("option"), [*ours.options, *left_out]
+            stray = labels.locate_rows(named, [*every, *TOTAL_LABELS]) < 0
+            stray &= table.counts("share" if is_shares else "votes") > 0
+            hint = labels.hint(named[stray][0], every) if stray.any() else ""
+            remedy = f"{hint}Use the labels {listing(ours.options, 12)}, or exclude it."
+            table.refuse(stray, "option", "has no estimate", remedy)
+        results = read_results(table, ours.areas, [*ours.options, *left_out])
+        for note in results.notes:
+            warnings.warn(note, DataWarning, stacklevel=3)
+        given, size = results.place >= 0, len(ours.options)
+        everyone = results.votes[results.place] * given[:, None]
+        votes, listed = everyone[:, :size], results.listed[:size]
+        if not listed.any():
+            raise table.error("it lists only excluded options", "Give the other options' results.")
+        whole, among, voters = votes.sum(axis=1), listed, None
+        if is_shares and not listed.all() and everyone[given].sum(axis=1).min() < 1 - ROUNDING:
+            # These are shares of everyone, and the rest belongs to the options not listed.
+            whole, among = 1 - everyone[:, size:].sum(axis=1), np.ones(size, dtype=bool)
+        if _are_counts(whole):
+            voters = whole
+        elif ours.opinion:
+            voters = ours.opinion.model.frame.counts.sum(axis=1) * whole
+        shares, options = divide(votes, whole[:, None]), np.array(ours.options)[listed].tolist()
+        return cls(table.name, shares, options, among, given & (whole > 0), voters)
+
+
+def _are_counts(totals: Floats) -> bool:
+    """Whether the areas' totals are people, rather than fractions or percentages."""
+    return bool(totals.max() > 100 * (1 + ROUNDING))
+
+
+def _shares(votes: Floats, among: Bools) -> Floats:
+    return divide(votes * among, (votes * among).sum(axis=1, keepdims=True), np.nan)
+
+
+def _swings(past: Results, truth: _Truth, stood: Bools) -> dict[str, dict[str, Floats]]:
+    """Options that did not stand get nothing, and no share falls below zero."""
+    votes = past.votes[past.place] * truth.among
+    before, size = np.nan_to_num(_shares(votes, truth.among)), votes.sum(axis=1)
+    voters = size if truth.voters is None else truth.voters
+    size = size if _are_counts(size) else voters
+    swing = np.average(truth.shares, 0, voters * truth.given)
+    swing -= np.average(before, 0, size * truth.given)
+    if not np.isclose(truth.shares[truth.given].sum(axis=1), 1).all():
+        return {
+            "no change": {"share": before},
+            "uniform swing": {"share": (before + swing).clip(0, 1)},
+        }
+    return {
+        "no change": {"share": _shares(before, stood)},
+        "uniform swing": {"share": _shares((before + swing).clip(0), stood)},
+    }
+
+
+def _scores(
+    found: dict[str, Floats], truth: _Truth, scored: Bools, level: float, overall: bool
+) -> dict[str, float]:
+    cells = pd.DataFrame({name: values[scored] for name, values in found.items()})
+    errors, areas = cells["share"] - truth.shares[scored], scored.any(axis=1)
+    leaders = [np.where(scored, s, -1)[areas].argmax(1) for s in (found["share"], truth.shares)]
+    has_contest = overall and scored.any(axis=0).sum() > 1
+    return {
+        "areas": int(areas.sum()),
+        "cells": len(cells),
+        "error_points": 100 * errors.abs().mean(),
+        "bias_points": np.nan if overall else 100 * errors.mean(),
+        "rmse": np.sqrt(np.square(errors).mean()),
+        "winners": np.mean(leaders[0] == leaders[1]) if has_contest else np.nan,
+    } | _intervals(cells.assign(true_share=truth.shares[scored]), level)
