@@ -16,7 +16,7 @@ SAMPLING = {"inference_method": "nutpie", "chains": 2, "tune": 200, "draws": 200
 
 @pytest.fixture(scope="module")
 def categorical():
-    formula = "vote ~ sex*scale(wealth) + (age|region) + (1|area)"
+    formula = "vote ~ sex*scale(wealth) + (wealth|age) + (1|area)"
     effect = bambi.Prior("Normal", mu=0, sigma=bambi.Prior("HalfNormal", sigma=0.5))
     priors = {"group_specific": effect, "common": bambi.Prior("Normal", mu=0, sigma=1)}
     model = bambi.Model(formula, DATA, family="categorical", priors=priors)
@@ -28,7 +28,7 @@ def binomial():
     cells = DATA.assign(yes=DATA["vote"] == "w", state=DATA["area"].str[1:].astype(int))
     cells = cells.groupby(["state", "age", "sex", "wealth"], as_index=False)["yes"]
     cells = cells.agg(yes="sum", n="size")
-    formula = "p(yes, n) ~ C(age, Treatment('old')) + offset(wealth) + (1|state) + (1|age:sex)"
+    formula = "p(yes, n) ~ S(age) + offset(wealth) + (1|state) + (1|age:sex) + (0 + age|sex)"
     model = bambi.Model(formula, cells, family="binomial")
     model.set_alias({"1|state": "local", "sigma": "spread"})
     return model, model.fit(**SAMPLING, progressbar=False)
@@ -78,7 +78,7 @@ def test_bambi_result_calibrates_saves_and_loads(categorical, tmp_path):
     opinion.calibrate(national).save(tmp_path)
     loaded = mrp_ei.load(tmp_path)
     np.testing.assert_allclose(loaded.national()["share"], [0.7, 0.3], atol=1e-4)
-    assert len(loaded.summary()) == 24 and len(loaded.group_sds.labels) == 10
+    assert len(loaded.summary()) == 24 and len(loaded.group_sds.labels) == 6
 
 
 @pytest.mark.parametrize(
@@ -113,8 +113,9 @@ def test_bambi_refusals_name_the_cause(categorical, binomial):
         "not a bambi.Model": (idata, model, FRAME),
         "no posterior": (model, None, FRAME),
         "'Intercept' is not the model's": (model, binomial[1], FRAME, AREAS),
-        "'region' is not a column": (model, idata, FRAME),
+        "'wealth' is not a column": (model, idata, FRAME),
         "'old' is not in the frame": (model, idata, FRAME.replace("old", "olde"), AREAS),
+        "'wealth' differs": (model, idata, FRAME, AREAS.assign(wealth=AREAS["wealth"] * 100)),
         "no respondent has sex 'x'": (
             model,
             idata,
@@ -125,3 +126,6 @@ def test_bambi_refusals_name_the_cause(categorical, binomial):
     for message, arguments in cases.items():
         with pytest.raises(InputError, match=message):
             poststratify(*arguments)
+    frame, areas = (numbered(table).eval("state = state + 100") for table in (FRAME, AREAS))
+    with pytest.raises(InputError, match=r"state '3', .* is not in the frame"):
+        poststratify(*binomial, frame, areas, columns={"area": "state"})

@@ -68,7 +68,13 @@ def poststratify(
     person, kinds = labels.distinct_rows(
         frame.cells, [v for v in frame.variables if v in found.values()]
     )
-    of_areas, persons = (_as_fitted(side, spelt, data, notes) for side in (frame.areas, kinds))
+    of_areas, persons = (_as_fitted(side, spelt, data) for side in (frame.areas, kinds))
+    notes += _matched([of_areas, persons], data, {f.name for t in theirs for f in factors_of(t)})
+    column, sample = Table(MODEL, data).find(columns.get("area", "area")), np.zeros((0, 0))
+    if column:
+        area = labels.locate_rows(labels.encode(data[column]), frame.areas["area"])
+        _refuse_rescaled(of_areas, area, data)
+        sample = sum_by(area[area >= 0], answers[area >= 0], len(frame.areas))
 
     placed, effects = list[Term](), list[Floats]()
     for term in theirs:
@@ -108,7 +114,6 @@ def poststratify(
         "estimate", settings, seed, inputs, diagnostics, notes + notes_of(table), doubts
     )
     record.warn()
-    sample = _sample(data, columns.get("area", "area"), answers, frame)
     counts, sds = tabulate(tabulated)[0], trace.sds(theirs, options)
     return Opinion(
         counts, record, tabulated.model, terms.describe(), sds, None, sample, {}, adjustment
@@ -160,9 +165,7 @@ def _against_all(effects: Floats, family: str) -> Floats:
     return np.asarray(every - every.mean(axis=1, keepdims=True))
 
 
-def _as_fitted(
-    table: pd.DataFrame, spelt: Mapping[str, str], data: pd.DataFrame, notes: list[str]
-) -> pd.DataFrame:
+def _as_fitted(table: pd.DataFrame, spelt: Mapping[str, str], data: pd.DataFrame) -> pd.DataFrame:
     """The model's variables in `table`, with the types and spellings of its own data."""
     found = pd.DataFrame(index=range(len(table)))
     for name, own in ((name, own) for name, own in spelt.items() if own in table):
@@ -173,18 +176,36 @@ def _as_fitted(
                 problem = f"{own} '{bad[0]}' is not a number, as it is in the model's data"
                 raise InputError("the frame and areas", problem, "Code it alike in both.")
             continue
-        place = labels.locate(text, seen)
         if len({labels.key(value) for value in seen}) < len(seen):
             problem = f"some labels of '{name}' differ only in case or spacing"
             raise InputError(MODEL, problem, "Merge them, and fit it again.")
-        if absent := np.delete(seen, place[place >= 0]).tolist():
-            problem = f"{name} {listing(absent)} is not in the frame"
-            if (place < 0).any():
-                remedy = f"{labels.hint(absent[0], text[place < 0])}Use the same labels in both."
-                raise InputError(MODEL, problem, remedy)
-            notes.append(f"The model's {problem}.")
+        place = labels.locate(text, seen)
         found[name] = pd.Series(np.where(place < 0, text, seen[place]), dtype=object)
     return found
+
+
+def _matched(sides: Sequence[pd.DataFrame], data: pd.DataFrame, factors: set[str]) -> list[str]:
+    """Notes on labels that the frame lacks. If each has some of its own, they are misspelt."""
+    notes = []
+    for name, ours in (column for side in sides for column in side.items()):
+        absent = data[name][~data[name].isin(ours)].unique().tolist()
+        if absent and (ours.dtype == object or name in factors):
+            problem = f"{name} {listing(absent)} is not in the frame"
+            if unseen := ours[~ours.isin(data[name])].tolist():
+                remedy = f"{labels.hint(absent[0], unseen)}Use the same labels in both."
+                raise InputError(MODEL, problem, remedy)
+            notes.append(f"The model's {problem}.")
+    return notes
+
+
+def _refuse_rescaled(areas: pd.DataFrame, area: Ints, data: pd.DataFrame) -> None:
+    """`area` is the row in `areas` of each row of `data`, or -1."""
+    for name in areas.select_dtypes("float"):
+        ours, theirs = areas[name].to_numpy()[area[area >= 0]], data[name].to_numpy()[area >= 0]
+        # A hundredth of an sd allows for rounding in a file.
+        if not np.allclose(ours, theirs, atol=data[name].std() / 100):
+            problem = f"'{name}' differs from its values in the model's data"
+            raise InputError("the frame and areas", problem, "Rescale it as you did for the fit.")
 
 
 def _placed(
@@ -211,10 +232,3 @@ def _placed(
     places: Ints = first + np.arange(len(levels) * len(names)).reshape(len(levels), -1)
     zero, variables = np.zeros(len(names)), frozenset(variables_of(term))
     return Term(theirs.name, variables, expression, names, zero, zero + 1, zero, levels, places, {})
-
-
-def _sample(data: pd.DataFrame, column: str, answers: Floats, frame: Frame) -> Floats:
-    if column not in data or len(data) != len(answers):
-        return np.zeros((0, 0))
-    area = labels.locate_rows(labels.encode(data[column]), frame.areas["area"])
-    return sum_by(area[area >= 0], answers[area >= 0], len(frame.areas))
