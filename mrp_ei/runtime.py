@@ -8,7 +8,8 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -43,6 +44,30 @@ class Scratch:
 
     def __exit__(self, *_: object) -> None:
         self._delete()
+
+
+class _Checked(Exception):
+    pass
+
+
+_checking = ContextVar("checking", default=False)
+
+
+@contextmanager
+def only_checking() -> Iterator[None]:
+    """Leave the block as soon as a model has accepted its inputs."""
+    token = _checking.set(True)
+    try:
+        with suppress(_Checked):
+            yield
+    finally:
+        _checking.reset(token)
+
+
+def inputs_accepted() -> None:
+    """Every model calls this between checking its inputs and fitting."""
+    if _checking.get():
+        raise _Checked
 
 
 def thread_count() -> int:

@@ -1,8 +1,12 @@
 """Summaries for the terminal. Users' labels are printed as plain text."""
 
+from __future__ import annotations
+
+import sys
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -10,13 +14,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.results.opinion import Opinion
-from mrp_ei.results.record import Record
-from mrp_ei.results.transfers import Transfers
-from mrp_ei.workflow.project import Outcome
 from poststrat import Frame
 from poststrat.errors import plural
+
+if TYPE_CHECKING:
+    from mrp_ei.exitpoll.result import ExitPoll
+    from mrp_ei.results.opinion import Opinion
+    from mrp_ei.results.record import Record
+    from mrp_ei.results.transfers import Transfers
+    from mrp_ei.workflow.checking import Checked
+    from mrp_ei.workflow.running import Outcome
 
 MOST_ROWS, MOST_COLUMNS, MOST_PAIRS, MOST_GROUPS = 10, 6, 20, 30
 LONGEST_LABEL = 20
@@ -155,21 +162,36 @@ def outcome(made: Outcome) -> None:
         frame(made.frame)
     opinions(made.opinions)
     transfers(made.transfers, made.compares_groups)
+    if made.exit_poll:
+        exit_poll(made.exit_poll)
+    if made.skipped:
+        _say(f"\nUnchanged, so not run again: {', '.join(made.skipped)}.")
     written(made.folder)
+    _say(f"Open {made.folder / 'report.html'}")
+
+
+def checked(found: Checked) -> None:
+    for step, errors in found.errors.items():
+        for error in errors:
+            print(f"Error in [{step}]: {error}", file=sys.stderr)
+        if step in found.waiting:
+            _say(f"[{step}]: its files can be read; the rest needs an earlier step's result.")
+        elif not errors:
+            _say(f"[{step}]: no problems.", "green")
 
 
 def verdict(table: pd.DataFrame, level: float, project: Path) -> None:
     _say("\nHow close it came to the simulated truth", "bold")
     _table(
-        ["", "Error in", "Error", "With no model", f"{100 * level:g}% intervals that hold"],
+        ["", "From", "Error", f"{100 * level:g}% intervals that hold"],
         (
-            (what, measure, f"{error:.1f}", f"{naive:.1f}", f"{coverage:.0%}")
-            for what, measure, error, naive, coverage in table.itertuples(index=False)
+            (what, source, f"{error:.1f}", "" if pd.isna(coverage) else f"{coverage:.0%}")
+            for what, source, error, coverage in table.itertuples(index=False)
         ),
         labels=2,
     )
-    _say("No model: each seat's raw survey shares, and two elections taken as unrelated.")
-    _say(f"To start your own project, copy {project}.")
+    _say("Errors are points of each seat's shares, and percent of voters in the wrong cell.")
+    _say(f"To start your own project, copy {project}, or run: mrp-ei init")
 
 
 def scores(table: pd.DataFrame) -> None:

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from mrp_ei.cli.options import (
+    Boundaries,
     Columns,
+    Report,
     Draws,
     Engine,
     Level,
@@ -63,6 +65,8 @@ def estimate(
     ] = 1.0,
     by: Annotated[list[str] | None, _column("Also report by this.")] = None,
     engine: Engine = "laplace",
+    report: Report = False,
+    boundaries: Boundaries = None,
     draws: Draws = None,
     columns: Columns = None,
     seed: Seed = DEFAULT_SEED,
@@ -72,8 +76,12 @@ def estimate(
     settings = step_settings(locals())
     from mrp_ei.cli import display
     from mrp_ei.workflow.estimate import EstimateStep
+    from mrp_ei.workflow.report import ReportStep, with_transfers
 
     settings["order"] = pairs(order, "--order", "vote=low,high", lambda text: text.split(","))
     settings["priors"] = pairs(priors, "--prior", "sex=0.5", float)
-    display.opinions(EstimateStep(**settings).run(shared_settings(seed, level, columns), out))
+    opinions = EstimateStep(**settings).run(shared_settings(seed, level, columns), out)
+    display.opinions(opinions)
+    if report or boundaries:
+        ReportStep(boundaries=boundaries or spatial).run(out, *with_transfers(opinions))
     display.written(out)

@@ -10,6 +10,8 @@ import typer
 if TYPE_CHECKING:
     from mrp_ei.workflow.settings import Shared
 
+BAD_INPUT, FAILED = 2, 1
+
 
 def option(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar)
@@ -32,6 +34,9 @@ Columns = Annotated[
     option("Your name for a standard column: unit=precinct.", "--column", metavar="OURS=YOURS"),
 ]
 Engine = Annotated[str, option("laplace (fast) or nuts (exact).")]
+Report = Annotated[bool, option("Also write report.html.", "--report")]
+Boundaries = Annotated[Path | None, file("Areas' shapes, for the report's maps.")]
+Opinion = Annotated[Path | None, option("A saved estimate, as the prior.", metavar="DIR")]
 Pool = Annotated[bool, option("Let districts inform each other.", "--pool/--no-pool")]
 
 
@@ -54,4 +59,5 @@ def pairs(
 
 def step_settings(arguments: dict[str, Any]) -> dict[str, Any]:
     """A command's arguments that belong to its step."""
-    return {k: v for k, v in arguments.items() if k not in ("out", "seed", "level", "columns")}
+    apart = ("out", "seed", "level", "columns", "report", "boundaries")
+    return {k: v for k, v in arguments.items() if k not in apart and v is not None}

@@ -3,13 +3,22 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from mrp_ei.cli.options import (
+    BAD_INPUT,
+    Boundaries,
+    Columns,
     Level,
     Seed,
     argument,
+    file,
     option,
+    pairs,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
+
+ProjectFile = Annotated[Path, argument("PROJECT", "A project.toml.")]
 
 
 def demo(
@@ -19,26 +28,64 @@ def demo(
 ) -> None:
     """Simulate a small country, run the whole workflow on it, and compare with the truth."""
     from mrp_ei.cli import display
-    from mrp_ei.inputs.settings import check_seed_and_level
-    from mrp_ei.validation.country import simulate
-    from mrp_ei.workflow import demo, project
+    from mrp_ei.workflow.demo import demo as run_demo
 
-    check_seed_and_level(seed, level)
-    country = simulate(seed)
-    path = demo.write_project(country, out, seed)
-    outcome = project.run(path, seed=seed, level=level)
+    outcome, verdict = run_demo(out, seed=seed, level=level)
     display.outcome(outcome)
-    display.verdict(demo.verdict(country, outcome, level), level, path)
+    display.verdict(verdict, level, out / "project.toml")
+
+
+def init(
+    files: Annotated[
+        list[Path] | None, argument("[FILES]...", "Files or folders. Default: this folder.")
+    ] = None,
+    out: Annotated[Path, file("The project to write.")] = Path("project.toml"),
+    columns: Columns = None,
+) -> None:
+    """Write a commented project.toml for your files."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.starting import init as write_project
+
+    out = out if out.suffix else out / "project.toml"
+    display.written(
+        write_project(files or [], out, pairs(columns, "--column", "unit=precinct", str))
+    )
+
+
+def check(project: ProjectFile = Path("project.toml")) -> None:
+    """Check every input of a project, and fit nothing."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.checking import check as check_project
+
+    display.checked(found := check_project(project))
+    if not found.ok:
+        raise typer.Exit(BAD_INPUT)
+
+
+def report(
+    folder: Annotated[Path, argument("DIR", "The output of estimate, transfers or exit-poll.")],
+    title: Annotated[str | None, option("The report's heading.")] = None,
+    boundaries: Boundaries = None,
+    hexes: Annotated[Path | None, file("A HexJSON layout of the areas.")] = None,
+) -> None:
+    """Write report.html beside a saved result."""
+    import mrp_ei
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.report import ReportStep, with_transfers
+
+    step = ReportStep(title=title, boundaries=boundaries, hexes=hexes)
+    display.written(step.run(folder, *with_transfers({"": mrp_ei.load(folder)})))
 
 
 def run(
-    project: Annotated[Path, argument("PROJECT", "A project.toml.")],
+    project: ProjectFile,
     out: Annotated[Path | None, option("Folder for the results.", metavar="DIR")] = None,
     seed: Annotated[int | None, option("Replaces the project's seed.")] = None,
     level: Annotated[float | None, option("Replaces the project's level.")] = None,
+    force: Annotated[bool, option("Also run steps that have not changed.", "--force")] = False,
 ) -> None:
-    """Run the steps of a project: frame, estimate, transfers."""
+    """Run the steps of a project, and write its report."""
     from mrp_ei.cli import display
-    from mrp_ei.workflow.project import run as run_project
+    from mrp_ei.workflow.running import run as run_project
 
-    display.outcome(run_project(project, out, seed=seed, level=level))
+    display.outcome(run_project(project, out, seed=seed, level=level, force=force))

@@ -1,11 +1,12 @@
 """Known results and ballots, matched to a frame's areas and a survey's options."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.counts import read_counts
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.errors import listing, plural
@@ -55,6 +56,17 @@ def _long(table: Table, places: Sequence[str]) -> tuple[Table, str]:
     return Table(table.name, pd.concat(parts), table.sha256), "votes"
 
 
+def _by_district(table: Table) -> Table:
+    """A table of counts by unit, added up. Its districts are the areas."""
+    rows = [
+        (district, option, votes)
+        for district, tally in read_counts(table).districts.items()
+        for option, votes in zip(tally.options, tally.votes.sum(axis=0), strict=True)
+    ]
+    sums = pd.DataFrame(rows, columns=["area", "option", "votes"], index=range(1, len(rows) + 1))
+    return replace(table, rows=sums if table.find("district") else sums.drop(columns="area"))
+
+
 def _level(table: Table, areas: pd.DataFrame) -> tuple[str, str]:
     """The table's column of places, and the column of `areas` that it speaks of."""
     kinds = list(areas.select_dtypes("category").columns)
@@ -82,6 +94,7 @@ def read_results(
     table: Table, areas: pd.DataFrame, options: Sequence[str], *, strict: bool = True
 ) -> Results:
     """Unless `strict`, the table may also have options that the survey lacks."""
+    table = _by_district(table) if table.find("unit") and not table.find("area") else table
     column, level = _level(table, areas)
     table, value = _long(table, [column] if column else [])
     amounts = table.counts(value)

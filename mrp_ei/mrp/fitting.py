@@ -14,7 +14,7 @@ from mrp_ei.mrp.design import Design, Plan, build
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.opinion import MEAN
-from mrp_ei.runtime import stream
+from mrp_ei.runtime import inputs_accepted, stream
 from poststrat import Frame
 from poststrat.arrays import sum_by
 from poststrat.frame import cross
@@ -49,6 +49,7 @@ def fit(
     plan: Plan, survey: Survey, frame: Frame, sampling: Sampling, given: CellModel | None = None
 ) -> Fitted:
     design = build(plan, survey, frame)
+    inputs_accepted()
     options, fixed = survey.options, plan.fixed
     if survey.numbers is None:
         engine = nuts.fit if sampling.engine == "nuts" else laplace.fit

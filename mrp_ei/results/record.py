@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from poststrat import DataWarning, InputError
-from poststrat.io import digest
+from poststrat.io import digest, staging
 from poststrat.table import Table
 
 FORMAT_VERSION = 2
@@ -18,7 +18,7 @@ RECORD_FILE = "run.json"
 PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "formulae", "pymc", "nutpie")
 
 
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}}
 
 
@@ -33,7 +33,7 @@ class Record:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    versions: dict[str, str] = field(default_factory=_versions)
+    versions: dict[str, str] = field(default_factory=lambda: versions())
 
     @classmethod
     def of_parts(
@@ -74,6 +74,19 @@ class Record:
         problem = f"its format, {saved['format_version']}, is newer than this release reads"
         raise InputError(str(path), problem, "Upgrade mrp-ei.")
 
+    @staticmethod
+    def files(folder: Path) -> dict[str, str]:
+        """The hash of each file that was written with the folder's record."""
+        return dict(json.loads((folder / RECORD_FILE).read_bytes()).get("files", {}))
+
+    @classmethod
+    def add_file(cls, path: Path) -> None:
+        """List one more file as an output of its folder, so that a rerun replaces it."""
+        files = cls.files(path.parent) | {path.name: digest(path)}
+        with staging(path.parent) as scratch:
+            cls.read(path.parent)._write(scratch, files)
+            (scratch / RECORD_FILE).replace(path.parent / RECORD_FILE)
+
     def write(self, folder: Path) -> None:
         """Describe the files that are now in `folder`."""
         files = {
@@ -81,6 +94,9 @@ class Record:
             for p in sorted(folder.rglob("*"))
             if p.is_file()
         }
+        self._write(folder, files)
+
+    def _write(self, folder: Path, files: dict[str, str]) -> None:
         saved = {"format_version": FORMAT_VERSION, **asdict(self), "files": files}
         text = json.dumps(saved, indent=2, ensure_ascii=False, default=lambda number: number.item())
         (folder / RECORD_FILE).write_text(text + "\n", encoding="utf-8")

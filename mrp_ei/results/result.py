@@ -5,6 +5,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -33,6 +34,10 @@ class Result(ABC):
     def draws(self) -> "xarray.DataArray":
         """Draws of the number of people in each cell."""
         return self.counts.to_xarray("count")
+
+    def _repr_html_(self) -> str:
+        # Named, not imported: the report is built on results, and loads matplotlib.
+        return str(import_module("mrp_ei.report").fragment(self))
 
     def _level(self, level: float | None) -> float:
         return float(self.record.settings["level"] if level is None else level)

@@ -1,16 +1,20 @@
 """The demo: write a simulated country as a project, run it, and see how close it came."""
 
 import json
+import warnings
 from pathlib import Path
 
 import pandas as pd
 
 from mrp_ei.results.folder import earlier_outputs, publishing
 from mrp_ei.results.record import Record
-from mrp_ei.validation.country import Country
+from mrp_ei.validation.country import Country, simulate
 from mrp_ei.validation.scores import score
-from mrp_ei.workflow.project import Outcome
-from poststrat import InputError
+from mrp_ei.inputs.settings import check_seed_and_level
+from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
+from mrp_ei.rxc.api import transfers
+from mrp_ei.workflow.running import Outcome, run
+from poststrat import DataWarning, InputError
 from poststrat.io import write_table
 
 OTHER_FILES = ("project.toml", "boundaries.geojson")
@@ -25,13 +29,26 @@ margins = "margins.csv"  # each seat's census totals
 [estimate]
 survey = "survey.csv"
 areas = "areas.csv"
-formula = "vote ~ sex + past_anchor + past_beacon + past_clover + past_delta + (1|age) + (1|education) + (1|region) + (1|area)"
+formula = "vote ~ sex + (1|age) + (1|education) + (1|region) + (1|area)"
+past_vote = "past_vote"              # what respondents recall
+past_results = "first_election.csv"  # what really happened
 by = ["age", "education"]
 
 [transfers]
 from = "first_election.csv"
 to = "second_election.csv"
-"""  # noqa: E501
+opinion = true  # the estimate above is the prior
+
+[exit_poll]
+voters = "voters.csv"  # only some seats are on file
+results = "precincts.csv"
+formula = "~ age + sex + education + past_vote"
+opinion = true
+
+[report]
+title = "An election in a simulated country"
+boundaries = "boundaries.geojson"
+"""
 
 
 def write_inputs(country: Country, folder: Path) -> None:
@@ -57,26 +74,32 @@ def write_project(country: Country, folder: Path, seed: int) -> Path:
     return folder / "project.toml"
 
 
-def verdict(country: Country, outcome: Outcome, level: float) -> pd.DataFrame:
-    """Each model's error and coverage, beside the error of doing without it."""
+def verdict(country: Country, outcome: Outcome, seed: int, level: float) -> pd.DataFrame:
+    """The joined answer's error and coverage, beside those of each kind of evidence alone."""
     assert outcome.opinion is not None
     results, table = country.truth["results.csv"], country.truth["table.csv"]
-    survey = country.tables["survey.csv"]
-    true = results.pivot(index="area", columns="option", values="votes")
-    raw = pd.crosstab(survey["area"], survey["vote"], normalize="index")
-    raw_error = 100 * (raw - true.div(true.sum(axis=1), axis=0)).abs().to_numpy().mean()
-
-    counts = table["count"]
-    unrelated = counts.groupby([table["district"], table["to"]]).transform("sum")
-    unrelated /= counts.groupby(table["district"]).transform("sum")
-    naive = score(table.drop(columns="count").assign(share=unrelated), table)
-
-    opinion, flows = (
-        score(outcome.opinion, results, level),
-        score(outcome.transfers[""], table, level),
-    )
+    raw = outcome.opinion.raw().merge(results, on=["area", "option"])
+    true = raw["votes"] / raw.groupby("area")["votes"].transform("sum")
+    seats = score(outcome.opinion, results, level)
     rows = [
-        ("Seat shares", "points", opinion["error_points"], raw_error, opinion["coverage"]),
-        ("Transfers", "% misplaced", flows["error_index"], naive["error_index"], flows["coverage"]),
+        ("Seat shares", "raw survey", 100 * (raw["share"] - true).abs().mean(), float("nan")),
+        ("Seat shares", "MRP", seats["error_points"], seats["coverage"]),
     ]
-    return pd.DataFrame(rows, columns=["what", "measure", "error", "without a model", "coverage"])
+    elections = (country.tables[f"{name}_election.csv"] for name in ("first", "second"))
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        totals = transfers(*elections, seed=seed)
+    flows = {"survey alone": outcome.opinion.transfers(), "totals alone": totals}
+    for source, result in (flows | {"both": outcome.transfers[""]}).items():
+        scores = score(result, table, level)
+        rows.append(("Transfers", source, scores["error_index"], scores["coverage"]))
+    return pd.DataFrame(rows, columns=["what", "from", "error", "coverage"])
+
+
+def demo(
+    out: str | Path = "demo", *, seed: int = DEFAULT_SEED, level: float = DEFAULT_LEVEL
+) -> tuple[Outcome, pd.DataFrame]:
+    """Write a simulated country to `out` and run it. Also returns how close it came."""
+    check_seed_and_level(seed, level)
+    country = simulate(seed)
+    outcome = run(write_project(country, Path(out), seed), seed=seed, level=level)
+    return outcome, verdict(country, outcome, seed, level)

@@ -40,17 +40,13 @@ class EstimateStep(Settings):
     engine: str | None = None
     draws: int | None = None
 
-    def frame_or(self, built: Frame | None) -> Path | Frame:
-        if not (source := self.frame or built):
-            remedy = 'Add frame = "FILE" to it, or add a [frame] step.'
-            raise InputError("[estimate]", "there is no frame", remedy)
-        return source
-
     def run(self, shared: Shared, out: Path, frame: Frame | None = None) -> dict[str, Opinion]:
         """One question is written to `out`; several go in folders."""
+        source = self.frame or frame
+        assert source is not None
         check_folder(out, "estimate")
         options = self._options("frame", "formula") | shared._options()
-        found = mrp_ei.questions(self.formula, frame=self.frame_or(frame), **options)
+        found = mrp_ei.questions(self.formula, frame=source, **options)
         if len(found) == 1:
             (opinion,) = found.values()
             opinion.save(out)

@@ -46,13 +46,13 @@ class FrameStep(Settings):
         for path in (out, *beside):
             if path.resolve() in {Path(name).resolve() for name in self.files()}:
                 raise InputError(str(path), "is an input", "Choose another name for the frame.")
-        frame = self._build(shared)
+        frame = self.build(shared)
         frame.save(out)
         for path, report in beside.items():
             write_table(report(frame), path)
         return frame
 
-    def _build(self, shared: Shared) -> Frame:
+    def build(self, shared: Shared) -> Frame:
         if any((self.add, self.chances, self.totals, self.remainder)) and not (
             self.add and self.chances
         ):

@@ -1,22 +1,19 @@
-"""project.toml: read it, and run its steps in order."""
+"""project.toml: its settings, and what is said when they are wrong."""
 
 import tomllib
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
-from mrp_ei.results.folder import publishing
-from mrp_ei.results.opinion import Opinion
-from mrp_ei.results.record import Record
-from mrp_ei.results.transfers import Transfers
 from mrp_ei.workflow.estimate import EstimateStep
+from mrp_ei.workflow.exit_poll import ExitPollStep
 from mrp_ei.workflow.frame import FrameStep
+from mrp_ei.workflow.report import ReportStep
 from mrp_ei.workflow.settings import Settings, Shared
 from mrp_ei.workflow.transfers import TransfersStep
-from poststrat import Frame, InputError, labels
-from poststrat.io import digest, read_bytes, read_text
+from poststrat import InputError, labels
+from poststrat.io import read_bytes, read_text
 
 
 class Project(Shared):
@@ -24,28 +21,32 @@ class Project(Shared):
     frame: FrameStep | None = None
     estimate: EstimateStep | None = None
     transfers: TransfersStep | None = None
-
-
-@dataclass
-class Outcome:
-    """What a project made, and where it went."""
-
-    folder: Path
-    frame: Frame | None = None
-    opinions: dict[str, Opinion] = field(default_factory=dict)
-    transfers: dict[str, Transfers] = field(default_factory=dict)
-    compares_groups: bool = False
+    exit_poll: ExitPollStep | None = None
+    report: ReportStep = Field(default_factory=ReportStep)
 
     @property
-    def opinion(self) -> Opinion | None:
-        """The first question's."""
-        return next(iter(self.opinions.values()), None)
+    def shared(self) -> Shared:
+        return Shared(seed=self.seed, level=self.level, columns=self.columns)
+
+    def steps(self) -> dict[str, Settings]:
+        """The steps that it has, in the order in which they run."""
+        names = ["frame", "estimate", "transfers"]
+        names.insert(1 if self.exit_poll and self.exit_poll.add_to_frame else 3, "exit_poll")
+        return {name: step for name in names if (step := getattr(self, name))}
+
+    def needs(self, name: str) -> list[str]:
+        """The steps whose results a step uses."""
+        step, adds = getattr(self, name), bool(self.exit_poll and self.exit_poll.add_to_frame)
+        if name == "estimate":
+            return [] if step.frame else ["frame", "exit_poll"][: 1 + adds]
+        takes_opinion = getattr(step, "opinion", None) is True
+        return ["estimate"] * takes_opinion + ["frame"] * (name == "exit_poll" and adds)
 
 
 def read_project(path: Path) -> Project:
     raw = read_bytes(path)
     try:
-        settings = tomllib.loads(read_text(raw))
+        settings = {key.replace("-", "_"): v for key, v in tomllib.loads(read_text(raw)).items()}
     except ValueError as error:
         remedy = "Put text in quotes, and write paths with / between folders."
         raise InputError(str(path), f"is not valid TOML ({error})", remedy) from None
@@ -53,56 +54,33 @@ def read_project(path: Path) -> Project:
         project = Project.model_validate(settings, context={"folder": path.parent})
     except ValidationError as error:
         raise _explained(path, error) from None
-    if not (project.frame or project.estimate or project.transfers):
-        raise InputError(str(path), "it has no steps", "Add [frame], [estimate] or [transfers].")
+    steps = list(project.steps())
+    if not steps:
+        remedy = "Add [frame], [estimate], [transfers] or [exit_poll]."
+        raise InputError(str(path), "it has no steps", remedy)
+    for i, name in enumerate(steps):
+        for needed in (needed for needed in project.needs(name) if needed not in steps[:i]):
+            remedy = f'Add that step, or give [{name}] a file of its own, as in frame = "FILE".'
+            if needed in steps:
+                remedy = "An exit poll can add to the frame, or take the opinion, but not both."
+            raise InputError(str(path), f"[{name}] needs the result of [{needed}]", remedy)
     return project
 
 
 def _explained(path: Path, errors: ValidationError) -> InputError:
     # A misspelt key is also a missing one; the misspelling is the cause.
     error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
-    *tables, key = [part for part in error["loc"] if isinstance(part, str)]
-    where = f"'{key}' in [{'.'.join(tables)}]" if tables else f"'{key}'"
+    place = [part for part in error["loc"] if isinstance(part, str)]
+    is_step = place[0] in ("frame", "estimate", "transfers", "exit_poll", "report")
+    *tables, key = place[: 1 + is_step]
+    where = f"'{key}' in [{tables[0]}]" if tables else f"'{key}'"
     if error["type"] == "missing":
         return InputError(str(path), f"{where} is missing", "Add it.")
     if error["type"] != "extra_forbidden":
         return InputError(str(path), f"{where} cannot be {error['input']!r}", f"{error['msg']}.")
     model: type[Settings] = Project
     if tables:
-        model = get_args(Project.model_fields[tables[0]].annotation)[0]
+        model = (*get_args(Project.model_fields[tables[0]].annotation), ReportStep)[0]
     keys = [info.alias or name for name, info in model.model_fields.items()]
     remedy = f"{labels.hint(key, keys)}The keys here are {', '.join(keys)}."
     return InputError(str(path), f"{where} is not a setting", remedy)
-
-
-def run(
-    path: str | Path,
-    out: str | Path | None = None,
-    *,
-    seed: int | None = None,
-    level: float | None = None,
-) -> Outcome:
-    """Run every step. The output folder changes only if all of them succeed."""
-    path, overrides = Path(path), {"seed": seed, "level": level}
-    project = read_project(path)
-    project = project.model_copy(update={k: v for k, v in overrides.items() if v is not None})
-    shared = Shared(seed=project.seed, level=project.level, columns=project.columns)
-    steps = filter(None, (project.frame, project.estimate, project.transfers))
-    files = [str(path), *(name for step in steps for name in step.files())]
-    # Opening every file first finds a wrong path before any fitting.
-    inputs = {name: {"name": name, "sha256": digest(Path(name))} for name in files}
-    outcome, records = Outcome(Path(out or path.parent / project.out)), {}
-    with publishing(outcome.folder, "run", files) as scratch:
-        if project.frame:
-            outcome.frame = project.frame.run(shared, scratch / "frame.csv")
-            records["frame"] = Record("frame", {}, shared.seed, {}, notes=list(outcome.frame.notes))
-        if project.estimate:
-            outcome.opinions = project.estimate.run(shared, scratch / "estimate", outcome.frame)
-            records |= {f"estimate {n}".strip(): r.record for n, r in outcome.opinions.items()}
-        if project.transfers:
-            outcome.transfers = project.transfers.run(shared, scratch / "transfers")
-            outcome.compares_groups = project.transfers.compares_groups
-            records |= {f"transfers {n}".strip(): r.record for n, r in outcome.transfers.items()}
-        settings = project.model_dump(mode="json", by_alias=True, exclude_none=True)
-        Record.of_parts("run", settings, shared.seed, records, inputs).write(scratch)
-    return outcome

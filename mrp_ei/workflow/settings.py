@@ -19,6 +19,11 @@ Files = Annotated[list[File], _AS_LIST, Field(min_length=1)]
 Names = Annotated[list[str], _AS_LIST]
 
 
+def chosen_opinion(setting: bool | Path, estimated: Any) -> dict[str, Any]:
+    """A step's `opinion` is a saved estimate, or true for the project's own."""
+    return {"opinion": estimated if setting is True else setting} if setting else {}
+
+
 def folder_name(label: str) -> str:
     return re.sub(r'[\\/:*?"<>|]|^\.', "_", label)
 

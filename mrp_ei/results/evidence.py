@@ -1,0 +1,66 @@
+"""An estimate of opinion, as evidence for a model of counted votes."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.results.record import Record
+from poststrat import InputError
+from poststrat.arrays import Floats
+
+# People misremember and misreport, so no survey is worth more respondents than this.
+MOST_WORTH = 10_000
+# Only means are needed, and this many draws give them far better than the survey does.
+MEAN_DRAWS = 100
+
+OpinionSource = Opinion | str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Poll:
+    """Predictions that together count as `worth` respondents: never more than the survey had."""
+
+    opinion: Opinion
+    name: str
+    worth: float
+
+    @classmethod
+    def of(cls, source: OpinionSource, has_survey: bool) -> "Poll":
+        name = "the opinion" if isinstance(source, Opinion) else str(source)
+        if has_survey:
+            problem = "with a survey as well, respondents could be counted twice"
+            raise InputError(name, problem, "Give one, or put every respondent in the estimate.")
+        record = source.record if isinstance(source, Opinion) else Record.read(Path(source))
+        is_one = record.command == "estimate" and isinstance(record.settings["formula"], str)
+        if not is_one or record.settings.get("family") == "continuous":
+            raise InputError(name, "it is not an estimate of one choice", "Give one from estimate.")
+        opinion = source if isinstance(source, Opinion) else Opinion._load(Path(source), record)
+        respondents = record.diagnostics["effective_respondents"]
+        return cls(opinion, name, respondents / (1 + respondents / MOST_WORTH))
+
+    @property
+    def fingerprint(self) -> dict[str, str]:
+        digest = hashlib.sha256(self.opinion.counts.values.tobytes())
+        return {"name": self.name, "sha256": digest.hexdigest()}
+
+    @property
+    def note(self) -> str:
+        return f"The prior is {self.name}, with the weight of {self.worth:,.0f} respondents."
+
+    def levels(self) -> dict[str, list[str]]:
+        """The labels of each variable that describes people."""
+        model = self.opinion.model
+        found = {v: list(model.frame.cells[v].cat.categories) for v in model.frame.variables}
+        return ({model.given.name: model.given.options} if model.given else {}) | found
+
+    def people(self, by: Sequence[str]) -> tuple[pd.DataFrame, Floats]:
+        """The occupied groups, and their people (group, modelled option)."""
+        model = self.opinion.model
+        cells = model.take(slice(MEAN_DRAWS)).poststratify(by)
+        groups = cells.labels.iloc[:: len(model.options), :-1].reset_index(drop=True)
+        return groups, cells.point.reshape(len(groups), -1)

@@ -1,0 +1,215 @@
+"""Write a commented project.toml for a user's files."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mrp_ei.inputs.columns import MOST_MIXED_LABELS
+from mrp_ei.workflow.roles import SHAPES, TABLES, Found, identify
+from poststrat import InputError, labels
+from poststrat.errors import listing
+from poststrat.table import Table
+
+_EARLIER = re.compile("first|from|before|past|previous|party|last", re.I)
+_PRESENT = ("vote", "choice", "intention", "vote_intention")
+# Beyond this many, area predictors are offered in a comment for the user to choose from.
+MOST_PREDICTORS = 8
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() and name.isascii() else f"`{name}`"
+
+
+def _line(key: str, value: object, comment: str = "", active: bool = True) -> str:
+    line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
+    return ("" if active else "# ") + line + (f"  # {comment}" if comment else "")
+
+
+def _size(table: Table, column: str) -> int:
+    return len(table.labels(column, blanks=True).categories)
+
+
+class _Draft:
+    """The files by role. Those that are taken are crossed off."""
+
+    def __init__(self, found: Sequence[Found], folder: Path) -> None:
+        self.left, self.folder = list(found), folder
+
+    def all(self, role: str) -> list[Found]:
+        own = [found for found in self.left if found.role == role]
+        return sorted(own, key=lambda found: not _EARLIER.search(found.path.name))
+
+    def first(self, role: str) -> Found | None:
+        return next(iter(self.all(role)), None)
+
+    def name(self, found: Found) -> str:
+        self.left = [other for other in self.left if other is not found]
+        return Path(os.path.relpath(found.path, self.folder)).as_posix()
+
+    def optional(self, key: str, role: str, comment: str) -> str:
+        found = self.first(role)
+        return _line(key, self.name(found) if found else f"{key}.csv", comment, bool(found))
+
+
+def _frame(draft: _Draft, variables: list[str]) -> Iterator[str]:
+    crossed = draft.all("frame") if len(draft.all("frame")) > 1 else []
+    margins, seed = draft.all("margins") + crossed, draft.first("seed")
+    if not margins or (draft.first("frame") and not crossed):
+        return
+    for table in filter(None, (found.table for found in margins)):
+        is_long = table.find("variable")
+        variables += (
+            table.labels("variable").categories if is_long else table.others("area", "count")
+        )
+    yield "\n[frame]  # people of each type in each area"
+    yield _line(
+        "seed",
+        draft.name(seed) if seed else "seed.csv",
+        "how the variables go together",
+        bool(seed),
+    )
+    yield _line("margins", [draft.name(found) for found in margins], "each area's census totals")
+
+
+def _estimate(draft: _Draft, variables: list[str]) -> Iterator[str]:
+    survey, frame, areas = draft.first("survey"), draft.first("frame"), draft.first("areas")
+    if frame and frame.table:
+        variables = frame.table.others("area", "count")
+    if not (survey and survey.table and variables):
+        return
+    table = survey.table
+    shared = list(dict.fromkeys(filter(None, map(table.find, variables))))
+    rest = [
+        c for c in table.others("area", "weight", *shared) if _size(table, c) <= MOST_MIXED_LABELS
+    ]
+    outcome = next(filter(None, map(table.find, _PRESENT)), rest[-1] if rest else "vote")
+    terms = [_quoted(v) if _size(table, v) <= 2 else f"(1|{_quoted(v)})" for v in shared]
+    offered = []
+    if areas and areas.table:
+        described = areas.table
+        offered = [c for c in described.others("area") if np.isfinite(described.parsed(c)).all()]
+        terms += map(_quoted, offered if len(offered) <= MOST_PREDICTORS else [])
+        terms += ["(1|region)"] if described.find("region") else []
+    yield "\n[estimate]  # opinion in every area"
+    yield _line("survey", draft.name(survey))
+    if frame:
+        yield _line("frame", draft.name(frame))
+    yield draft.optional("areas", "areas", "area-level predictors")
+    if len(offered) > MOST_PREDICTORS:
+        yield f"# Add those that matter to the formula: {listing(offered, 40)}"
+    yield _line("formula", f"{_quoted(outcome)} ~ {' + '.join([*terms, '(1|area)'])}")
+    yield _line("by", shared, "also report by these")
+    yield _line("weights", table.find("weight") or "weight", "", bool(table.find("weight")))
+    past = next((f for f in draft.all("results") if _EARLIER.search(f.path.name)), None)
+    yield _line(
+        "past_results",
+        draft.name(past) if past else "past_results.csv",
+        "each area's last result",
+        bool(past),
+    )
+    recalled = [c for c in rest if c != outcome and re.search(r"past|recall|last|\d{2}", c, re.I)]
+    yield _line(
+        "past_vote",
+        (*recalled, "past_vote")[0],
+        "the survey's recalled vote",
+        bool(past and recalled),
+    )
+    yield _line("calibrate", "results.csv", "national, regional or area results, if known", False)
+    yield draft.optional("standing", "standing", "the options on each ballot")
+    yield _line("exclude", ["Did not vote"], "report shares among the other options", False)
+
+
+def _exit_poll(draft: _Draft) -> Iterator[str]:
+    voters, counts = draft.first("voters"), draft.all("counts")
+    if not (voters and voters.table and counts):
+        return
+    table, terms = voters.table, []
+    for column in table.others("district", "unit"):
+        size, is_number = _size(table, column), np.isfinite(table.parsed(column)).mean() > 0.9
+        if 1 < size <= MOST_MIXED_LABELS or (is_number and 1 < size < len(table.rows)):
+            name = _quoted(column)
+            terms.append(f"bs({name}, df=4)" if size > MOST_MIXED_LABELS else name)
+
+    def districts(found: Found) -> set[str]:
+        own = found.table
+        return set(own.labels("district", blanks=True)) if own and own.find("district") else set()
+
+    results = min(counts[::-1], key=lambda found: len(districts(found) ^ districts(voters)))
+    left = draft.left
+    yield "\n[exit_poll]  # which kinds of voter chose what"
+    yield _line("voters", draft.name(voters))
+    yield _line("results", draft.name(results), "votes in each unit")
+    if len(counts) == 2:
+        draft.left = [found for found in left if found is not voters]
+    yield _line("formula", f"~ {' + '.join(terms) or 1}")
+    yield draft.optional("survey", "answers", "individual answers")
+    yield _line("opinion", True, "use [estimate] as the prior, in place of a survey", False)
+
+
+def _transfers(draft: _Draft) -> Iterator[str]:
+    if len(counts := draft.all("counts")) < 2:
+        return
+    yield "\n[transfers]  # who went from which option to which"
+    yield _line("from", draft.name(counts[0]), "check the order: the earlier vote, or the groups")
+    yield _line("to", draft.name(counts[1]))
+    yield draft.optional("parties", "parties", "the party of each candidate")
+    yield draft.optional("survey", "pairs", "respondents' from and to")
+    yield _line("opinion", True, "use [estimate] as the prior, in place of a survey", False)
+    yield _line("merge_below", 0.03, "report options under 3% as Other", False)
+
+
+def init(
+    files: Sequence[str | Path] = (),
+    out: str | Path = "project.toml",
+    columns: Mapping[str, str] | None = None,
+) -> Path:
+    """Write a project for these files or folders (default: the folder of `out`)."""
+    out, paths = Path(out), list[Path]()
+    if out.exists():
+        raise InputError(str(out), "it exists already", "Delete it, or choose another with --out.")
+    for path in map(Path, labels.listed(files) or [out.parent]):
+        inside = sorted(
+            p for p in path.glob("*") if p.suffix.lower() in (*TABLES, *SHAPES, ".hexjson")
+        )
+        paths += inside if path.is_dir() else [path]
+    draft, variables = (
+        _Draft([identify(path, dict(columns or {})) for path in paths], out.parent),
+        list[str](),
+    )
+    steps = [
+        *_frame(draft, variables),
+        *_estimate(draft, variables),
+        *_exit_poll(draft),
+        *_transfers(draft),
+    ]
+    if not steps:
+        seen = (
+            ", ".join(f"{f.path.name} ({f.role or 'unknown'})" for f in draft.left) or "no tables"
+        )
+        raise InputError(
+            str(out.parent),
+            f"no step can be made from {seen}",
+            "Give a survey and a frame or margins, two tables of counts by unit, or voters and "
+            "counts. Name columns with --column, as in unit=precinct.",
+        )
+    lines = ["# Check with: mrp-ei check project.toml. Run with: mrp-ei run project.toml."]
+    lines += ["# Paths are relative to this file. Remove a # to use the setting behind it."]
+    lines += [_line("out", "results"), _line("level", 0.95, "the chance that an interval holds")]
+    if columns:
+        lines += ["\n[columns]", *(_line(ours, theirs) for ours, theirs in columns.items())]
+    lines += [*steps, "\n[report]", _line("title", "How people voted")]
+    lines += [
+        draft.optional("boundaries", "boundaries", "for maps").replace(
+            "boundaries.csv", "boundaries.geojson"
+        )
+    ]
+    lines += [draft.optional("hexes", "hexes", "a HexJSON layout")] if draft.first("hexes") else []
+    if draft.left:
+        lines += [f"\n# Not used: {listing((draft.name(f) for f in list(draft.left)), 40)}"]
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return out
