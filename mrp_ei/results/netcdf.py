@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy import sparse
 from poststrat import InputError
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
+_BLOCK = 1 << 20
 
 
 def write(path: Path, parts: Mapping[str, Any]) -> None:
@@ -39,8 +41,14 @@ def write(path: Path, parts: Mapping[str, Any]) -> None:
         for name, array in arrays.items()
     }
     dataset = xarray.Dataset(variables, attrs={"manifest": json.dumps(manifest)})
-    # HDF5 crashes the process if a write fails, as on a full disk, so it writes to memory.
-    path.write_bytes(dataset.to_netcdf(engine="h5netcdf"))
+    _try_space(path, sum(a.nbytes * (32 if a.dtype == object else 1) for a in arrays.values()))
+    dataset.to_netcdf(path, engine="h5netcdf")
+
+
+def _try_space(path: Path, size: int) -> None:
+    """HDF5 crashes the process if the disk fills under it, so find that out with zeros first."""
+    with path.open("wb") as file:
+        file.writelines(repeat(bytes(_BLOCK), size // _BLOCK + 2))
 
 
 def read(path: Path) -> dict[str, Any]:
