@@ -84,7 +84,8 @@ def test_areas_without_a_result_are_reported(opinion):
 
 def test_refusals(opinion):
     cases = {
-        "is not in the frame": (opinion, TRUTH.replace("a5", "b5")),
+        "no estimate for area 'b5'": (opinion, TRUTH.replace("a5", "b5")),
+        "do not add up to 1": (opinion.summary()[1:], TRUTH),
         "has no estimate": (opinion.summary(), TRUTH),
         "above 1": (opinion, long(100 * shares(VOTES), "share")),
         "no column 'area'": (opinion, TRUTH.drop(columns="area").head(1)),

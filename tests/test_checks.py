@@ -83,7 +83,7 @@ def test_predictive_intervals_match_simulated_repeats_of_the_survey():
 def test_aggregated_respondents_get_the_same_checks():
     counted = SURVEY.value_counts(["area", "age", "sex", "vote"]).reset_index(name="n")
     for name, table in fit(counted, count="n").checks.items():
-        pd.testing.assert_frame_equal(table, fit().checks[name], atol=1e-3)
+        pd.testing.assert_frame_equal(table, fit().checks[name])
 
 
 def voting(chance, survey=SURVEY):

@@ -110,7 +110,10 @@ class _Estimates:
         cells = cells.assign(**{name: table.numbers(name) for name in ("share", *ends)})
         above = cells["share"].to_numpy() > 1 + SLACK
         table.refuse(above, "share", "is above 1", "Give fractions, not percentages.")
-        areas = labels.distinct_rows(cells, ["area"])[1]
+        area, areas = labels.distinct_rows(cells, ["area"])
+        partial = np.abs(np.bincount(area, cells["share"]) - 1)[area] > ROUNDING
+        remedy = "Give every option's share, and spell the area alike in each row."
+        table.refuse(partial, "area", "has shares that do not add up to 1", remedy)
         return cls(cells, areas, list(cells["option"].cat.categories), level)
 
     @property
@@ -162,7 +165,11 @@ class _Truth:
         cls, known: Source, ours: _Estimates, left_out: list[str], columns: Mapping[str, str]
     ) -> "_Truth":
         table = read_table(known, "results", ["area", "option"], columns)
-        table.require("area")
+        places = table.labels("area")
+        if unknown := sorted(set(places[labels.locate_rows(places, ours.areas["area"]) < 0])):
+            hint = labels.hint(unknown[0], ours.areas["area"])
+            remedy = f"{hint}Use the same labels, or delete the rows."
+            raise table.error(f"there is no estimate for area {listing(unknown)}", remedy)
         if reported := [o for o in left_out if labels.locate([o], ours.options)[0] >= 0]:
             problem = f"the estimates have a share for {listing(reported)}"
             raise InputError("exclude", problem, "To score only some options, name those.")
