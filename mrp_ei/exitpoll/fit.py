@@ -11,6 +11,7 @@ from mrp_ei.exitpoll.totals import UNIT_SD, Totals, Weighed
 from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.logit import Logit, directions
 from mrp_ei.inference.newton import LONGEST_MOVE, ConvergenceError
+from mrp_ei.inference.terms import Layout
 from mrp_ei.runtime import progress, stream
 from poststrat.arrays import Floats
 
@@ -19,6 +20,9 @@ MOST_PASSES = 100
 # unit sd moves by more than this fraction.
 SETTLED_STEP, SETTLED_SD = 0.05, 0.02
 PROBES = 16
+# Where totals fit two readings, the priors' sds can swing between them for ever. After this many
+# passes they are held between the two, just to find a point at which to linearise.
+FREE_PASSES = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,17 +70,24 @@ def fit(totals: Totals, answers: Answers | None, engine: str, draws: int, seed: 
     return Fit(effects, unit_sds, weighed, {**posterior.diagnostics, "passes": passes})
 
 
+def _held(layout: Layout, visited: list[Floats]) -> Layout:
+    prior_sd, typical = layout.prior_sd.copy(), np.exp(np.log(visited).mean(axis=(0, 2)))
+    for batch, sd in zip(layout.batches, typical, strict=True):
+        prior_sd[batch] = sd
+    return Layout(prior_sd, [], layout.border, layout.blocks, np.zeros(0), np.zeros(0))
+
+
 def _climb(
     totals: Totals, answers: Answers, seed: int
 ) -> tuple[Logit, laplace.Settled, Weighed, Floats, int]:
     options, model, returns = len(totals.basis), totals.model, totals.returns
     point = np.zeros((totals.layout.size, options - 1))
-    intercept = next(t for t in model.coding.terms.terms if not t.variables).positions.item()
     offered = returns.ballots @ returns.standing
     overall = np.log((returns.votes.sum(axis=0) + 0.5) / (offered + 1))
-    point[model.first + intercept] = 2 * overall @ totals.basis
+    point[model.intercept] = 2 * overall @ totals.basis
     unit_sds = np.full(len(directions(options)), UNIT_SD * (model.kind == FULL))
     settled, fitted, length, last = None, 0.0, 1.0, np.zeros_like(point)
+    visited: list[Floats] = []
     probes = stream(seed, "probes").standard_normal((point.size, PROBES))
     with progress("Fitting the model") as advance:
         for passes in range(1, MOST_PASSES):
@@ -87,16 +98,22 @@ def _climb(
             weighed = at.weighed(unit_sds)
             quadratic = weighed.quadratic()
             layout = model.layout(float(np.sqrt(np.square(unit_sds).mean())))
-            logit = Logit(
-                answers.design / at.scale, answers.counts, layout, answers.fixed, quadratic
-            )
-            settled = laplace.find_sds(logit, stream(seed, "sds"), settled)
+            design = sparse.csr_array(answers.design / at.scale)
+            logit = Logit(design, answers.counts, layout, answers.fixed, quadratic)
+            climbed = logit
+            if passes > FREE_PASSES:
+                climbed = replace(logit, layout=_held(layout, visited[FREE_PASSES // 2 :]))
+                settled = None if passes == FREE_PASSES + 1 else settled
+            settled = laplace.find_sds(climbed, stream(seed, "sds"), settled)
+            visited += [settled.sds] if climbed is logit else []
             step = settled.mode.point - point
             deviations = settled.mode.factor.colour(probes).T.reshape(PROBES, *point.shape)
             fitted = np.mean([np.vdot(d, quadratic.times(d)) for d in deviations]) / (options - 1)
             size = np.vdot(step, quadratic.times(step))
             size = max(size, np.square(step / np.sqrt(np.square(deviations).mean(axis=0))).max())
             if size < SETTLED_STEP and moved < SETTLED_SD:
+                if climbed is not logit:
+                    settled = laplace.find_sds(logit, stream(seed, "sds"))
                 return logit, replace(settled, rounds=0), weighed, unit_sds, passes
             # A step that turns back on the last one has overshot.
             turned = np.vdot(step, last) < -0.3 * np.linalg.norm(step) * np.linalg.norm(last)

@@ -46,8 +46,12 @@ class VoterFile:
         return np.asarray(self._unit_of[np.load(self.folder / f"{chunk}_unit.npy")])
 
     def rows(self, chunk: int, keys: Sequence[Key]) -> pd.DataFrame:
-        files = {key: self.folder / f"{chunk}_{i}.npy" for i, key in enumerate(self.columns)}
-        decoded = {key[0]: self.columns[key].decode(np.load(files[key])) for key in keys}
+        columns = [self.columns[key] for key in keys]
+        stored = list(self.columns.values())
+        decoded = {
+            name: column.decode(np.load(self.folder / f"{chunk}_{stored.index(column)}.npy"))
+            for (name, _), column in zip(keys, columns, strict=True)
+        }
         return pd.DataFrame(decoded, index=range(self.sizes[chunk]), copy=False)
 
     def error(self, problem: str, remedy: str) -> InputError:
@@ -64,7 +68,8 @@ def read_voters(
 ) -> VoterFile:
     """Read the columns in `keys`, and the units. The file may lack the `optional` columns."""
     folder.mkdir(parents=True, exist_ok=True)
-    expects = ["unit", *(name for name, _ in keys)]
+    required = [name for name in ("unit", *(name for name, _ in keys)) if name not in optional]
+    tables = read_chunks(source, role, required, ["district", *optional], columns, CHUNK_ROWS)
     readers: dict[Key, ColumnReader] = {}
     of_place = {name: ColumnReader(name, False) for name in PLACE}
     pairs, sizes, content = Lexicon(pd.Index([], dtype="int64")), list[int](), hashlib.sha256()
@@ -76,13 +81,11 @@ def read_voters(
         return hashlib.sha256(values.tobytes()).digest() if in_memory else b""
 
     with progress(f"Reading the {role}") as advance:
-        for chunk, table in enumerate(read_chunks(source, role, expects, columns, CHUNK_ROWS)):
+        for chunk, table in enumerate(tables):
             if not chunk:
-                wanted = (key for key in keys if key[0] not in optional or table.find(key[0]))
+                wanted = (key for key in keys if table.find(key[0]))
                 readers = {key: ColumnReader(*key) for key in wanted}
                 present = [name for name in PLACE if table.find(name)]
-                if "unit" not in optional:
-                    table.require("unit")
             stored = parallel_map(partial(store, table, chunk), list(enumerate(readers.values())))
             district, unit = (
                 of_place[name].read(table) + 1
@@ -90,7 +93,7 @@ def read_voters(
                 else np.zeros(len(table.rows), int)
                 for name in PLACE
             )
-            place = pairs.number(pd.Series(district.astype(np.int64) << 32 | unit))
+            place = pairs.number(pd.Series(district.astype(np.int64) << 32 | unit.astype(int)))
             np.save(folder / f"{chunk}_unit.npy", place)
             content.update(b"".join([*stored, place.tobytes()]))
             sizes.append(len(place))
@@ -109,6 +112,8 @@ def read_voters(
         if totals := [p for p in places[name].cat.categories if labels.key(p) in TOTAL_LABELS]:
             raise table.error(f"{name} '{totals[0]}' looks like a total", "Delete those rows.")
     finished = {key: reader.finish(table) for key, reader in readers.items()}
+    as_labels = {(name, False): c for (name, _), c in finished.items() if c.histogram is None}
+    finished |= {key: column for key, column in as_labels.items() if key not in finished}
     sha256 = content.hexdigest() if in_memory else digest(Path(table.name))
     return VoterFile(table.name, sha256, folder, sizes, finished, places, people, present, unit_of)
 

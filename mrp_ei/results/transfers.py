@@ -1,25 +1,26 @@
 """The result of ecological inference: who moved from which option to which."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results import limits, quantities
+from mrp_ei.results import limits, merging, quantities
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
-from mrp_ei.results.result import Result
+from mrp_ei.results.result import Result, draws_from, parts_of
 from mrp_ei.results.units import UNIT_DRAWS, UnitTables
-from mrp_ei.runtime import progress
+from mrp_ei.runtime import parallel_map
 from poststrat import InputError, labels
 from poststrat.arrays import Bools
 from poststrat.io import Source, read_table
 
 ALL = "all"
+_Out = TypeVar("_Out")
 _REGRESSIONS = ("goodman", "goodman-bayes")
 
 
@@ -29,13 +30,15 @@ class Transfers(Result):
 
     `counts` has every modelled cell, excluded options too. `parties` ties to-options to
     from-options. `residuals` compares each unit with what the method expected of it, and `checks`
-    holds the method's diagnostic tables by name.
+    holds the method's diagnostic tables by name. `unmerged` has the counts before small options
+    were merged, if any were.
     """
 
     units: UnitTables | None
     parties: pd.DataFrame
     residuals: pd.DataFrame
     checks: dict[str, pd.DataFrame]
+    unmerged: Draws | None = None
 
     @classmethod
     def of(cls, counts: Draws, source: Record, exclude: Sequence[str] = ()) -> Self:
@@ -53,6 +56,11 @@ class Transfers(Result):
     @property
     def districts(self) -> list[str]:
         return list(self.counts.labels["district"].cat.categories)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The districts that have no table, and why."""
+        return dict(self.record.diagnostics.get("districts_left_out", {}))
 
     @property
     def method(self) -> str:
@@ -118,6 +126,8 @@ class Transfers(Result):
         for name in ties["to"][ties["to"].isin(kept - {*named}) & ~ties["party"].isin(named)]:
             problem = f"'{name}' stands for different parties in different districts"
             raise InputError("the result", problem, "Take total() first, or rename one of them.")
+        if self.unmerged and (counts := merging.restored(self.unmerged, self.counts, kept)):
+            self = replace(self, counts=counts, units=None, checks={})
         excluded = [o for o in self.counts.labels["to"].cat.categories if o not in kept]
         settings = self.record.settings | {"exclude": excluded}
         return replace(self, record=replace(self.record, settings=settings))
@@ -132,11 +142,19 @@ class Transfers(Result):
         """The sum of some districts, or of some units (named `(district, unit)`), or of all.
 
         Candidates from different districts are added up under their party, unless not `by_party`.
+        An option that only some of the districts merged has its votes from all of them.
         """
-        cells = self.counts
+        unmerged = (
+            None
+            if units is not None or len(labels.listed(districts) or self.districts) == 1
+            else self.unmerged
+        )
+        cells = unmerged or self.counts
         if units is not None:
-            batches = self._unit_batches(self._chosen(units), cells.values.shape[1])
-            cells = Draws.stacked([batch.sum(["district", "from", "to"]) for batch in batches])
+            draws, chosen = cells.values.shape[1], self._chosen(units)
+            cells = Draws.stacked(
+                self._by_unit(lambda batch: batch.sum(merging.CELL), draws, chosen)
+            )
         if districts is not None:
             inside = cells.labels["district"].isin(self._known("district", districts))
             cells = cells.where(inside.to_numpy())
@@ -149,11 +167,12 @@ class Transfers(Result):
                 names.assign(to=names["to"].where(kept, party)),
                 ties.assign(to=ties["party"]),
             )
-        names = labels.encode_columns(names.assign(district=ALL))
-        counts = Draws(names, cells.point, cells.values).sum(["district", "from", "to"])
+        if unmerged:
+            names = merging.names_in_sum(cells.labels, names, self.counts.labels)
+        counts = merging.summed(cells, names.assign(district=ALL))
         ties = ties.assign(district=ALL).drop_duplicates(["to", "party"])
         ties = ties[~ties["to"].duplicated(keep=False)].reset_index(drop=True)
-        return replace(self, counts=counts, units=None, parties=ties, checks={})
+        return replace(self, counts=counts, units=None, parties=ties, checks={}, unmerged=None)
 
     def national(self, level: float | None = None) -> pd.DataFrame:
         return self.total().summary(level)
@@ -180,19 +199,19 @@ class Transfers(Result):
             choose("the result", "unit", name, known)
         return np.isin(np.arange(len(known)), found)
 
-    def _unit_batches(self, chosen: Bools | None, draws: int) -> Iterator[Draws]:
+    def _by_unit(
+        self, use: Callable[[Draws], _Out], draws: int = UNIT_DRAWS, chosen: Bools | None = None
+    ) -> list[_Out]:
+        """Apply `use` to draws of the units' tables, which are too many to hold at once."""
         tables = self._unit_tables()
         chosen = np.ones(len(tables.units), dtype=bool) if chosen is None else chosen
         draws = min(draws, tables.kept.shape[1] or self.counts.values.shape[1])
-        with progress("Drawing unit tables", len(tables.tables)) as advance:
-            for batch in tables.batches(self.counts, chosen, draws, self.record.seed):
-                yield batch
-                advance(len(batch.point))
+        batches = tables.drawers(self.counts, chosen, draws, self.record.seed)
+        return parallel_map(lambda draw: use(draw()), batches, "Drawing unit tables")
 
     def unit_summary(self, level: float | None = None) -> pd.DataFrame:
         """The summary for every unit. A from-option with nobody in a unit has no rows there."""
-        batches = self._unit_batches(None, UNIT_DRAWS)
-        tables = [self._shares(self._reported(batch), level) for batch in batches]
+        tables = self._by_unit(lambda batch: self._shares(self._reported(batch), level))
         return pd.concat(tables, ignore_index=True)
 
     def extreme_cases(self, threshold: float = 0.9) -> pd.DataFrame:
@@ -200,9 +219,7 @@ class Transfers(Result):
         if self.method not in ("bounds", "auto") or not 0 < threshold <= 1:
             problem = "they need the method 'bounds' or 'auto', and a threshold from 0 to 1"
             raise InputError("extreme cases", problem, "For 90%, give 0.9.")
-        cases = Draws.stacked(
-            [limits.extreme_cases(b, threshold) for b in self._unit_batches(None, 0)]
-        )
+        cases = Draws.stacked(self._by_unit(lambda b: limits.extreme_cases(b, threshold), draws=0))
         cases, keys = self._reported(cases), ["district", "from", "to"]
         table = limits.share_table(cases.sum(keys), keys[:2], not self.record.settings["exclude"])
         units = np.bincount(labels.distinct_rows(cases.labels, keys)[0])
@@ -250,8 +267,11 @@ class Transfers(Result):
         (source,) = self._known("from", source)
         target = self._target(target)
         table = read_table(data, "predictors", ["district", "unit"], columns)
-        batches = self._unit_batches(None, UNIT_DRAWS) if table.find("unit") else [self.counts]
-        rates = [quantities.rate(self._reported(b), self.parties, source, target) for b in batches]
+
+        def rate(cells: Draws) -> Draws:
+            return quantities.rate(self._reported(cells), self.parties, source, target)
+
+        rates = self._by_unit(rate) if table.find("unit") else [rate(self.counts)]
         settings = self._level(level), self.record.seed
         return quantities.regress(Draws.stacked(rates), formula, table, *settings)
 
@@ -274,8 +294,9 @@ class Transfers(Result):
         return tables
 
     def _parts(self) -> dict[str, Any]:
-        parts = {"parties": self.parties, "residuals": self.residuals}
+        parts: dict[str, Any] = {"parties": self.parties, "residuals": self.residuals}
         parts |= {f"check_{name}": table for name, table in self.checks.items()}
+        parts |= parts_of("unmerged", self.unmerged) if self.unmerged else {}
         return parts | ({} if self.units is None else vars(self.units))
 
     @classmethod
@@ -286,7 +307,8 @@ class Transfers(Result):
             UnitTables(*(parts[f.name] for f in fields(UnitTables))) if "units" in parts else None
         )
         checks = {n.removeprefix("check_"): t for n, t in parts.items() if n.startswith("check_")}
-        return cls(counts, record, units, parts["parties"], parts["residuals"], checks)
+        unmerged = draws_from("unmerged", parts) if "unmerged" in parts else None
+        return cls(counts, record, units, parts["parties"], parts["residuals"], checks, unmerged)
 
     def __repr__(self) -> str:
         heading = f"Transfers in {len(self.districts):,} district(s). Shares of each from-option:"

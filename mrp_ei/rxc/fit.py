@@ -16,7 +16,7 @@ from mrp_ei.rxc import dispersion, prior
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.model import Model, Regime, choice_variance, sides
 from mrp_ei.rxc.problem import Problem
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
 MOST_ROUNDS = 30
@@ -24,8 +24,12 @@ MOST_ROUNDS = 30
 SETTLED = 0.2
 # A squared step, in posterior sds, for each district.
 ROUGH_TOLERANCE, TOLERANCE = 0.5, 0.02
+UNITS_PER_TOLERANCE = 1000
 # Curvature costs as much as ten gradients.
 RENEW_EVERY = 24
+# The tolerance is for all districts together, so one could hold all that is left. Any whose own
+# squared step is above this climbs on alone.
+LAGGING = 0.5
 
 _Out = TypeVar("_Out")
 
@@ -40,6 +44,7 @@ class Fit:
     context_slopes: list[Floats]
     dispersions: list[float]
     surprises: list[Floats]
+    erratic: Bools
 
 
 class Joint:
@@ -55,6 +60,12 @@ class Joint:
             for problem, its_sides in zip(problems, fitted, strict=True)
         ]
         self.shared = len(effects)
+        self._border = np.eye(self.shared)
+        for model in self.models:
+            self._border[np.ix_(model.effects, model.effects)] += model.shared_curvature()
+        # Many units make the posterior far narrower than the model's own error, so a very large
+        # district is allowed the tolerance of several.
+        self.weights = [max(1.0, len(model.x) / UNITS_PER_TOLERANCE) for model in self.models]
         self._ends = np.cumsum([self.shared, *(model.size for model in self.models)])
 
     def start(self) -> Floats:
@@ -81,10 +92,7 @@ class Joint:
         return value, np.concatenate([by_shared, *(part[1] for part in parts)])
 
     def curvature(self, point: Floats) -> Factor:
-        border = np.eye(self.shared)
-        for model in self.models:
-            border[np.ix_(model.effects, model.effects)] += model.shared_curvature
-        return Factor(border, self.each(Model.curvature, point))
+        return Factor(self._border, self.each(Model.curvature, point))
 
 
 def fit(
@@ -115,7 +123,7 @@ def fit(
             model.set_regime(Regime(pooling, power, context, fade, loose, overall, fixed))
         if survey is not None:
             _attach(survey, joint, start)
-        tolerance *= len(problems)
+        tolerance *= sum(joint.weights)
         mode = maximise(joint.evaluate, joint.curvature, start, tolerance, renew_every=RENEW_EVERY)
         advance()
         return mode
@@ -123,7 +131,9 @@ def fit(
     for rounds in range(MOST_ROUNDS):
         point = climb(point, 1.0, ROUGH_TOLERANCE).point
         residuals = joint.each(lambda m, own: dispersion.Residuals(m.expected(own), m.y), point)
-        found = dispersion.estimate(np.sum([r.log_likelihood for r in residuals], axis=0))
+        curves = np.array([r.log_likelihood for r in residuals])
+        erratic = dispersion.erratic(curves)
+        found = dispersion.estimate(curves[~erratic].sum(axis=0))
         local = [
             dispersion.estimate(r.log_likelihood, found, dispersion.LOCAL_LOG_SD) for r in residuals
         ]
@@ -135,13 +145,39 @@ def fit(
         raise ConvergenceError("The dispersion did not settle. Try merging small options.")
 
     span = np.log(c.loose_above / c.tight_below)
-    mode = climb(point, float(np.clip(np.log(overall / c.tight_below) / span, 0, 1)), TOLERANCE)
-    # A climb renews its curvature after a few steps, and by then it is all but at the mode.
-    point = mode.point
-    factor = mode.factor if mode.steps >= RENEW_EVERY // 4 else joint.curvature(point)
-    slopes = joint.split(_context_slope(joint, point, factor))
     surprises = [r.surprise(own) for r, own in zip(residuals, local, strict=True)]
-    return Fit(joint.models, joint.split(point), factor, slopes, local, surprises)
+    del residuals
+    mode = climb(point, float(np.clip(np.log(overall / c.tight_below) / span, 0, 1)), TOLERANCE)
+    point = _caught_up(joint, mode)
+    # A curvature renewed on the way is all but that at the mode.
+    kept = mode.factor if mode.renewed and np.array_equal(point, mode.point) else None
+    del mode
+    factor = kept or joint.curvature(point)
+    slopes = joint.split(_context_slope(joint, point, factor))
+    return Fit(joint.models, joint.split(point), factor, slopes, local, surprises, erratic)
+
+
+def _caught_up(joint: Joint, mode: Mode) -> Floats:
+    """The mode, once each district that lags has climbed to its own."""
+    shared, parts = mode.point[: joint.shared], joint.split(mode.point)
+
+    def alone(model: Model, start: Floats) -> Floats:
+        def curvature(own: Floats) -> Factor:
+            blocks = model.curvature(own)
+            apart = replace(blocks, reach=blocks.reach[..., :0], columns=blocks.columns[:0])
+            return Factor(np.empty((0, 0)), [apart])
+
+        return maximise(
+            lambda own: model.evaluate(own, shared)[:2], curvature, start, TOLERANCE, RENEW_EVERY
+        ).point
+
+    for i, gradient in enumerate(joint.split(mode.gradient)):
+        if (
+            np.square(mode.factor.blocks[i].inverse_root @ gradient).sum()
+            > LAGGING * joint.weights[i]
+        ):
+            parts[i] = alone(joint.models[i], parts[i])
+    return np.concatenate([shared, *parts])
 
 
 def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
@@ -171,7 +207,7 @@ def _context_slope(joint: Joint, point: Floats, factor: Factor) -> Floats:
     regimes = [model.regime for model in joint.models]
     for model in joint.models:
         model.set_regime(replace(model.regime, context=model.regime.context / 2))
-    tolerance = TOLERANCE * len(joint.models)
+    tolerance = TOLERANCE * sum(joint.weights)
     halved = maximise(joint.evaluate, lambda _: factor, point, 2 * tolerance, 4 * RENEW_EVERY).point
     for model, regime in zip(joint.models, regimes, strict=True):
         model.set_regime(regime)
