@@ -87,7 +87,7 @@ def us_1988():
 
 
 def simulated_survey(truth, size):
-    """Respondents from seats taken at random, and a frame of the voters. Sex means nothing."""
+    """Respondents from seats taken at random, and a frame of the electors. Sex means nothing."""
     rng, votes = (
         np.random.default_rng(0),
         truth.pivot_table("votes", "area", "option", fill_value=0),
@@ -108,8 +108,9 @@ def gb_2010_2019():
     for (_, past), (year, truth) in pairwise(elections):
         models = {"textbook": {"survey_error": 0}, "past results": {"past_results": past}}
         shared = {"formula": BRITAIN, "areas": data(name, "areas"), "standing": truth, "draws": 400}
+        shared["exclude"] = "did_not_vote"
         for size in (30_000, 3_000):
-            title = f"Britain {year}: a simulated survey of {size:,}"
+            title = f"Britain {year}, of votes cast: a simulated survey of {size:,}"
             report(title, models, truth, past, **shared, **simulated_survey(truth, size))
 
 

@@ -38,7 +38,7 @@ class Findings:
 
 def examine(study: Study, fitted: Fitted) -> Findings:
     survey, areas = study.survey, study.frame.areas["area"]
-    unsampled = areas[np.bincount(survey.area, minlength=len(areas)) == 0].tolist()
+    unsampled = list(areas.array[np.bincount(survey.area, minlength=len(areas)) == 0])
     diagnostics = {
         "respondents": round(float(survey.count.sum())),
         "respondents_left_out": sum(survey.left_out.values()),
@@ -55,7 +55,9 @@ def examine(study: Study, fitted: Fitted) -> Findings:
     diagnostics["explained"] = share = round(explained(sampled, survey), 4)
     notes = [note] * bool(unsampled) + _imbalance(tables["composition"], sampled.weight.sum())
     notes += _misfit(tables["predictive"], 0.5 if survey.numbers is None else survey.numbers.std())
-    warnings = _warnings(study) + _unpooled_levels(study, sampled) + _confounded(study, fitted)
+    warnings = (
+        _warnings(study, sampled) + _unpooled_levels(study, sampled) + _confounded(study, fitted)
+    )
     if survey.numbers is None:
         warnings += _small_options(study, sampled) + _separated(study, sampled)
     if share < LEAST_EXPLAINED:
@@ -66,7 +68,7 @@ def examine(study: Study, fitted: Fitted) -> Findings:
     return Findings(diagnostics, notes, warnings, tables)
 
 
-def _warnings(study: Study) -> list[str]:
+def _warnings(study: Study, sampled: Sampled) -> list[str]:
     found, survey, frame = [], study.survey, study.frame
     if survey.left_out:
         reasons = ", ".join(f"{n:,} for '{column}'" for column, n in survey.left_out.items())
@@ -74,11 +76,13 @@ def _warnings(study: Study) -> list[str]:
         found.append(f"Left out {left_out} with a blank value or no weight: {reasons}.")
     for option in (option for option in survey.options if option.casefold() in MISSING):
         found.append(f"'{option}' is counted as an option. If it means no answer, make it blank.")
-    for trait in survey.traits:
-        if unseen := [level for level, n in survey.traits[trait].value_counts().items() if n == 0]:
+    for grouping in (g for g in sampled.groupings if g.variable in survey.traits):
+        trait, seen = grouping.variable, set(grouping.code.tolist())
+        if unseen := [level for i, level in enumerate(grouping.groups) if i not in seen]:
             found.append(f"No respondent has {trait} {listing(unseen)}, so the model extrapolates.")
-    if empty := frame.areas["area"][frame.counts.sum(axis=1) == 0].tolist():
-        found.append(f"The frame has nobody in area {listing(empty)}, so it has no estimate.")
+    if (empty := ~frame.counts.any(axis=1)).any():
+        names = listing(frame.areas["area"][empty])
+        found.append(f"The frame has nobody in area {names}, so it has no estimate.")
     if "area" not in study.plan.spelt.values() and len(frame.areas) > 1:
         found.append("The formula has no (1|area), so the intervals leave out local variation.")
     return found
@@ -171,10 +175,11 @@ def _separated(study: Study, sampled: Sampled) -> list[str]:
 def _confounded(study: Study, fitted: Fitted) -> list[str]:
     """Common terms that the respondents' rows cannot tell apart."""
     terms, logit = fitted.design.terms, fitted.design.logit
-    common = np.flatnonzero((terms["level"] == "") & (terms["term"] != "Intercept"))
+    names, levels = terms["term"].to_numpy(), terms["level"].to_numpy()
+    common = np.flatnonzero((levels == "") & (names != "Intercept"))
     if not common.size:
         return []
-    names, weight = terms["term"].to_numpy()[common], logit.totals / logit.totals.sum()
+    names, weight = names[common], logit.totals / logit.totals.sum()
     columns = logit.design[:, common].toarray()
     if study.plan.formula.has_intercept:
         columns -= weight @ columns

@@ -89,8 +89,8 @@ class Sampled:
             kind = pd.factorize(kind * len(values.categories) + values.codes[example])[0]
         first = example[np.unique(kind, return_index=True)[1]]
         groupings = _groupings({name: values[first] for name, values in traits.items()}, frame)
-        count = sum_by(cell, survey.count, len(example))
-        squares = sum_by(cell, survey.weight**2 / survey.count, len(example))
+        count = np.bincount(cell, survey.count).astype(float)
+        squares = np.bincount(cell, survey.weight**2 / survey.count).astype(float)
         sums = (count, logit.totals, squares, answers)
         return cls(survey.area[example], kind, groupings, *sums, draws, expected, doubt, noise)
 
@@ -118,8 +118,9 @@ def _groupings(traits: dict[str, Any], frame: Frame) -> list[Grouping]:
     most = min(MOST_LEVELS, len(frame.areas) / 2)
     kinds = [
         by(str(name), values.array, True)
-        for name, values in frame.areas.select_dtypes("category").items()
-        if 1 < len(values.cat.categories) <= most and not values.hasnans
+        for name, values in frame.areas.items()
+        if values.dtype == "category" and 1 < len(values.cat.categories) <= most
+        if not values.hasnans
     ]
     pairs = [
         Grouping(
