@@ -5,12 +5,11 @@ import sys
 import warnings
 
 from mrp_ei.cli.commands import app
-
-BAD_INPUT, FAILED = 2, 1
+from mrp_ei.cli.options import BAD_INPUT, FAILED
 
 
 def _stop(number: int, _: object) -> None:
-    """Leave through every clean-up. A KeyboardInterrupt would be swallowed by the sampler."""
+    """Leave through every clean-up."""
     sys.exit(128 + number)
 
 

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from mrp_ei.cli.options import (
     Boundaries,
     Columns,
-    Report,
     Draws,
     Engine,
     Level,
     Out,
+    Report,
     Seed,
     argument,
     file,

@@ -7,8 +7,10 @@ from mrp_ei.cli.options import (
     Columns,
     Draws,
     Level,
+    Opinion,
     Out,
     Pool,
+    Report,
     Seed,
     argument,
     file,
@@ -40,6 +42,7 @@ def transfers(
     ] = None,
     parties: Annotated[Path | None, file("The party of each to-option.")] = None,
     survey: Annotated[Path | None, file("Respondents' from/to pairs.")] = None,
+    opinion: Opinion = None,
     known: Annotated[Path | None, file("Another election's table, as a prior.")] = None,
     zeros: Annotated[Path | None, file("From/to pairs that are impossible.")] = None,
     covariates: Annotated[Path | None, file("Columns that describe each unit.")] = None,
@@ -64,6 +67,7 @@ def transfers(
     polarisation: Annotated[
         bool, option("Also write preferred candidates and polarisation.", "--polarisation")
     ] = False,
+    report: Report = False,
     draws: Draws = None,
     columns: Columns = None,
     seed: Seed = DEFAULT_SEED,
@@ -72,9 +76,13 @@ def transfers(
     """Estimate who went from which option to which, from two sets of unit totals."""
     settings = step_settings(locals())
     from mrp_ei.cli import display
+    from mrp_ei.workflow.report import ReportStep
     from mrp_ei.workflow.transfers import TransfersStep
 
     settings["from"], settings["to"] = settings.pop("before"), settings.pop("after")
     step = TransfersStep(**settings)
-    display.transfers(step.run(shared_settings(seed, level, columns), out), step.compares_groups)
+    results = step.run(shared_settings(seed, level, columns), out)
+    display.transfers(results, step.compares_groups)
+    if report:
+        ReportStep().run(out, results)
     display.written(out)

@@ -52,7 +52,7 @@ def sample(
     import nutpie
 
     for tune, fewest, acceptance, depth in standard.attempts:
-        trace = nutpie.sample(
+        running = nutpie.sample(
             model,
             draws=max(fewest, -(-draws // CHAINS)),
             tune=tune,
@@ -63,7 +63,14 @@ def sample(
             maxdepth=depth,
             save_warmup=False,
             progress_bar=sys.stderr.isatty() and subject == "the model",
+            blocking=False,
         )
+        # Left to wait for itself, nutpie answers an interrupt with a partial trace.
+        try:
+            trace = running.wait()
+        except BaseException:
+            running.cancel()
+            raise
         chains = {name: trace.posterior[name].values for name in names}
         found = _diagnose(watched(chains), trace.sample_stats["diverging"].values)
         if (

@@ -95,7 +95,8 @@ def resolve(
             remedy = (
                 "Add it to the frame, or to the areas table if it describes areas."
                 if survey.find(variable)
-                else f"{labels.hint(variable, known)}The columns are {listing(known, 12)}."
+                else f"{labels.hint(variable, known)}The columns are {listing(known, 12)}. Put "
+                "backticks around a name with spaces."
             )
             raise InputError(sources, f"the formula's '{variable}' is not a column", remedy)
         spelt[variable] = known[found]

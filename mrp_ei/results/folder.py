@@ -1,6 +1,5 @@
 """Output folders, which change whole or not at all and never lose a user's own files."""
 
-import json
 import os
 import shutil
 import tempfile
@@ -36,7 +35,7 @@ def earlier_outputs(folder: Path, command: str) -> dict[Path, bool]:
     """The files that this command last wrote in `folder`, and whether each is unchanged."""
     if not check_folder(folder, command):
         return {}
-    listed = json.loads((folder / RECORD_FILE).read_bytes()).get("files", {})
+    listed = Record.files(folder)
     paths = {(folder / name).resolve(): sha256 for name, sha256 in listed.items()}
     inside = (p for p in paths if p.is_relative_to(folder.resolve()) and p.is_file())
     return {path: digest(path) == paths[path] for path in inside}

@@ -1,6 +1,7 @@
 """`transfers`: from two sets of unit totals to who went from which option to which."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,15 @@ from mrp_ei.inputs.districts import (
 )
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
 from mrp_ei.results.draws import MOST_VALUES
+from mrp_ei.results.evidence import OpinionSource, Poll
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
-from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
+from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, inputs_accepted, single_threaded_blas
 from mrp_ei.rxc import auto, diagnostics, estimate, geography, methods
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.failures import explained, sift
+from mrp_ei.rxc.opinion import pairs_of
 from poststrat import InputError, labels
 from poststrat.errors import listing, plural
 from poststrat.io import Source, read_table
@@ -57,6 +60,7 @@ def transfers(
     to_columns: Sequence[str] = (),
     parties: Source | None = None,
     survey: Source | None = None,
+    opinion: OpinionSource | None = None,
     known: Source | None = None,
     zeros: Source | None = None,
     covariates: Source | None = None,
@@ -83,7 +87,8 @@ def transfers(
 
     `parties` ties to-options to from-options; `survey` holds respondents' from/to pairs; `known`
     is another election's table; `zeros` lists impossible pairs; `covariates` describes units; and
-    `electorate` gives each unit's electors, to add non-voters to both sides.
+    `electorate` gives each unit's electors, to add non-voters to both sides. In place of a survey,
+    `opinion` is a result of `estimate`, or its folder, whose frame has the from-options.
 
     `pool=False` fits each district alone. `merge_below` reports options under that share of a
     district's votes as `Other`. With `abstain`, `before` is the eligible population. Shares are
@@ -104,6 +109,8 @@ def transfers(
         raise InputError("abstain and electorate", "both add the non-voters", "Give only one.")
     sources = (before, after, electorate, parties, survey, known, zeros, covariates, prior)
     tables = _opened(sources, columns)
+    poll = None if opinion is None else Poll.of(opinion, survey is not None)
+    inputs = fingerprints(**tables) | ({"opinion": poll.fingerprint} if poll else {})
     sizes = read_counts(tables["electorate"]) if "electorate" in tables else None
     sides = read_counts(tables["from"], from_columns), read_counts(tables["to"], to_columns)
     election = join(*sides, abstain, unequal, sizes)
@@ -122,6 +129,10 @@ def transfers(
     found: dict[str, Any] = {}
     with single_threaded_blas():
         evidence, ties = _evidence(tables, election, pool)
+        if poll:
+            evidence = replace(evidence, survey=pairs_of(poll, districts, evidence.parties))
+            election.notes.append(poll.note)
+        inputs_accepted()
         if method == "auto":
             constants = constants or Constants()
             settings |= {"context": context, "constants": vars(constants)}
@@ -168,7 +179,7 @@ def transfers(
         "whole_votes": method == "auto" and not any((d.y % 1).any() for d in districts),
     }
     remarks = election.notes, election.warnings + explained(left_out)
-    record = Record("transfers", settings, seed, fingerprints(**tables), found, *remarks)
+    record = Record("transfers", settings, seed, inputs, found, *remarks)
     record.warn()
     units = unit_labels(districts)
     residuals = estimate.residuals(units, reported, estimates)

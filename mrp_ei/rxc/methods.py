@@ -39,7 +39,7 @@ CLASSICAL = {
     "king": Method(king.fit, sampler=True),
 }
 # Options that only some methods take.
-OPTIONS = {"auto": ("survey", "known", "zeros", "covariates", "context")} | {
+OPTIONS = {"auto": ("survey", "opinion", "known", "zeros", "covariates", "context")} | {
     name: method.options for name, method in CLASSICAL.items()
 }
 METHODS = tuple(OPTIONS)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from mrp_ei.inputs.settings import check_seed_and_level
 from mrp_ei.results.folder import earlier_outputs, publishing
 from mrp_ei.results.record import Record
-from mrp_ei.validation.country import Country, simulate
-from mrp_ei.validation.scores import score
-from mrp_ei.inputs.settings import check_seed_and_level
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from mrp_ei.rxc.api import transfers
+from mrp_ei.validation.country import Country, simulate
+from mrp_ei.validation.scores import score
 from mrp_ei.workflow.running import Outcome, run
 from poststrat import DataWarning, InputError
 from poststrat.io import write_table

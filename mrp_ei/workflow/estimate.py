@@ -9,7 +9,7 @@ from mrp_ei.results.folder import check_folder, publishing
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.workflow.settings import File, Names, Settings, Shared, folder_name
-from poststrat import Frame, InputError
+from poststrat import Frame
 
 
 class EstimateStep(Settings):

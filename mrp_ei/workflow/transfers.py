@@ -7,9 +7,18 @@ from pydantic import Field
 
 import mrp_ei
 from mrp_ei.results.folder import check_folder, publishing
+from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
-from mrp_ei.workflow.settings import File, Files, Names, Settings, Shared
+from mrp_ei.workflow.settings import (
+    File,
+    Files,
+    Names,
+    Settings,
+    Shared,
+    chosen_opinion,
+    folder_name,
+)
 from poststrat import InputError
 from poststrat.io import write_table
 
@@ -22,6 +31,7 @@ class TransfersStep(Settings):
     to_columns: Names = Field(default_factory=list)
     parties: File | None = None
     survey: File | None = None
+    opinion: bool | File = False
     known: File | None = None
     zeros: File | None = None
     covariates: File | None = None
@@ -40,10 +50,13 @@ class TransfersStep(Settings):
     polarisation: bool = False
     extreme_cases: float | None = None
 
-    def run(self, shared: Shared, out: Path) -> dict[str, Transfers]:
+    def run(
+        self, shared: Shared, out: Path, opinion: Opinion | None = None
+    ) -> dict[str, Transfers]:
         """One result is written to `out`; several go in folders, beside one table of them all."""
-        apart = ("before", "after", "method", "units", "polarisation", "extreme_cases")
+        apart = ("opinion", "before", "after", "method", "units", "polarisation", "extreme_cases")
         options, methods = self._options(*apart) | shared._options(), self.method or ["auto"]
+        options |= chosen_opinion(self.opinion, opinion)
         if len(self.after) > 1 and len(methods) > 1:
             raise InputError("method", "several were given for several contests", "Give one.")
         check_folder(out, "transfers")
@@ -61,11 +74,12 @@ class TransfersStep(Settings):
             return {"": result}
         with publishing(out, name, self.files()) as scratch:
             for part, result in results.items():
-                result.save(scratch / part, self._extras(result, strict=len(methods) == 1))
+                result.save(
+                    scratch / folder_name(part), self._extras(result, strict=len(methods) == 1)
+                )
             write_table(table, scratch / f"{name}.csv")
             records = {part: result.record for part, result in results.items()}
-            settings = self.model_dump(mode="json", by_alias=True, exclude_none=True)
-            Record.of_parts(name, settings, shared.seed, records).write(scratch)
+            Record.of_parts(name, self.recorded(), shared.seed, records).write(scratch)
         return results
 
     @property
