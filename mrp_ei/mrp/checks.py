@@ -81,7 +81,7 @@ def _warnings(study: Study, sampled: Sampled) -> list[str]:
         if unseen := [level for i, level in enumerate(grouping.groups) if i not in seen]:
             found.append(f"No respondent has {trait} {listing(unseen)}, so the model extrapolates.")
     if (empty := ~frame.counts.any(axis=1)).any():
-        names = listing(frame.areas["area"][empty])
+        names = listing(frame.areas["area"].to_numpy()[empty])
         found.append(f"The frame has nobody in area {names}, so it has no estimate.")
     if "area" not in study.plan.spelt.values() and len(frame.areas) > 1:
         found.append("The formula has no (1|area), so the intervals leave out local variation.")

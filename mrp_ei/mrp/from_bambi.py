@@ -70,8 +70,8 @@ def poststratify(
     )
     of_areas, persons = (_as_fitted(side, spelt, data) for side in (frame.areas, kinds))
     notes += _matched([of_areas, persons], data, {f.name for t in theirs for f in factors_of(t)})
-    column, sample = Table(MODEL, data).find(columns.get("area", "area")), np.zeros((0, 0))
-    if column:
+    sample: Floats = np.zeros((0, 0))
+    if column := Table(MODEL, data).find(columns.get("area", "area")):
         area = labels.locate_rows(labels.encode(data[column]), frame.areas["area"])
         _refuse_rescaled(of_areas, area, data)
         sample = sum_by(area[area >= 0], answers[area >= 0], len(frame.areas))
