@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from poststrat.arrays import Floats, Ints
-from poststrat.io.writing import _guard, staging, write_table
+from poststrat.io.writing import guard, staging, write_table
 
 ROWS_AT_ONCE = 25_000
 DIGITS = 12
@@ -78,7 +78,7 @@ def _write_text(
 
 def _lines(rows: pd.DataFrame, separator: str) -> Any:
     """Each row as guarded and quoted text, up to the separator that follows it."""
-    text = rows.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else _guard(c))
+    text = rows.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else guard(c))
     # A label may hold a line break, so a character that none holds ends each row.
     joined = text.to_csv(sep=separator, header=False, index=False, lineterminator="\n\0")
     return pa.array([line and line + separator for line in joined.split("\n\0")[:-1]], pa.string())

@@ -161,6 +161,7 @@ def test_a_turnout_model_weights_the_cells():
         ({"past_vote": "past"}, "Add --past-results"),
         ({"calibrate": NATION.replace("w", "ww")}, "'ww'.*named by no respondent"),
         ({"calibrate": AFTER.replace("a01", "a1")}, "Did you mean 'a01'"),
+        ({"past_results": BEFORE.assign(area=["a0O", *BEFORE["area"][1:]])}, "'a0O' is not in"),
         ({"calibrate": NATION[:1]}, "lists only 'w'"),
         ({"past_results": BEFORE[BEFORE["area"] != "a02"]}, "'a02' has no result"),
         ({"past_results": NATION}, "no column 'area'"),

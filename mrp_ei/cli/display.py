@@ -31,7 +31,7 @@ LONGEST_LABEL = 20
 _console = Console(markup=False, highlight=False, emoji=False)
 
 
-def _say(text: str, style: str = "") -> None:
+def say(text: str, style: str = "") -> None:
     _console.print(Text(text, style), soft_wrap=True)
 
 
@@ -39,7 +39,7 @@ def _short(label: str) -> str:
     return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
 
 
-def _table(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int = 1) -> None:
+def show(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for i, name in enumerate(header):
         table.add_column(Text(name), justify="left" if i < labels else "right", no_wrap=i == 0)
@@ -50,19 +50,19 @@ def _table(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int = 1
 
 def _remarks(record: Record) -> None:
     for note in record.notes:
-        _say(note)
+        say(note)
     for warning in record.warnings:
-        _say(f"Warning: {warning}", "yellow")
+        say(f"Warning: {warning}", "yellow")
 
 
 def written(path: Path) -> None:
-    _say(f"\nWrote {path}", "green")
+    say(f"\nWrote {path}", "green")
 
 
 def frame(built: Frame) -> None:
-    _say(f"\n{built!r}", "bold")
+    say(f"\n{built!r}", "bold")
     for note in built.notes:
-        _say(note)
+        say(note)
 
 
 def opinions(results: Mapping[str, Opinion]) -> None:
@@ -73,13 +73,13 @@ def opinions(results: Mapping[str, Opinion]) -> None:
 def _opinion(name: str, result: Opinion) -> None:
     found, level = result.record.diagnostics, result.record.settings["level"]
     areas, respondents = len(result.model.frame.areas), found["respondents"]
-    _say(f"\n{name} in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
+    say(f"\n{name} in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
     spread = result.summary().groupby("option")["share"].agg(["min", "max"])
     is_number = len(result.options) == 1
     seats = [""] if is_number else result.seats()["seats"].map("{:.1f}".format)
     table = result.national().join(spread, on="option").assign(seats=seats)
     fine, rough = (".3g", ".3g") if is_number else (".1%", ".0%")
-    _table(
+    show(
         ["Option", "National", f"{100 * level:g}% interval", "Across areas", "Areas led"],
         (
             (
@@ -93,7 +93,7 @@ def _opinion(name: str, result: Opinion) -> None:
         ),
     )
     if "r_hat" in found:
-        _say(
+        say(
             f"NUTS: R-hat {found['r_hat']:.3f}, smallest ESS {found['ess']:.0f}, "
             f"{plural(found['divergences'], 'divergence')}."
         )
@@ -106,7 +106,7 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
         size = f"{plural(found['districts'], 'district')}, {plural(found['units'], 'unit')}"
         bounds = result.method == "bounds"
         shown = "its bounds" if bounds else "± its sd"
-        _say(f"\n{name or 'Transfers'}: {size}. Percent of each row, {shown}", "bold")
+        say(f"\n{name or 'Transfers'}: {size}. Percent of each row, {shown}", "bold")
         whole = result.total()
         cells = whole.summary()
         rows, columns = (
@@ -117,20 +117,20 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
         grid = cells.assign(text=text).pivot(index="from", columns="to", values="text").fillna("")
         grid = grid.loc[rows.index[:MOST_ROWS], columns.index[:MOST_COLUMNS]]
         lines = [[_short(row), *cells] for row, *cells in grid.reset_index().to_numpy().tolist()]
-        _table(["From", *map(_short, grid.columns)], lines)
+        show(["From", *map(_short, grid.columns)], lines)
         if grid.shape != (len(rows), len(columns)):
-            _say(f"These are the largest of {len(rows)} rows and {len(columns)} columns.")
+            say(f"These are the largest of {len(rows)} rows and {len(columns)} columns.")
         if compares_groups and not bounds:
             _polarisation(whole.polarisation())
         for finding in result.diagnostics:
-            _say(finding)
+            say(finding)
         _remarks(result.record)
 
 
 def exit_poll(poll: ExitPoll) -> None:
     found, by = poll.record.diagnostics, poll.record.settings["by"]
     size = f"{plural(found['voters'], 'voter')} in {plural(found['units'], 'unit')}"
-    _say(f"\nExit poll of {size}. Percent of each group, ± its sd", "bold")
+    say(f"\nExit poll of {size}. Percent of each group, ± its sd", "bold")
     whole = poll.summary()
     options = whole.nlargest(MOST_COLUMNS, "share")["option"].tolist()
     cells = pd.concat([whole.assign(variable="", group="All"), poll.groups(by) if by else None])
@@ -140,9 +140,9 @@ def exit_poll(poll: ExitPoll) -> None:
         [*(_short(str(name)) for name in names), *row.set_index("option")["text"][options]]
         for names, row in islice(rows, MOST_GROUPS)
     ]
-    _table(["", "Group", *map(_short, options)], lines, labels=2)
+    show(["", "Group", *map(_short, options)], lines, labels=2)
     if len(rows) > MOST_GROUPS:
-        _say(f"These are the first of {len(rows):,} groups.")
+        say(f"These are the first of {len(rows):,} groups.")
     _remarks(poll.record)
 
 
@@ -150,7 +150,7 @@ def _polarisation(pairs: pd.DataFrame) -> None:
     pairs = pairs[pairs["group"] < pairs["versus"]]
     if 0 < len(pairs) <= MOST_PAIRS:
         names = pairs[["group", "preferred", "versus", "versus_preferred"]].to_numpy().tolist()
-        _table(
+        show(
             ["Group", "Prefers", "Versus", "Prefers", "Chance that they differ"],
             ([*row, f"{p:.0%}"] for row, p in zip(names, pairs["p_polarised"], strict=True)),
             labels=4,
@@ -165,9 +165,9 @@ def outcome(made: Outcome) -> None:
     if made.exit_poll:
         exit_poll(made.exit_poll)
     if made.skipped:
-        _say(f"\nUnchanged, so not run again: {', '.join(made.skipped)}.")
+        say(f"\nUnchanged, so not run again: {', '.join(made.skipped)}.")
     written(made.folder)
-    _say(f"Open {made.folder / 'report.html'}")
+    say(f"Open {made.folder / 'report.html'}")
 
 
 def checked(found: Checked) -> None:
@@ -175,14 +175,14 @@ def checked(found: Checked) -> None:
         for error in errors:
             print(f"Error in [{step}]: {error}", file=sys.stderr)
         if step in found.waiting:
-            _say(f"[{step}]: its files can be read; the rest needs an earlier step's result.")
+            say(f"[{step}]: its files can be read; the rest needs an earlier step's result.")
         elif not errors:
-            _say(f"[{step}]: no problems.", "green")
+            say(f"[{step}]: no problems.", "green")
 
 
 def verdict(table: pd.DataFrame, level: float, project: Path) -> None:
-    _say("\nHow close it came to the simulated truth", "bold")
-    _table(
+    say("\nHow close it came to the simulated truth", "bold")
+    show(
         ["", "From", "Error", f"{100 * level:g}% intervals that hold"],
         (
             (what, source, f"{error:.1f}", "" if pd.isna(coverage) else f"{coverage:.0%}")
@@ -190,15 +190,15 @@ def verdict(table: pd.DataFrame, level: float, project: Path) -> None:
         ),
         labels=2,
     )
-    _say("Errors are points of each seat's shares, and percent of voters in the wrong cell.")
-    _say(f"To start your own project, copy {project}, or run: mrp-ei init")
+    say("Errors are points of each seat's shares, and percent of voters in the wrong cell.")
+    say(f"To start your own project, copy {project}, or run: mrp-ei init")
 
 
 def scores(table: pd.DataFrame) -> None:
     shown = table[table["by"].isin(["overall", "election"])]
     measures = {"error_index": ".2f", "coverage": ".1%", "width": ".3f", "interval_score": ".3f"}
     shown = shown.reindex(columns=["method", "merge_below", "group", *measures])
-    _table(
+    show(
         ["Method", "Tables", "Election", "Error", "Coverage", "Width", "Int. score"],
         (
             [method, f"merged {100 * below:g}%" if below else "full", group]

@@ -1,7 +1,7 @@
 """The command for MRP."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from mrp_ei.cli.options import (
     Boundaries,
@@ -13,6 +13,7 @@ from mrp_ei.cli.options import (
     Report,
     Seed,
     argument,
+    column,
     file,
     option,
     pairs,
@@ -20,10 +21,6 @@ from mrp_ei.cli.options import (
     step_settings,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
-
-
-def _column(text: str) -> Any:
-    return option(text, metavar="COL")
 
 
 def estimate(
@@ -35,7 +32,7 @@ def estimate(
     out: Out,
     areas: Annotated[Path | None, file("Area-level predictors.")] = None,
     past_results: Annotated[Path | None, file("Each area's last result.")] = None,
-    past_vote: Annotated[str | None, _column("The survey's recalled vote.")] = None,
+    past_vote: Annotated[str | None, column("The survey's recalled vote.")] = None,
     unflatten: Annotated[bool, option("Keep strongholds as strong as swing would.")] = True,
     calibrate: Annotated[Path | None, file("Known national, regional or area results.")] = None,
     standing: Annotated[Path | None, file("The options on each area's ballot.")] = None,
@@ -45,17 +42,17 @@ def estimate(
     turnout: Annotated[
         str | None, option("A model of who votes: \"voted['yes'] ~ age\".", metavar="FORMULA")
     ] = None,
-    weights: Annotated[str | None, _column("The survey's weights.")] = None,
-    count: Annotated[str | None, _column("Respondents in each row, if aggregated.")] = None,
+    weights: Annotated[str | None, column("The survey's weights.")] = None,
+    count: Annotated[str | None, column("Respondents in each row, if aggregated.")] = None,
     family: Annotated[str, option("categorical, ordered or continuous.")] = "categorical",
     order: Annotated[
         list[str] | None, option("The order of an outcome's or a band's labels.", metavar="COL=A,B")
     ] = None,
-    smooth: Annotated[list[str] | None, _column("Make neighbouring bands alike.")] = None,
+    smooth: Annotated[list[str] | None, column("Make neighbouring bands alike.")] = None,
     spatial: Annotated[Path | None, file("Boundaries, to make neighbouring areas alike.")] = None,
-    poll: Annotated[str | None, _column("The pollster or poll of each respondent.")] = None,
+    poll: Annotated[str | None, column("The pollster or poll of each respondent.")] = None,
     reference_poll: Annotated[str | None, option("Default: the average poll.")] = None,
-    date: Annotated[str | None, _column("When each respondent was asked.")] = None,
+    date: Annotated[str | None, column("When each respondent was asked.")] = None,
     reference_date: Annotated[str | None, option("Default: the last date.")] = None,
     priors: Annotated[
         list[str] | None, option("Set a term's prior scale.", "--prior", metavar="TERM=SCALE")
@@ -63,7 +60,7 @@ def estimate(
     survey_error: Annotated[
         float, option("Multiplies the allowance for unseen survey error; 0 turns it off.")
     ] = 1.0,
-    by: Annotated[list[str] | None, _column("Also report by this.")] = None,
+    by: Annotated[list[str] | None, column("Also report by this.")] = None,
     engine: Engine = "laplace",
     report: Report = False,
     boundaries: Boundaries = None,

@@ -21,6 +21,10 @@ def file(text: str) -> Any:
     return option(text, metavar="FILE")
 
 
+def column(text: str) -> Any:
+    return option(text, metavar="COL")
+
+
 def argument(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text)
 

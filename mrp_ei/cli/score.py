@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from mrp_ei.cli.estimate import _column
-from mrp_ei.cli.options import Columns, Engine, Seed, argument, file, option, pairs
+from mrp_ei.cli.options import Columns, Engine, Seed, argument, column, file, option, pairs
 from mrp_ei.runtime import DEFAULT_SEED
 
 if TYPE_CHECKING:
@@ -48,17 +47,17 @@ def cross_validate(
     folds: Annotated[int, option("Sets of areas to hold out in turn.")] = 5,
     areas: Annotated[Path | None, file("As in estimate, like the options below.")] = None,
     past_results: Annotated[Path | None, file("")] = None,
-    past_vote: Annotated[str | None, _column("")] = None,
+    past_vote: Annotated[str | None, column("")] = None,
     standing: Annotated[Path | None, file("")] = None,
     exclude: Annotated[Options, option("", metavar="OPTION")] = None,
-    weights: Annotated[str | None, _column("")] = None,
-    count: Annotated[str | None, _column("")] = None,
+    weights: Annotated[str | None, column("")] = None,
+    count: Annotated[str | None, column("")] = None,
     family: str = "categorical",
     order: Annotated[Options, option("", metavar="COL=A,B")] = None,
-    smooth: Annotated[Options, _column("")] = None,
+    smooth: Annotated[Options, column("")] = None,
     spatial: Annotated[Path | None, file("")] = None,
-    poll: Annotated[str | None, _column("")] = None,
-    date: Annotated[str | None, _column("")] = None,
+    poll: Annotated[str | None, column("")] = None,
+    date: Annotated[str | None, column("")] = None,
     priors: Annotated[Options, option("", "--prior", metavar="TERM=SCALE")] = None,
     engine: Engine = "laplace",
     columns: Columns = None,
@@ -94,7 +93,7 @@ def _report(
     with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
         table = make()
     shown = [name for name in formats if name in table]
-    display._table(
+    display.show(
         (name.removesuffix("_points").replace("_", " ").capitalize() for name in shown),
         (
             ("" if row[name] != row[name] else format(row[name], formats[name]) for name in shown)
@@ -103,7 +102,7 @@ def _report(
         labels=2 * ("method" in table),
     )
     for warning in caught or []:
-        display._say(f"Warning: {warning.message}", "yellow")
+        display.say(f"Warning: {warning.message}", "yellow")
     if out:
         write_table(table, out)
         display.written(out)

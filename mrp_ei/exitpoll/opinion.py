@@ -60,7 +60,7 @@ def answers_of(poll: Poll, totals: Totals) -> Answers:
         kept = group >= 0
         sums += sum_by(group[kept], design[kept], len(groups))
         places = group[kept], units[local[kept]]
-        in_units += sparse.csr_array((np.ones(kept.sum()), places), shape=in_units.shape)
+        in_units = in_units + sparse.csr_array((np.ones(kept.sum()), places), shape=in_units.shape)
     occupied = sums[:, 0] > 0
     size, in_units = sums[occupied, :1], in_units[occupied]
     mean = (in_units @ totals.design).toarray()

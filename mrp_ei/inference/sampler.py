@@ -72,7 +72,7 @@ def sample(
             running.cancel()
             raise
         chains = {name: trace.posterior[name].values for name in names}
-        found = _diagnose(watched(chains), trace.sample_stats["diverging"].values)
+        found = diagnose(watched(chains), trace.sample_stats["diverging"].values)
         if (
             found["r_hat"] <= standard.most_r_hat
             and found["ess"] >= standard.fewest_effective
@@ -88,7 +88,7 @@ def sample(
     )
 
 
-def _diagnose(chains: Sequence[Floats], diverged: Floats) -> dict[str, float]:
+def diagnose(chains: Sequence[Floats], diverged: Floats) -> dict[str, float]:
     import arviz_stats
 
     values = np.concatenate([chain.reshape(*chain.shape[:2], -1) for chain in chains], axis=2)

@@ -113,9 +113,15 @@ def read_results(
     given = np.isin(np.arange(len(known)), row) & (of_everyone | (votes.sum(axis=1) > 0))
     missing = np.array(known)[~given].tolist()
     if unknown := sorted(set(table.labels(column)[row < 0])) if column else []:
-        if missing:
-            remedy = f"{labels.hint(unknown[0], missing)}Use the same labels, or delete the rows."
-            raise table.error(f"{column} {listing(unknown)} is not in the frame", remedy)
+        named = table.labels(column)
+        stated = np.zeros(votes.shape, dtype=bool)
+        stated[row[used], option[used]] = True
+        # A stranger whose options are just those that a place lacks is that place, misspelt.
+        for name in unknown:
+            own = option[(named == name) & (option >= 0)]
+            if suspects := missing or np.array(known)[stated[:, own].sum(axis=1) == 0].tolist():
+                remedy = f"{labels.hint(name, suspects)}Use the same labels, or delete the rows."
+                raise table.error(f"{column} '{name}' is not in the frame", remedy)
         notes.append(f"{table.name}: {column} {listing(unknown)} is not in the frame.")
     if not given.any():
         raise table.error("every count is 0", "Give each option's votes or share.")

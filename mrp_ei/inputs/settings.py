@@ -1,6 +1,6 @@
 """Checks on the settings that several verbs take."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from poststrat import InputError, labels
 from poststrat.errors import listing
@@ -29,10 +29,23 @@ def check_sampling(draws: int, seed: int, level: float) -> None:
         raise InputError("draws", f"{draws:,} is out of range", remedy)
 
 
+def check_survey_error(size: float) -> None:
+    if not 0 <= size <= 10:
+        raise InputError("survey-error", f"{size} is out of range", "Give 0 to 10.")
+
+
 def check_merge_below(share: float) -> None:
     if not 0 <= share < 1:
         remedy = "To merge options under 3%, give 0.03."
         raise InputError("merge-below", f"{share} is not a share", remedy)
+
+
+def excluded(source: str, names: Sequence[str], options: Sequence[str]) -> list[str]:
+    """The known spellings of options to leave out of the shares."""
+    found = [choose(source, "option", name, options) for name in labels.listed(names)]
+    if len(set(options) - set(found)) < 2:
+        raise InputError("exclude", "fewer than two options would be left", "Exclude fewer.")
+    return found
 
 
 def choose(source: str, kind: str, name: object, known: Collection[str]) -> str:

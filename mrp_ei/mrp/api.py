@@ -6,11 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from mrp_ei.inputs.settings import DEFAULT_DRAWS, ENGINES, check_sampling, choose
+from mrp_ei.inputs.settings import (
+    DEFAULT_DRAWS,
+    ENGINES,
+    check_sampling,
+    check_survey_error,
+    choose,
+)
 from mrp_ei.mrp import checks
 from mrp_ei.mrp.fitting import Sampling, fit
 from mrp_ei.mrp.past import past_model
-from mrp_ei.mrp.planning import FAMILIES, Settings, Study, prepare
+from mrp_ei.mrp.planning import Settings, Study, prepare
 from mrp_ei.mrp.priors import describe
 from mrp_ei.results.adjustment import Adjustment
 from mrp_ei.results.average import Average, averages, with_unseen_error
@@ -20,7 +26,6 @@ from mrp_ei.results.record import Record
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from poststrat import Frame, InputError
 from poststrat.io import Source
-from poststrat.labels import listed
 
 
 def estimate(
@@ -77,28 +82,10 @@ def estimate(
     `by` lists the variables that `save` tabulates. `engine` is `laplace` or `nuts`. `columns`
     maps standard column names to your own, such as `{"area": "state"}`.
     """
+    settings = Settings.of(locals())
     check_sampling(draws, seed, level)
-    if not 0 <= survey_error <= 10:
-        raise InputError("survey-error", f"{survey_error} is out of range", "Give 0 to 10.")
+    check_survey_error(survey_error)
     sampling = Sampling(choose("engine", "engine", engine, ENGINES), draws, seed)
-    settings = Settings(
-        formula,
-        weights,
-        count,
-        choose("family", "family", family, FAMILIES),
-        {name: listed(levels) for name, levels in (order or {}).items()},
-        past_vote,
-        unflatten,
-        listed(exclude),
-        listed(smooth),
-        poll,
-        reference_poll,
-        date,
-        reference_date and str(reference_date),
-        dict(priors or {}),
-        listed(by),
-        dict(columns or {}),
-    )
     sources = {"survey": survey, "areas": areas, "past_results": past_results}
     sources |= {"calibrate": calibrate, "standing": standing, "spatial": spatial}
     study = prepare(settings, frame, sources, given)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inference.sampler import _diagnose
+from mrp_ei.inference.sampler import diagnose
 from mrp_ei.inference.terms import Term
 from mrp_ei.inputs.settings import FEWEST_DRAWS
 from mrp_ei.results.draws import Draws
@@ -123,7 +123,7 @@ class Trace:
             # R-hat needs two chains, and the halves of one serve.
             half = diverged.size // 2
             chains = [chain[0, : 2 * half].reshape(2, half, -1) for chain in chains]
-        found = _diagnose(chains, diverged)
+        found = diagnose(chains, diverged)
         sound = found["r_hat"] <= MOST_R_HAT and found["ess"] >= FEWEST_EFFECTIVE
         warning = (
             f"The fit may not have converged: R-hat {found['r_hat']:.3f}, smallest ESS "

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -14,7 +14,7 @@ from mrp_ei.inference.formula import parse
 from mrp_ei.inputs.settings import ENGINES, check_sampling, choose
 from mrp_ei.mrp.api import estimate
 from mrp_ei.mrp.fitting import Sampling, fit
-from mrp_ei.mrp.planning import FAMILIES, Settings, Study, prepare, read_frame
+from mrp_ei.mrp.planning import Settings, Study, prepare, read_frame
 from mrp_ei.mrp.predictive import DRAWS, expectations
 from mrp_ei.runtime import progress, single_threaded_blas, stream
 from poststrat import DataWarning, Frame, InputError, labels
@@ -94,12 +94,7 @@ def cross_validate(
 
 def _studies(formulas: Sequence[str], given: dict[str, Any]) -> list[Study]:
     """`given` are all the arguments of `estimate`."""
-    named = {field.name: given[field.name] for field in fields(Settings)}
-    named |= {name: labels.listed(given[name]) for name in ("exclude", "smooth", "by")}
-    named |= {name: dict(given[name] or {}) for name in ("priors", "columns")}
-    named["order"] = {name: labels.listed(own) for name, own in (given["order"] or {}).items()}
-    named["family"] = choose("family", "family", given["family"], FAMILIES)
-    settings = Settings(**named)
+    settings = Settings.of(given)
     frame = read_frame(given["frame"], settings.columns)[0]
     sources = {name: given[name] for name in ("areas", "past_results", "standing", "spatial")}
     expected = ["area", str(parse(formulas[0]).outcome)]

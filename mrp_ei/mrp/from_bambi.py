@@ -9,7 +9,12 @@ import pandas as pd
 
 from mrp_ei.inference.formula import Formula, variables_of
 from mrp_ei.inference.terms import Layout, Term, Terms
-from mrp_ei.inputs.settings import DEFAULT_DRAWS, check_sampling, choose
+from mrp_ei.inputs.settings import (
+    DEFAULT_DRAWS,
+    check_sampling,
+    check_survey_error,
+    excluded,
+)
 from mrp_ei.inputs.survey import resolve, with_area_predictors
 from mrp_ei.mrp.bambi_trace import MODEL, Trace, factors_of
 from mrp_ei.mrp.design import split
@@ -49,8 +54,7 @@ def poststratify(
     own draw of an effect. At most `draws` are kept. The other settings are those of `estimate`.
     """
     check_sampling(draws, seed, level)
-    if not 0 <= survey_error <= 10:
-        raise InputError("survey-error", f"{survey_error} is out of range", "Give 0 to 10.")
+    check_survey_error(survey_error)
     response, theirs = _parts_of(model)
     columns = dict(columns or {})
     variables = sorted({name for term in theirs for name in variables_of(term.term)})
@@ -89,9 +93,7 @@ def poststratify(
     offsets = np.zeros((*fixed.shape, coefficients.shape[2]))
     cells = CellModel(frame, options, *design, coefficients, offsets, response.name)
 
-    exclude = [choose(MODEL, "option", name, options) for name in labels.listed(exclude)]
-    if len(set(options) - set(exclude)) < 2:
-        raise InputError("exclude", "fewer than two options would be left", "Exclude fewer.")
+    exclude = excluded(MODEL, exclude, options)
     adjustment = Adjustment(fixed, fixed, ~np.isin(options, exclude), survey_error, seed)
     with single_threaded_blas():
         tabulated = adjustment.apply(cells, None)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.inputs.results import Results, read_past_results, read_results, read_standing
-from mrp_ei.inputs.settings import choose
+from mrp_ei.inputs.settings import choose, excluded
 from mrp_ei.inputs.survey import (
     Question,
     Survey,
@@ -61,6 +61,17 @@ class Settings:
     priors: Mapping[str, float]
     by: Sequence[str]
     columns: Mapping[str, str]
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Settings":
+        """From the arguments of `estimate`, as users may write them."""
+        own = {field.name: arguments[field.name] for field in fields(cls)}
+        own |= {name: labels.listed(own[name]) for name in ("exclude", "smooth", "by")}
+        own |= {name: dict(own[name] or {}) for name in ("priors", "columns")}
+        own["order"] = {name: labels.listed(order) for name, order in (own["order"] or {}).items()}
+        own["family"] = choose("family", "family", own["family"], FAMILIES)
+        own["reference_date"] = own["reference_date"] and str(own["reference_date"])
+        return cls(**own)
 
 
 @dataclass(eq=False)
@@ -174,9 +185,7 @@ def prepare(
     )
     if not settings.count and (survey.count != 1).any():
         notes.append(f"{answers.name}: each row stands for its 'count' of respondents.")
-    exclude = [choose(answers.name, "option", name, survey.options) for name in settings.exclude]
-    if len(set(survey.options) - set(exclude)) < 2:
-        raise InputError("exclude", "fewer than two options would be left", "Exclude fewer.")
+    exclude = excluded(answers.name, settings.exclude, survey.options)
     by = grouping(known, ours(settings.by), places)
     settings = replace(
         settings, family=family, exclude=exclude, by=by, past_vote=settings.past_vote and added

@@ -66,7 +66,7 @@ class _Moments:
     def __init__(self, model: CellModel, place: Ints) -> None:
         cells, given = len(model.frame.cells), model.given
         person, stratum = (a.reshape(cells, -1).T.ravel() for a in (model.person, model.stratum))
-        before = (np.ones((0, 1, 1, 1)), np.ones((0, 1, 1)))
+        before: tuple[Floats, Floats] = (np.ones((0, 1, 1, 1)), np.ones((0, 1, 1)))
         if given:
             before = given.odds(given.person_design[given.person])
         self.given = (*before, (given or model).stratum)

@@ -1,5 +1,6 @@
 """The MRP step."""
 
+import datetime
 from pathlib import Path
 
 from pydantic import Field
@@ -33,7 +34,7 @@ class EstimateStep(Settings):
     poll: str | None = None
     reference_poll: str | None = None
     date: str | None = None
-    reference_date: str | None = None
+    reference_date: str | datetime.date | None = None
     priors: dict[str, float] | None = None
     survey_error: float | None = None
     by: Names = Field(default_factory=list)

@@ -57,7 +57,9 @@ def _keys(project: Project, inputs: dict[str, dict[str, str]]) -> dict[str, str]
         given = [key for key, value in step if value]
         earlier = [keys[needed] for needed in project.needs(name)]
         facts = [settings, given, files, earlier, project.shared.recorded(), versions()]
-        keys[name] = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+        keys[name] = hashlib.sha256(
+            json.dumps(facts, sort_keys=True, default=str).encode()
+        ).hexdigest()
     return keys
 
 

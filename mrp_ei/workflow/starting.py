@@ -63,7 +63,7 @@ def _frame(draft: _Draft, variables: list[str]) -> Iterator[str]:
     for table in filter(None, (found.table for found in margins)):
         is_long = table.find("variable")
         variables += (
-            table.labels("variable").categories if is_long else table.others("area", "count")
+            list(table.labels("variable").categories) if is_long else table.others("area", "count")
         )
     yield "\n[frame]  # people of each type in each area"
     yield _line(

@@ -21,7 +21,7 @@ ROWS_AT_ONCE = 100_000
 _FORMULA = r"(?s)^('*(?:[=@\t\r]|[+-](?![0-9.]*$)))"
 
 
-def _guard(text: pd.Series) -> pd.Series:
+def guard(text: pd.Series) -> pd.Series:
     codes, distinct = pd.factorize(text.astype("str").fillna(""))
     guarded = [re.sub(_FORMULA, r"'\1", label) for label in distinct]
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(guarded)), index=text.index)
@@ -59,7 +59,7 @@ def _cells(column: pd.Series, separator: str) -> list[str]:
     codes, distinct = pd.factorize(column)
     text = pd.Series(distinct).astype("str")
     if column.dtype.kind not in "iub":
-        text = _guard(text).astype("str")
+        text = guard(text).astype("str")
         quoted = '"' + text.str.replace('"', '""') + '"'
         text = text.mask(text.str.contains(f'[{separator}"\r\n]'), quoted)
     return list(np.array([*text, ""], dtype=object)[codes].tolist())
