@@ -1,117 +1,144 @@
-"""Time each command and its Python call, on small and large inputs."""
+"""Time every command and its Python call, on small, usual and tenfold inputs.
 
+Name commands to time only those. Python calls read the same files, but start with the libraries
+loaded and save nothing. Kernels are compiled beforehand.
+"""
+
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
+import nation
 import pandas as pd
-from common import FORMULAS, command, data, read, timed
+from common import FORMULAS, command, data, timed
 
 import mrp_ei
 import poststrat
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "example"
-rows = []
+PLAIN = "vote ~ sex + (1|age) + (1|education) + (1|area)"
+US = (
+    "vote ~ sex + dem_2party_2016 + white_evangelical + urbanicity + (1|area) + (1|region)"
+    " + (1|eth) + (1|age) + (1|educ)"
+)
+MICHIGAN = (
+    "~ scale(age) + I(scale(age)**2) + sex + household + general_2000 + general_2002"
+    " + primary_2000 + primary_2002 + primary_2004"
+)
+CALLS = {
+    "frame": poststrat.rake,
+    "estimate": lambda *files, formula, **more: mrp_ei.estimate(formula, *files, **more).tables(),
+    "transfers": lambda *files, **more: mrp_ei.transfers(*files, **more).tables(),
+    "exit-poll": lambda *files, formula, **more: mrp_ei.exit_poll(formula, *files, **more).tables(),
+    "cross-validate": lambda *files, formula, **more: mrp_ei.cross_validate(
+        formula, *files, **more
+    ),
+    "validate": lambda source: mrp_ei.validate([source]).scores(),
+    "score": lambda *files: mrp_ei.benchmark(*files),
+    "report": lambda saved: mrp_ei.report.write(folder / "report.html", mrp_ei.load(saved)),
+    "run": lambda project: mrp_ei.run(project, folder / "ran", force=True),
+    "check": lambda project: mrp_ei.check(project),
+    "init": lambda source: mrp_ei.init([source], folder / "own.toml").unlink(),
+    "demo": lambda: mrp_ei.demo(tempfile.mkdtemp(dir=folder)),
+}
+OUTS = {"frame": "out/frame.parquet", "init": "out/own.toml", "score": None, "report": None}
+OUTS |= {"check": None, "cross-validate": None}
+warm = set()
 
 
-def measure(name, arguments, call, out):
-    call()
-    _, wall, cpu = timed(call, repeats=2)
-    seconds, memory = command(*arguments, "--out", out)
-    rows.append((name, wall, cpu, seconds, memory))
-
-
-def frame(name, seed, margins, use=()):
-    flags = [part for margin in use for part in ("--use", margin)]
-    tables = [pd.read_csv(path) for path in (seed, margins)]
-    arguments = ["frame", seed, margins, *flags]
-    measure(
-        f"frame, {name}", arguments, lambda: poststrat.rake(*tables, use=use), folder / "f.parquet"
-    )
-
-
-def estimate(name, formula, survey, frame, areas):
-    arguments = ["estimate", survey, frame, "--areas", areas, "--formula", formula]
-    survey, areas, frame = pd.read_csv(survey), pd.read_csv(areas), poststrat.Frame.read(frame)
-
-    def call():
-        return mrp_ei.estimate(formula, survey, frame, areas=areas).summary()
-
-    measure(f"estimate, {name}", arguments, call, folder / "opinion")
-
-
-def transfers(name, before, after, parties=None, merge_below=0.0, method="auto"):
-    arguments = ["transfers", before, after, "--merge-below", merge_below, "--method", method]
-    arguments += ["--parties", parties] if parties else []
-    tables = [pd.read_csv(path, keep_default_na=False) for path in (before, after)]
-
-    def call():
-        return mrp_ei.transfers(
-            *tables, parties=parties, merge_below=merge_below, method=method
-        ).summary()
-
-    measure(f"transfers, {name}", arguments, call, folder / "out")
-
-
-def simulated_nation():
-    """632 real seats with simulated people: 3,072 cell types, 7 options, 30,000 respondents."""
-    rng, seats = np.random.default_rng(0), read("gb_2010_2019", "areas")["area"]
-    sizes = {"sex": 2, "tenure": 2, "sector": 2, "married": 2, "age": 8, "educ": 6, "grade": 4}
-    levels = {name: [f"{name}{i}" for i in range(size)] for name, size in sizes.items()}
-    seed = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
-    seed.assign(count=rng.lognormal(size=len(seed))).to_csv(folder / "seed.csv", index=False)
-    margins = [
-        (seat, name, level, count)
-        for seat in seats
-        for name, names in levels.items()
-        for level, count in zip(
-            names, rng.multinomial(70_000, rng.dirichlet([20] * len(names))), strict=True
-        )
+def measure(verb, name, *files, **settings):
+    if sys.argv[1:] and verb not in sys.argv[1:]:
+        return
+    _, wall, cpu = timed(lambda: CALLS[verb](*files, **settings), 1 if verb in warm else 2)
+    warm.add(verb)
+    flags = [
+        part
+        for key, values in settings.items()
+        for value in (values if isinstance(values, list) else [values])
+        for part in (f"--{key.replace('_', '-')}", value)
     ]
-    margins = pd.DataFrame(margins, columns=["area", "variable", "category", "count"])
-    margins.to_csv(folder / "margins.csv", index=False)
-    survey = seed.sample(30_000, replace=True, random_state=0).assign(
-        area=rng.choice(seats, 30_000)
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    out = OUTS.get(verb, "out")
+    seconds, memory = command(verb, *files, *flags, *(["--out", folder / out] if out else []))
+    print(
+        f"| `{verb}`: {name} | {wall:.2f} | {cpu:.2f} | {seconds:.1f} | {memory:,.0f} |", flush=True
     )
-    logits = rng.gumbel(size=(len(survey), 7))
-    for name in survey:
-        codes, names = pd.factorize(survey[name])
-        logits += rng.normal(0, 0.3, (len(names), 7))[codes]
-    survey.assign(vote=logits.argmax(axis=1)).to_csv(folder / "survey.csv", index=False)
+
+
+def tenfold(path, column):
+    """The table ten times over, each time in new places."""
+    rows = pd.read_csv(path, keep_default_na=False, dtype=str)
+    copies = [rows.assign(**{column: rows[column] + f"-{i}"}) for i in range(10)]
+    larger = folder / f"ten-{path.parent.name}-{path.name.removesuffix('.gz')}"
+    pd.concat(copies).to_csv(larger, index=False)
+    return larger
+
+
+def of(name, *tables):
+    return [data(name, table) for table in tables]
+
+
+def frames():
+    measure("frame", "example", EXAMPLE / "seed.csv", EXAMPLE / "margins.csv")
+    use = ["age", "gender", "quals"]
+    measure("frame", "Scotland, three margins", *of("scotland_2021", "seed", "margins"), use=use)
+    seed, margins = folder / "seed.csv", folder / "margins.csv"
+    measure("frame", "nation, simulated", seed, margins)
+    measure("frame", "nation × 10", seed, tenfold(margins, "area"))
+
+
+def estimates():
+    small = EXAMPLE / "survey.csv", folder / "example.csv"
+    measure("estimate", "example", *small, formula=PLAIN)
+    for name, formula in FORMULAS.items():
+        *files, areas = of(name, "survey", "frame", "areas")
+        measure("estimate", name, *files, formula=formula, areas=areas)
+    *files, areas = (tenfold(path, "area") for path in (*files, areas))
+    measure("estimate", f"{name} × 10", *files, formula=formula, areas=areas)
+    *files, areas, past = of("us_2020", "survey", "frame", "areas", "past_results")
+    recalled = {"past_results": past, "past_vote": "vote_2016"}
+    measure("estimate", "us_2020, past vote", *files, formula=US, areas=areas, **recalled)
+    files, areas = (folder / "survey.csv", folder / "frame.parquet"), data("gb_2010_2019", "areas")
+    measure("estimate", "nation, simulated", *files, formula=nation.FORMULA, areas=areas)
+    measure("cross-validate", "example", *small, formula=[PLAIN, "vote ~ (1|area)"])
+    mrp_ei.estimate(PLAIN, *small).save(folder / "saved")
+    measure("score", "example", folder / "saved", EXAMPLE / "truth" / "results.csv")
+    measure("report", "example", folder / "saved")
+
+
+def transfers():
+    measure("transfers", "North Carolina", *of("north_carolina", "from", "to"))
+    measure("transfers", "Scotland 2007", *of("scotland_2007", "from", "to"))
+    *sides, parties = of("nz_2005", "from", "to", "parties")
+    measure("transfers", "NZ 2005", *sides, parties=parties)
+    for method in ("goodman", "rosen-nls"):
+        measure(
+            "transfers", f"NZ 2005, merged, `{method}`", *sides, merge_below=0.03, method=method
+        )
+    *sides, parties = (tenfold(path, "district") for path in (*sides, parties))
+    measure("transfers", "NZ 2005 × 10", *sides, parties=parties)
+    measure("transfers", "Chile 2021", *of("chile_2021", "from", "to"))
+    measure("validate", "NZ 2005", data("nz_2005", "from").parent)
+
+
+def exit_polls():
+    small = EXAMPLE / "voters.csv", EXAMPLE / "precincts.csv"
+    measure("exit-poll", "example", *small, formula="~ age + education + past_vote")
+    files = of("michigan_2006", "voters", "results")
+    measure("exit-poll", "Michigan", *files, formula=MICHIGAN)
+    measure("exit-poll", "Michigan × 10", *(tenfold(f, "unit") for f in files), formula=MICHIGAN)
 
 
 with tempfile.TemporaryDirectory() as folder:
     folder = Path(folder)
     print(f"--help: {min(command('--help')[0] for _ in range(3)):.2f} s")
-    frame("example", EXAMPLE / "seed.csv", EXAMPLE / "margins.csv")
-    frame(
-        "scotland_2021",
-        data("scotland_2021", "seed"),
-        data("scotland_2021", "margins"),
-        ["age", "gender", "quals"],
-    )
-    simulated_nation()
-    frame("632 × 3,072, simulated", folder / "seed.csv", folder / "margins.csv")
-    formula = "vote ~ sex + tenure + sector + married + house_owned + qual_none"
-    formula += " + (1|age) + (1|educ) + (1|grade) + (1|region) + (1|area)"
-    estimate(
-        "632 × 3,072, simulated",
-        formula,
-        folder / "survey.csv",
-        folder / "f.parquet",
-        data("gb_2010_2019", "areas"),
-    )
-    for name, formula in FORMULAS.items():
-        estimate(name, formula, *(data(name, table) for table in ("survey", "frame", "areas")))
-    transfers("north_carolina", data("north_carolina", "from"), data("north_carolina", "to"))
-    for name in ("nz_2002", "nz_2005", "scotland_2007"):
-        parties = data(name, "parties") if name.startswith("nz") else None
-        transfers(f"{name}, merged", data(name, "from"), data(name, "to"), parties, 0.03)
-        transfers(f"{name}, full", data(name, "from"), data(name, "to"), parties)
-    for method in ("bounds", "goodman", "goodman-bayes", "rosen-nls"):
-        sides = data("nz_2005", "from"), data("nz_2005", "to")
-        transfers(f"nz_2005, merged, {method}", *sides, None, 0.03, method)
-    transfers("chile_2021", data("chile_2021", "from"), data("chile_2021", "to"))
-
-columns = ["", "Python s", "Python CPU s", "command s", "command MB"]
-print(pd.DataFrame(rows, columns=columns).round(2).to_string(index=False))
+    print("| Input | Python, s | Python, CPU s | Command, s | Command, MB |\n|---|---|---|---|---|")
+    nation.write(folder)
+    poststrat.rake(EXAMPLE / "seed.csv", EXAMPLE / "margins.csv").save(folder / "example.csv")
+    for part in (frames, estimates, transfers, exit_polls):
+        part()
+    measure("init", "example", EXAMPLE)
+    for verb in ("check", "run"):
+        measure(verb, "example", EXAMPLE / "project.toml")
+    measure("demo", "36 seats")

@@ -1,12 +1,13 @@
 """What must hold for every kind of result."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from simulated import election, long, poll
+from simulated import election, long, poll, two_elections
 
 import mrp_ei
 from mrp_ei import InputError
@@ -23,18 +24,51 @@ def flows(order=lambda table: table, **options):
     return mrp_ei.transfers(order(before), order(long(after)), draws=100, **options)
 
 
-@pytest.fixture(params=[opinion, flows])
+def recalled(order=lambda table: table, **options):
+    survey, frame, before, after = map(order, two_elections(areas=6, respondents=400)[:4])
+    known = {"past_vote": "past", "past_results": before, "smooth": "age"}
+    known["calibrate"] = after.groupby("option", as_index=False)["votes"].sum()
+    return mrp_ei.estimate("vote ~ (1|area)", survey, frame, **known, draws=100, **options)
+
+
+def rating(order=lambda table: table, **options):
+    survey, frame = poll(respondents=500)[:2]
+    survey["rating"] = np.arange(len(survey)) % 7 + (survey["sex"] == "f")
+    settings = {"family": "continuous", "draws": 100, **options}
+    return mrp_ei.estimate("rating ~ sex + (1|area)", order(survey), order(frame), **settings)
+
+
+def exit_poll(order=lambda table: table, **options):
+    people = two_elections(areas=12)[4].rename(columns={"area": "unit", "vote": "option"})[::5]
+    results = people.value_counts(["unit", "option"]).reset_index(name="votes")
+    return mrp_ei.exit_poll("~ age + past", order(people), order(results), draws=100, **options)
+
+
+def classical(method):
+    return pytest.param(partial(flows, method=method), id=method)
+
+
+ESTIMATORS = [opinion, recalled, rating, flows, exit_poll]
+
+
+@pytest.fixture(params=[*ESTIMATORS, *map(classical, ["goodman", "goodman-bayes", "rosen-nls"])])
 def make(request):
     return request.param
 
 
+def drawn(result):
+    return result.counts_by("age").values if hasattr(result, "scores") else result.counts.values
+
+
 def test_order_and_threads_do_not_matter_but_the_seed_does(make, monkeypatch):
     monkeypatch.setenv("MRP_EI_THREADS", "1")
-    first = make().counts.values
+    first = drawn(make())
     monkeypatch.setenv("MRP_EI_THREADS", "3")
+    np.testing.assert_array_equal(drawn(make()), first)
     shuffled = make(lambda table: table.sample(frac=1, random_state=0).iloc[:, ::-1])
-    np.testing.assert_array_equal(shuffled.counts.values, first)
-    assert not np.allclose(make(seed=1).counts.values, first)
+    # A streamed file is summed in its own order, which can change the last digits.
+    np.testing.assert_allclose(drawn(shuffled), first, rtol=1e-6 if make is exit_poll else 0)
+    assert not np.allclose(drawn(make(seed=1)), first)
 
 
 def test_a_result_is_saved_whole(make, tmp_path):
@@ -45,7 +79,7 @@ def test_a_result_is_saved_whole(make, tmp_path):
     assert loaded.record == result.record
     for name, table in result.tables().items():
         pd.testing.assert_frame_equal(loaded.tables()[name], table, check_categorical=False)
-    more = "coefficients" if make is opinion else "unit_summary"
+    more = "unit_summary" if make is flows else "coefficients" if make in ESTIMATORS else "sources"
     pd.testing.assert_frame_equal(getattr(loaded, more)(), getattr(result, more)())
 
 
@@ -56,6 +90,21 @@ def test_format_1_still_opens(name):
     loaded = mrp_ei.load(folder)
     np.testing.assert_allclose(loaded.summary()[["share", "sd"]], table[["share", "sd"]], rtol=1e-9)
     assert len(loaded.summary("age") if name == "estimate" else loaded.unit_summary())
+
+
+@pytest.mark.parametrize("name", ["estimate", "transfers", "exit_poll"])
+def test_format_2_still_opens(name):
+    folder = Path(__file__).parent / "saved" / "format_2" / name
+    tables = mrp_ei.load(folder).tables()
+    for path in folder.glob("*.csv"):
+        saved = pd.read_csv(path).select_dtypes("float")
+        np.testing.assert_allclose(tables[path.name][saved.columns], saved, rtol=1e-8, atol=1e-9)
+
+
+def test_format_1_can_be_calibrated():
+    loaded = mrp_ei.load(Path(__file__).parent / "saved" / "format_1" / "estimate")
+    shifted = loaded.calibrate(pd.DataFrame({"option": loaded.options, "votes": 1}))
+    np.testing.assert_allclose(shifted.national()["share"], 1 / len(loaded.options))
 
 
 def test_a_newer_format_is_refused(tmp_path):

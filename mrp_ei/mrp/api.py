@@ -145,7 +145,9 @@ def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: floa
         tabulated = adjustment.apply(fitted.model, known)
         model, (counts, flows) = tabulated.model, tabulate(tabulated)
     else:
-        model = with_unseen_error(fitted.model, error * float(survey.numbers.std()), sampling.seed)
+        model = with_unseen_error(
+            fitted.model, error * float(np.sort(survey.numbers).std()), sampling.seed
+        )
         kind, counts, flows = Average, averages(model, ["area"])[0], None
     found = checks.examine(study, fitted)
     settings = asdict(study.settings) | {"engine": sampling.engine, "draws": sampling.draws}

@@ -106,7 +106,7 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
     occasion = np.unique(asked, axis=0, return_inverse=True)[1] if asked.any() else 0 * person
 
     # Sorted, so that sums over respondents do not depend on the order of the file's rows.
-    order = np.lexsort((survey.weight, survey.choice, occasion, person, survey.area))
+    order = np.lexsort((survey.count, survey.weight, survey.choice, occasion, person, survey.area))
     repeats = survey.count * min(1.0, MOST_REPEATED / survey.count.sum())
     each = order.repeat(np.ceil(repeats[order]).astype(int))
     sides = [areas.iloc[survey.area[each]], persons.iloc[person[each]]]

@@ -67,10 +67,13 @@ def fit(
 def _fit_numbers(design: Design, survey: Survey, sampling: Sampling) -> tuple[Posterior, float]:
     """A linear model with the same priors, on the standardised outcome. Also returns its mean."""
     assert survey.numbers is not None
-    logit, weight, cell = design.logit, survey.weight, design.cell
-    centre = float(np.average(survey.numbers, weights=weight))
-    spread = float(np.sqrt(np.average((survey.numbers - centre) ** 2, weights=weight)))
-    values, zero = (survey.numbers - centre) / spread, np.zeros((logit.layout.size, 1))
+    # Sorted, so that the sums do not depend on the order of the file's rows.
+    order = np.lexsort((survey.weight, survey.numbers, design.cell))
+    logit, weight, cell = design.logit, survey.weight[order], design.cell[order]
+    numbers = survey.numbers[order]
+    centre = float(np.average(numbers, weights=weight))
+    spread = float(np.sqrt(np.average((numbers - centre) ** 2, weights=weight)))
+    values, zero = (numbers - centre) / spread, np.zeros((logit.layout.size, 1))
     # At even odds the logit's information is a quarter of the design's cross-products.
     wide, narrow = (4 * part for part in logit.information(zero, np.zeros((2, 1))))
     total = sum_by(cell, weight * values, len(logit.counts))
