@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mrp_ei.validation.exit_polls import validate_exit_poll
     from mrp_ei.validation.harness import validate
     from mrp_ei.validation.scores import score
-    from mrp_ei.workflow.project import run
+    from mrp_ei.workflow.running import run
     from poststrat import DataWarning, InputError
 
 # Names load on first use, so that importing the package and `mrp-ei --help` are instant.
@@ -37,7 +37,7 @@ _HOMES = {
     "exit_poll": "mrp_ei.exitpoll.api",
     "load": "mrp_ei.loading",
     "questions": "mrp_ei.mrp.questions",
-    "run": "mrp_ei.workflow.project",
+    "run": "mrp_ei.workflow.running",
     "score": "mrp_ei.validation.scores",
     "transfers": "mrp_ei.rxc.api",
 }

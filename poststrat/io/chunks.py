@@ -46,8 +46,10 @@ def read_chunks(
     optional: Sequence[str],
     columns: Mapping[str, str] | None,
     rows: int,
+    *,
+    every: bool = False,
 ) -> Iterator[Table]:
-    """Some columns of a table, about `rows` rows at a time. Text and Parquet are streamed."""
+    """The named columns, or `every` one, about `rows` rows at a time. Text and Parquet stream."""
     columns = columns or {}
     expects = [*required, *optional, *columns.values()]
     keys = {labels.key(name) for name in expects}
@@ -56,8 +58,9 @@ def read_chunks(
         empty = without_padding(Table(table, pd.DataFrame(columns=list(header)))).renamed(columns)
         for name in required:
             empty.require(name)
+        named = {i: name for i, name in enumerate(map(labels.tidy, header)) if name}
+        chosen = {i: name for i, name in named.items() if every or labels.key(name) in keys}
         # Any one column says how many rows there are.
-        chosen = {i: labels.tidy(name) for i, name in enumerate(header) if labels.key(name) in keys}
         return chosen or {0: labels.tidy(header[0])}
 
     if isinstance(source, pd.DataFrame):
