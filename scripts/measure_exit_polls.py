@@ -83,7 +83,7 @@ def calibration():
 
 
 def nuts():
-    """One short chain of the averaged binomial in plain PyMC, beside the whole default run."""
+    """One short chain of the averaged binomial in PyMC, beside the whole default run."""
     import pymc as pm
 
     voters, results = michigan().drop(columns="option"), data("michigan_2006", "results")
@@ -102,7 +102,7 @@ def nuts():
             "votes", people, sparse_product(averaging, chances[:, None])[:, 0], observed=votes
         )
         settings = {"tune": 300, "chains": 1, "random_seed": 0, "progressbar": False}
-        _, slow, slow_cpu = timed(lambda: pm.sample(300, **settings))
+        _, slow, slow_cpu = timed(lambda: pm.sample(300, nuts_sampler="nutpie", **settings))
     print(f"exit_poll {wall:.2f} s ({cpu:.2f} CPU); NUTS {slow:.0f} s ({slow_cpu:.0f} CPU)")
     print(f"{slow / wall:.0f} times faster ({slow_cpu / cpu:.0f} by CPU)")
 
