@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from mrp_ei.inference.newton import ConvergenceError
     from mrp_ei.loading import load
     from mrp_ei.mrp.api import estimate
+    from mrp_ei.mrp.cross_validation import cross_validate
+    from mrp_ei.mrp.from_bambi import poststratify
     from mrp_ei.mrp.questions import questions
     from mrp_ei.results.opinion import Opinion
     from mrp_ei.results.transfers import Transfers
@@ -17,8 +19,12 @@ if TYPE_CHECKING:
     from mrp_ei.rxc.contests import contests
     from mrp_ei.validation.exit_polls import validate_exit_poll
     from mrp_ei.validation.harness import validate
+    from mrp_ei.validation.opinion import benchmark
     from mrp_ei.validation.scores import score
+    from mrp_ei.workflow.checking import check
+    from mrp_ei.workflow.demo import demo
     from mrp_ei.workflow.running import run
+    from mrp_ei.workflow.starting import init
     from poststrat import DataWarning, InputError
 
 # Names load on first use, so that importing the package and `mrp-ei --help` are instant.
@@ -29,17 +35,23 @@ _HOMES = {
     "InputError": "poststrat",
     "Opinion": "mrp_ei.results.opinion",
     "Transfers": "mrp_ei.results.transfers",
+    "benchmark": "mrp_ei.validation.opinion",
+    "check": "mrp_ei.workflow.checking",
     "compare": "mrp_ei.rxc.comparison",
     "contests": "mrp_ei.rxc.contests",
-    "validate": "mrp_ei.validation.harness",
-    "validate_exit_poll": "mrp_ei.validation.exit_polls",
+    "cross_validate": "mrp_ei.mrp.cross_validation",
+    "demo": "mrp_ei.workflow.demo",
     "estimate": "mrp_ei.mrp.api",
     "exit_poll": "mrp_ei.exitpoll.api",
+    "init": "mrp_ei.workflow.starting",
     "load": "mrp_ei.loading",
+    "poststratify": "mrp_ei.mrp.from_bambi",
     "questions": "mrp_ei.mrp.questions",
     "run": "mrp_ei.workflow.running",
     "score": "mrp_ei.validation.scores",
     "transfers": "mrp_ei.rxc.api",
+    "validate": "mrp_ei.validation.harness",
+    "validate_exit_poll": "mrp_ei.validation.exit_polls",
 }
 
 __all__ = [
@@ -49,11 +61,17 @@ __all__ = [
     "InputError",
     "Opinion",
     "Transfers",
+    "benchmark",
+    "check",
     "compare",
     "contests",
+    "cross_validate",
+    "demo",
     "estimate",
     "exit_poll",
+    "init",
     "load",
+    "poststratify",
     "questions",
     "run",
     "score",
@@ -64,7 +82,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "history"):
+    if name in ("datasets", "history", "plot", "report"):
         return import_module(f"mrp_ei.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mrp_ei' has no attribute '{name}'")

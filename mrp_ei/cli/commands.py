@@ -14,11 +14,14 @@ app = typer.Typer(
 
 
 app.command()(project.demo)
+app.command()(project.init)
+app.command()(project.check)
 app.command()(project.run)
 app.command()(frame.frame)
 app.command()(estimate.estimate)
 app.command()(transfers.transfers)
 app.command("exit-poll")(exit_poll.exit_poll)
+app.command()(project.report)
 app.command()(validate.validate)
 app.command()(score.score)
 app.command("cross-validate")(score.cross_validate)

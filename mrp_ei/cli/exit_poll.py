@@ -8,7 +8,9 @@ from mrp_ei.cli.options import (
     Draws,
     Engine,
     Level,
+    Opinion,
     Out,
+    Report,
     Seed,
     argument,
     file,
@@ -25,6 +27,7 @@ def exit_poll(
     formula: Annotated[str, option("Such as '~ bs(age, df=4) + race + party'.")],
     out: Out,
     survey: Annotated[Path | None, file("Individual answers: option and covariates.")] = None,
+    opinion: Opinion = None,
     by: Annotated[list[str] | None, option("Report by this column.", metavar="COL")] = None,
     transfers: Annotated[
         str | None, option("Also write transfers.csv, from this column.", metavar="COL")
@@ -34,6 +37,7 @@ def exit_poll(
     abstain: Annotated[bool, option("VOTERS also lists non-voters.", "--abstain")] = False,
     scheduler: Annotated[str | None, option("Work on a Dask cluster.", metavar="ADDRESS")] = None,
     scratch: Annotated[str | None, option("Folder for working files.", metavar="DIR")] = None,
+    report: Report = False,
     draws: Draws = None,
     columns: Columns = None,
     seed: Seed = DEFAULT_SEED,
@@ -43,6 +47,10 @@ def exit_poll(
     settings = step_settings(locals())
     from mrp_ei.cli import display
     from mrp_ei.workflow.exit_poll import ExitPollStep
+    from mrp_ei.workflow.report import ReportStep
 
-    display.exit_poll(ExitPollStep(**settings).run(shared_settings(seed, level, columns), out))
+    poll = ExitPollStep(**settings).run(shared_settings(seed, level, columns), out)
+    display.exit_poll(poll)
+    if report:
+        ReportStep().run(out, poll)
     display.written(out)

@@ -18,6 +18,7 @@ from mrp_ei.exitpoll.context import Context, unsorted
 from mrp_ei.exitpoll.fit import FREE_PASSES, fit
 from mrp_ei.exitpoll.groups import Tabulator
 from mrp_ei.exitpoll.model import AVERAGED, FULL, Model, attenuation
+from mrp_ei.exitpoll.opinion import answers_of
 from mrp_ei.exitpoll.passes import Passes, connected
 from mrp_ei.exitpoll.people import Placer
 from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
@@ -30,9 +31,16 @@ from mrp_ei.inputs.returns import Returns, reconcile
 from mrp_ei.inputs.settings import DEFAULT_DRAWS, ENGINES, check_sampling, choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.draws import Draws
+from mrp_ei.results.evidence import OpinionSource, Poll
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.result import OUTPUT_COLUMNS, check_groups
-from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, Scratch, single_threaded_blas
+from mrp_ei.runtime import (
+    DEFAULT_LEVEL,
+    DEFAULT_SEED,
+    Scratch,
+    inputs_accepted,
+    single_threaded_blas,
+)
 from poststrat.arrays import Floats
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
@@ -68,14 +76,16 @@ def prepared(
     columns: Mapping[str, str] | None = None,
     scheduler: str | None = None,
     scratch: str | os.PathLike[str] | None = None,
+    optional: Sequence[str] = (),
 ) -> Iterator[Prepared]:
-    """Read and code the inputs. The voters are on disk until the block ends."""
+    """Read and code the inputs, and any `optional` columns. The voters are on disk meanwhile."""
     parsed, model = parse(formula), choose("model", "model", model, [FULL, AVERAGED])
     table = read_table(results, "results", ["unit"], columns)
     counts = read_counts(table)
-    keys = [*keys_of(parsed), *((name, False) for name in by if name not in PLACE)]
+    keys = [*keys_of(parsed), *((name, False) for name in (*by, *optional) if name not in PLACE)]
+    optional = [name for name in optional if name not in (*parsed.variables, *by, *PLACE)]
     with connected(scheduler) as client, Scratch(scratch) as folder, single_threaded_blas():
-        file = read_voters(voters, "voters", keys, folder / "voters", columns)
+        file = read_voters(voters, "voters", keys, folder / "voters", columns, optional)
         returns, notes, warnings = reconcile(file, counts, abstain)
         coding, blanks = learn(parsed, file, returns.places)
         passes = Passes(file, client)
@@ -99,6 +109,7 @@ def exit_poll(
     results: Source,
     *,
     survey: Source | None = None,
+    opinion: OpinionSource | None = None,
     by: Sequence[str] = (),
     transfers: str | None = None,
     model: str = FULL,
@@ -113,7 +124,8 @@ def exit_poll(
 ) -> ExitPoll:
     """Estimate which kinds of voter chose what, and score every voter.
 
-    `formula` is like `~ bs(age, df=4) + race + (1|county)`. `survey` adds individual answers.
+    `formula` is like `~ bs(age, df=4) + race + (1|county)`. `survey` adds individual answers;
+    or `opinion`, a result of `estimate` or its folder, gives a prior through the frame's variables.
     `by` lists the columns to tabulate (default: the formula's labels), and `transfers` names one
     to save as a transfer table. `model` is `full` or `averaged-binomial`; `engine` is `laplace`
     or `nuts`. With `abstain`, the file also lists people who did not vote. `scheduler` is the
@@ -123,7 +135,8 @@ def exit_poll(
     engine = choose("engine", "engine", engine, ENGINES)
     by = check_groups(listed(by), "the voter file")
     wanted = check_groups([*by, *listed(transfers)], "the voter file")
-    reading = (model, abstain, columns, scheduler, scratch)
+    poll = None if opinion is None else Poll.of(opinion, survey is not None)
+    reading = (model, abstain, columns, scheduler, scratch, list(poll.levels()) if poll else [])
     with prepared(formula, voters, results, wanted, *reading) as ready:
         totals, inputs, warnings = ready.totals, ready.inputs, ready.warnings
         passes, returns, coding = totals.passes, totals.returns, totals.model.coding
@@ -135,6 +148,10 @@ def exit_poll(
             warnings += [
                 f"Left out {plural(n, 'respondent')} with {r}." for r, n in left_out.items()
             ]
+        if poll:
+            answers, inputs["opinion"] = answers_of(poll, totals), poll.fingerprint
+            ready.notes.append(poll.note)
+        inputs_accepted()
         fitted = fit(totals, answers, engine, draws, seed)
 
         tabulator = Tabulator.of(totals, fitted, ready.spread, seed)
@@ -151,7 +168,7 @@ def exit_poll(
             if name != "district"
         }
 
-    rests_on = "the prior" if survey is None else "the survey"
+    rests_on = "the prior" if answers is None else "the survey"
     for name in (" × ".join(t.factors) or t.name for t in ready.unidentified):
         warnings.append(
             f"'{name}' hardly varies between units, so their results cannot identify its effect. "
@@ -180,7 +197,7 @@ def exit_poll(
         "ballots": float(returns.ballots.sum()),
         "units": len(returns.people),
         "units_with_results": int(returns.counted.sum()),
-        "respondents": 0 if answers is None else len(answers.counts),
+        "respondents": len(answers.counts) if answers and not poll else 0,
         "respondents_left_out": sum(left_out.values()),
         "unit_sds": fitted.unit_sds.tolist(),
         "unidentified": [term.name for term in ready.unidentified],

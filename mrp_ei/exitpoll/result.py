@@ -13,19 +13,21 @@ from scipy.special import softmax
 
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.context import Context
+from mrp_ei.exitpoll.framing import with_vote
 from mrp_ei.exitpoll.groups import Tabulator, shares_table, slopes_given_results
 from mrp_ei.exitpoll.model import Model, attenuation
 from mrp_ei.exitpoll.passes import Passes
 from mrp_ei.exitpoll.people import Placer
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import Scratch, single_threaded_blas
-from poststrat import InputError, labels
+from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
 from poststrat.frame import cross
 from poststrat.io import Source, read_numbers
@@ -123,6 +125,25 @@ class ExitPoll(Result):
         cells = self.counts_by(["district", column])
         cells = replace(cells, labels=cells.labels.set_axis(["district", "from", "to"], axis=1))
         return Transfers.of(cells, self.record)
+
+    def add_to(self, frame: Frame | Source, name: str = "vote", by: Sequence[str] = ()) -> Frame:
+        """The frame, split by vote, and shifted to the result of each area that has one.
+
+        `by` are the variables that it shares with the voter file (default: those in the formula).
+        """
+        frame = frame if isinstance(frame, Frame) else Frame.read(frame)
+        used = [
+            v
+            for v in frame.variables
+            if labels.locate([v], self.placer.model.coding.example)[0] >= 0
+        ]
+        by = [
+            choose("the frame", "variable", v, frame.variables) for v in labels.listed(by)
+        ] or used
+        if not by:
+            problem = "none of its variables is in the exit poll's formula"
+            raise InputError("the frame", problem, "Name those that the voter file has, with by=.")
+        return with_vote(frame, name, self.counts_by(by), self.placer.returns)
 
     def predict(self, people: Source) -> pd.DataFrame:
         """Scores for other people. Those in a fitted unit get that unit's shift."""

@@ -27,6 +27,7 @@ BY_OUTLOOK = np.array([0.9, -0.6, -0.9, 0.3, 0.0])
 BY_AGE = np.array([0.35, 0.0, -0.35, 0.1, -0.35])
 BY_EDUCATION = np.array([0.0, 0.1, 0.5, -0.3, -0.45])
 HABIT = 2.2
+FALSE_RECALL = 0.05
 CENSUS_SAMPLE = 20_000
 # The voter file covers this many seats.
 SEATS_ON_FILE = 2
@@ -96,6 +97,9 @@ def simulate(seed: int, areas: int = 36, precincts: int = 30, respondents: int =
     willing = np.exp(0.45 * age + 0.6 * education)
     asked = rng.choice(len(people), respondents, replace=False, p=willing / willing.sum())
     survey = people.iloc[asked][["area", *TRAITS, "to"]].rename(columns={"to": "vote"})
+    # Some misremember, and say that they voted then as they do now.
+    mistaken = stream(seed, "recall").random(respondents) < FALSE_RECALL
+    survey["past_vote"] = people["from"].iloc[asked].mask(mistaken, survey["vote"])
     margins = [
         tally(people, "area", trait).rename(columns={trait: "category"}).assign(variable=trait)
         for trait in TRAITS

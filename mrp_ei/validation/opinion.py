@@ -14,7 +14,7 @@ from mrp_ei.loading import load
 from mrp_ei.results.average import Average
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.runtime import DEFAULT_LEVEL
-from mrp_ei.validation.scores import SLACK, _intervals
+from mrp_ei.validation.scores import SLACK, interval_scores
 from poststrat import DataWarning, InputError, labels
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.errors import listing
@@ -247,4 +247,4 @@ def _scores(
         "bias_points": np.nan if overall else 100 * errors.mean(),
         "rmse": np.sqrt(np.square(errors).mean()),
         "winners": np.mean(leaders[0] == leaders[1]) if has_contest else np.nan,
-    } | _intervals(cells.assign(true_share=truth.shares[scored]), level)
+    } | interval_scores(cells.assign(true_share=truth.shares[scored]), level)

@@ -12,7 +12,6 @@ from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation import truth, voter_choices
 from poststrat import labels
-from poststrat.errors import listing
 from poststrat.io import Source, read_table
 
 # Coverage is also reported at these levels, where there are draws to give it.
@@ -33,7 +32,10 @@ def score(
     if isinstance(estimates, ExitPoll):
         return _score_poll(estimates, known, level)
     if isinstance(estimates, Opinion):
-        return _score_opinion(estimates, known, level)
+        # That module builds on this one.
+        from mrp_ei.validation.opinion import score_opinion
+
+        return score_opinion(estimates, known, level)
     return summarise(compare(estimates, known, level), level)
 
 
@@ -77,7 +79,7 @@ def covered(cells: pd.DataFrame, suffix: str = "") -> pd.Series:
     return cells["true_share"].between(lower - SLACK, upper + SLACK)
 
 
-def _intervals(cells: pd.DataFrame, level: float) -> dict[str, float]:
+def interval_scores(cells: pd.DataFrame, level: float) -> dict[str, float]:
     if "lower" not in cells:
         return {}
     width = cells["upper"] - cells["lower"]
@@ -105,7 +107,7 @@ def summarise(
         "error_index": 50 * (by_place["wrong"] / by_place["true_count"]).mean(),
         "rmse": np.sqrt(np.square(cells["share"] - cells["true_share"]).mean()),
     }
-    return pd.Series(scores | _intervals(cells, level))
+    return pd.Series(scores | interval_scores(cells, level))
 
 
 def _score_poll(poll: ExitPoll, known: Source, level: float) -> pd.Series:
@@ -135,34 +137,5 @@ def _score_poll(poll: ExitPoll, known: Source, level: float) -> pd.Series:
     if true is not None:
         cells = poll.groups(by, level).join(true, on=["variable", "group", "option"])
         error = 100 * (cells["share"] - cells["true_share"]).abs().mean()
-        scores |= {"cells": len(cells), "error_points": error} | _intervals(cells, level)
+        scores |= {"cells": len(cells), "error_points": error} | interval_scores(cells, level)
     return pd.Series(scores)
-
-
-def _score_opinion(opinion: Opinion, known: Source, level: float) -> pd.Series:
-    """Shares are compared as they stand, so the results should list every option."""
-    table = read_table(known, "results", ["area", "option"])
-    rows = table.labelled(["area", "option"])
-    table.refuse_repeats(rows)
-    values = pd.Series(table.counts("share" if table.find("share") else "votes"))
-    if table.find("share"):
-        table.refuse(
-            values.to_numpy() > 1, "share", "is above 1", "Give fractions, not percentages."
-        )
-    else:
-        values /= values.groupby(rows["area"]).transform("sum")
-    cells = opinion.summary(level=level)
-    ours, theirs = ([" / ".join(row) for row in t.iloc[:, :2].to_numpy()] for t in (cells, rows))
-    found = labels.locate(theirs, ours)
-    if missing := np.array(theirs)[found < 0].tolist():
-        remedy = f"{labels.hint(missing[0], ours)}Use the same labels, or delete the rows."
-        raise table.error(f"there is no estimate for {listing(missing)}", remedy)
-    cells = cells.iloc[found].assign(true_share=values.to_numpy())
-    errors = cells["share"] - cells["true_share"]
-    scores = {
-        "areas": cells["area"].nunique(),
-        "cells": len(cells),
-        "error_points": 100 * errors.abs().mean(),
-        "rmse": np.sqrt(np.square(errors).mean()),
-    }
-    return pd.Series(scores | _intervals(cells, level))

@@ -7,7 +7,8 @@ from pydantic import Field
 import mrp_ei
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.results.folder import check_folder
-from mrp_ei.workflow.settings import File, Names, Settings, Shared
+from mrp_ei.results.opinion import Opinion
+from mrp_ei.workflow.settings import File, Names, Settings, Shared, chosen_opinion
 
 
 class ExitPollStep(Settings):
@@ -15,6 +16,8 @@ class ExitPollStep(Settings):
     voters: File
     results: File
     survey: File | None = None
+    opinion: bool | File = False
+    add_to_frame: str | None = None
     by: Names = Field(default_factory=list)
     transfers: str | None = None
     model: str | None = None
@@ -24,8 +27,9 @@ class ExitPollStep(Settings):
     scratch: str | None = None
     draws: int | None = None
 
-    def run(self, shared: Shared, out: Path) -> ExitPoll:
+    def run(self, shared: Shared, out: Path, opinion: Opinion | None = None) -> ExitPoll:
         check_folder(out, "exit-poll")
-        poll = mrp_ei.exit_poll(**self._options(), **shared._options())
+        options = self._options("opinion", "add_to_frame") | chosen_opinion(self.opinion, opinion)
+        poll = mrp_ei.exit_poll(**options, **shared._options())
         poll.save(out)
         return poll
