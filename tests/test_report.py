@@ -96,7 +96,7 @@ report.write(sys.argv[1], *map(mrp_ei.load, sys.argv[2:]))
 assert not {"matplotlib.pyplot", "geopandas"} & set(sys.modules)
 """
     path = tmp_path / "report.html"
-    subprocess.run([sys.executable, "-c", script, path, *SAVED.glob("format_1/*")], check=True)
+    subprocess.run([sys.executable, "-c", script, path, *SAVED.glob("format_*/*")], check=True)
     assert {"Who went where", "Areas, from highest to lowest"} <= set(pictures(path))
 
 

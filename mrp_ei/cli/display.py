@@ -48,7 +48,7 @@ def show(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int = 1) 
     _console.print(table)
 
 
-def _remarks(record: Record) -> None:
+def remarks(record: Record) -> None:
     for note in record.notes:
         say(note)
     for warning in record.warnings:
@@ -97,7 +97,7 @@ def _opinion(name: str, result: Opinion) -> None:
             f"NUTS: R-hat {found['r_hat']:.3f}, smallest ESS {found['ess']:.0f}, "
             f"{plural(found['divergences'], 'divergence')}."
         )
-    _remarks(result.record)
+    remarks(result.record)
 
 
 def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
@@ -124,7 +124,7 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
             _polarisation(whole.polarisation())
         for finding in result.diagnostics:
             say(finding)
-        _remarks(result.record)
+        remarks(result.record)
 
 
 def exit_poll(poll: ExitPoll) -> None:
@@ -143,7 +143,7 @@ def exit_poll(poll: ExitPoll) -> None:
     show(["", "Group", *map(_short, options)], lines, labels=2)
     if len(rows) > MOST_GROUPS:
         say(f"These are the first of {len(rows):,} groups.")
-    _remarks(poll.record)
+    remarks(poll.record)
 
 
 def _polarisation(pairs: pd.DataFrame) -> None:

@@ -106,4 +106,5 @@ def validate(
     )
     found.save(out)
     display.scores(found.scores())
+    display.remarks(found.record)
     display.written(out)
