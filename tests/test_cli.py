@@ -11,6 +11,8 @@ from simulated import EXAMPLE, by_district, election
 
 import mrp_ei
 
+ELECTIONS = "first_election.csv", "second_election.csv"
+
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
@@ -56,15 +58,13 @@ def test_a_project_equals_its_commands(cli):
             "areas.csv",
             "--formula",
             formula,
+            *("--past-vote", "past_vote", "--past-results", "first_election.csv"),
             "--out",
             "e",
         )[0]
         == 0
     )
-    assert (
-        cli("transfers", "first_election.csv", "second_election.csv", "--units", "--out", "t")[0]
-        == 0
-    )
+    assert cli("transfers", *ELECTIONS, "--opinion", "e", "--units", "--out", "t")[0] == 0
     for chained, single in (
         ("estimate/estimates.csv", "e/estimates.csv"),
         ("transfers/transfers.csv", "t/transfers.csv"),

@@ -160,7 +160,7 @@ def test_init_writes_a_project_that_runs(cli):
     project = tomllib.loads(Path("project.toml").read_text())
     assert (project["transfers"]["from"], project["transfers"]["to"]) == ELECTIONS
     assert project["exit_poll"]["results"] == "precincts.csv"
-    assert project["estimate"]["formula"].startswith("vote ~ (1|age) + sex + (1|education)")
+    assert project["estimate"]["formula"].startswith("vote ~ (1|age) + (1|education) + sex")
     assert cli("run", "project.toml")[0] == 0
     assert Path("results/report.html").stat().st_size > 100_000
 

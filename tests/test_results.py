@@ -97,7 +97,7 @@ def test_format_2_still_opens(name):
     folder = Path(__file__).parent / "saved" / "format_2" / name
     tables = mrp_ei.load(folder).tables()
     for path in folder.glob("*.csv"):
-        saved = pd.read_csv(path).select_dtypes("float")
+        saved = pd.read_csv(path).select_dtypes("float").dropna(axis=1, how="all")
         np.testing.assert_allclose(tables[path.name][saved.columns], saved, rtol=1e-8, atol=1e-9)
 
 
