@@ -7,6 +7,7 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.results.average import Average
 from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
+from mrp_ei.results.result import DRAWS_FILE
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError
 
@@ -23,3 +24,10 @@ def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll:
         return ExitPoll._load(Path(folder), record)
     problem = f"holds the output of '{record.command}', not one result"
     raise InputError(str(folder), problem, "Load one of the folders inside it.")
+
+
+def load_all(folder: Path) -> dict[str, Opinion | Transfers | ExitPoll]:
+    """Every result in an output folder, by its place there."""
+    Record.read(folder)
+    inside = [Path(name).parent for name in Record.files(folder) if name.endswith(DRAWS_FILE)]
+    return {str(place): load(folder / place) for place in inside or [Path()]}

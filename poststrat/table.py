@@ -78,6 +78,14 @@ class Table:
             raise InputError("columns", f"'{name}' is not a standard column", remedy)
         found = {self.find(theirs): ours for ours, theirs in columns.items()}
         found.pop(None, None)
+        if (both := self.find(columns.get("area", ""))) and both == self.find(
+            columns.get("district", "")
+        ):
+            # One name for both: tables of units and of pairs have districts, and the rest areas.
+            by_district = any(
+                self.find(columns.get(name, name)) for name in ("unit", "from", "party")
+            )
+            found[both] = "district" if by_district else "area"
         displaced = [self.find(ours) for ours in found.values()]
         rows = self.rows.drop(columns=[own for own in displaced if own and own not in found])
         return replace(self, rows=rows.rename(columns=found))

@@ -1,6 +1,7 @@
 """The models together: in Python, and in a project."""
 
 import json
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -172,3 +173,19 @@ def test_init_understands_real_folders(real, name):
     folder = real("nz_2005", "from").parents[1] / name
     files = [path for path in folder.iterdir() if "truth" not in path.name]
     assert mrp_ei.check(mrp_ei.init(files, "own/project.toml")).ok
+
+
+def test_check_reaches_every_question(cli):
+    edit('formula = "vote ~ sex', 'formula = ["vote ~ 1", "sex ~ agee"]\n# ')
+    status, printed = cli("check")
+    assert status == 2 and "agee" in printed
+
+
+def test_one_name_serves_for_areas_and_districts(cli):
+    for path in Path().glob("*.csv"):
+        path.write_text(re.sub(r"\A(area|district),", "seat,", path.read_text()))
+    edit('"area"', '"seat"', "boundaries.geojson")
+    edit("[report]", '[columns]\narea = "seat"\ndistrict = "seat"\n[report]')
+    status, printed = cli("run", "project.toml")
+    assert status == 0, printed
+    assert cli("report", "results", "--boundaries", "boundaries.geojson")[0] == 0

@@ -233,3 +233,53 @@ def test_us_1988_intervals_hold_without_calibration(real):
         **{name: real("us_1988", name) for name in ("survey", "frame", "areas")},
     )
     assert scored(opinion, pd.read_csv(real("us_1988", "truth")), ["Bush"])[1] > 0.88
+
+
+def test_past_votes_in_codes_are_still_choices(joined):
+    codes = {"w": 1, "x": 2, "y": 99}
+    coded = SURVEY.assign(past=SURVEY["past"].map(codes), vote=SURVEY["vote"].map(codes))
+    before, nation = (t.assign(option=t["option"].map(codes)) for t in (BEFORE, NATION))
+    found = fit(FORMULA + " + past", coded, past_vote="past", past_results=before, calibrate=nation)
+    np.testing.assert_allclose(found.counts.point, joined.counts.point, rtol=1e-6)
+
+
+def test_places_are_never_taken_for_the_nation():
+    one = AFTER[AFTER["area"] == "a00"]
+    seat = fit(calibrate=one.rename(columns={"area": "district"}))
+    np.testing.assert_allclose(seat.counts.point[3:], fit().counts.point[3:], rtol=1e-6)
+    with pytest.raises(InputError, match="by county"):
+        fit(calibrate=one.drop(columns="area").assign(county="Fife"))
+
+
+def test_one_share_is_of_the_reported_options():
+    share = pd.DataFrame({"option": ["w"], "share": [0.7]})
+    assert fit(calibrate=share, exclude="y").national()["share"][0] == pytest.approx(0.7)
+
+
+def test_one_option_against_the_rest_takes_full_results():
+    formulas = ["vote['x'] ~ (1|area)", "opinion ~ 1"]
+    both = mrp_ei.questions(
+        formulas, SURVEY, FRAME, calibrate=AFTER, past_results=BEFORE, draws=100
+    )
+    np.testing.assert_allclose(wide(both["vote"].summary(), "count")["x"], wide(AFTER)["x"])
+    assert set(both["opinion"].summary("vote")["vote"]) == {"x", "not x"}
+
+
+def test_a_past_walkover_is_no_result():
+    before = BEFORE[(BEFORE["area"] != "a00") | (BEFORE["option"] == "w")]
+    found = fit(past_vote="past", past_results=before, calibrate=NATION).summary()[:3]
+    assert (found["lower"] * 3000 < wide(AFTER).loc["a00"].to_numpy()).all()
+
+
+def test_a_survey_of_voters_is_not_matched_to_past_non_voters():
+    survey = SURVEY.assign(past=SURVEY["past"].mask(np.arange(len(SURVEY)) % 10 == 0, "DNV"))
+    absent = pd.DataFrame({"area": AREAS["area"], "option": "DNV", "votes": 3000})
+    opinion = fit(survey=survey, past_vote="past", past_results=pd.concat([BEFORE, absent]))
+    rows = opinion.summary("past").groupby("past")["count"].sum()
+    assert rows["DNV"] / rows.sum() == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_misspelt_ballot_row_is_refused():
+    standing = AFTER[["area", "option"]].assign(area=["a0O", *AFTER["area"][1:]])
+    with pytest.raises(InputError, match="'a0O' is not in the frame"):
+        fit(standing=standing)

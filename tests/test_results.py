@@ -96,7 +96,7 @@ def test_format_1_still_opens(name):
 def test_format_2_still_opens(name):
     folder = Path(__file__).parent / "saved" / "format_2" / name
     tables = mrp_ei.load(folder).tables()
-    for path in folder.glob("*.csv"):
+    for path in (folder / name for name in tables):
         saved = pd.read_csv(path).select_dtypes("float").dropna(axis=1, how="all")
         np.testing.assert_allclose(tables[path.name][saved.columns], saved, rtol=1e-8, atol=1e-9)
 
@@ -150,3 +150,10 @@ def test_an_input_is_never_overwritten(tmp_path):
     with pytest.raises(InputError, match="is an input"):
         mrp_ei.transfers(tmp_path / "national.csv", after).save(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["national.csv"]
+
+
+def test_a_users_file_with_an_outputs_name_is_kept(tmp_path):
+    (tmp_path / "seats.csv").write_text("mine")
+    opinion().save(tmp_path)
+    opinion(seed=1).save(tmp_path)
+    assert [path.read_text() for path in tmp_path.glob("*kept*")] == ["mine"]

@@ -69,12 +69,12 @@ def report(
     hexes: Annotated[Path | None, file("A HexJSON layout of the areas.")] = None,
 ) -> None:
     """Write report.html beside a saved result."""
-    import mrp_ei
     from mrp_ei.cli import display
+    from mrp_ei.loading import load_all
     from mrp_ei.workflow.report import ReportStep, with_transfers
 
     step = ReportStep(title=title, boundaries=boundaries, hexes=hexes)
-    display.written(step.run(folder, *with_transfers({"": mrp_ei.load(folder)})))
+    display.written(step.run(folder, *with_transfers(load_all(folder))))
 
 
 def run(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -77,9 +77,14 @@ def prepared(
     scheduler: str | None = None,
     scratch: str | os.PathLike[str] | None = None,
     optional: Sequence[str] = (),
+    choices: Sequence[str] = (),
 ) -> Iterator[Prepared]:
-    """Read and code the inputs, and any `optional` columns. The voters are on disk meanwhile."""
+    """Read and code the inputs, and any `optional` columns. The voters are on disk meanwhile.
+
+    `choices` are columns that hold labels, even if those look like numbers.
+    """
     parsed, model = parse(formula), choose("model", "model", model, [FULL, AVERAGED])
+    parsed = replace(parsed, categorical=parsed.categorical | set(choices))
     table = read_table(results, "results", ["unit"], columns)
     counts = read_counts(table)
     keys = [*keys_of(parsed), *((name, False) for name in (*by, *optional) if name not in PLACE)]
@@ -137,7 +142,9 @@ def exit_poll(
     wanted = check_groups([*by, *listed(transfers)], "the voter file")
     poll = None if opinion is None else Poll.of(opinion, survey is not None)
     reading = (model, abstain, columns, scheduler, scratch, list(poll.levels()) if poll else [])
-    with prepared(formula, voters, results, wanted, *reading) as ready:
+    given = poll and poll.opinion.model.given
+    choices = [*listed(transfers), *([given.name] if given else [])]
+    with prepared(formula, voters, results, wanted, *reading, choices) as ready:
         totals, inputs, warnings = ready.totals, ready.inputs, ready.warnings
         passes, returns, coding = totals.passes, totals.returns, totals.model.coding
         placer, answers = Placer(totals.model, returns, totals.means), None

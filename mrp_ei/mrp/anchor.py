@@ -32,7 +32,7 @@ class Anchor:
 
 def lasting(past: Results, options: list[str]) -> Floats:
     """Past shares (area, option), as far as they speak of the options that stand now."""
-    shares = past.shares[past.place]
+    shares = past.by_area
     usual = divide(shares.sum(axis=0), (shares > 0).sum(axis=0))
     return np.where(locate(options, CATCH_ALLS) >= 0, np.sqrt(shares * usual), shares)
 
@@ -44,7 +44,7 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
     usual = (weight * shares).sum(axis=0)
     logs = np.log(np.where(shares > 0, swung(shares, usual, usual), 1.0))
     logs = (logs - (weight * logs).sum(axis=0)) * (shares > 0)
-    absent = (shares == 0) & shares.any(axis=0)
+    absent = (shares == 0) & shares.any(axis=0) & shares.any(axis=1, keepdims=True)
 
     def own(name: str, values: Floats, sd: float) -> list[Extra]:
         used = np.flatnonzero(values.any(axis=0))

@@ -21,7 +21,7 @@ from mrp_ei.mrp.priors import describe
 from mrp_ei.results.adjustment import Adjustment
 from mrp_ei.results.average import Average, averages, with_unseen_error
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.opinion import Opinion, calibration_notes, tabulate
+from mrp_ei.results.opinion import Opinion, calibration_notes, calibration_settings, tabulate
 from mrp_ei.results.record import Record
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from poststrat import Frame, InputError
@@ -89,6 +89,8 @@ def estimate(
     sources = {"survey": survey, "areas": areas, "past_results": past_results}
     sources |= {"calibrate": calibrate, "standing": standing, "spatial": spatial}
     study = prepare(settings, frame, sources, given)
+    if given:
+        _same_frame(study.frame, given, "given")
     if isinstance(turnout, str):
         shared = {"weights": weights, "count": count, "columns": columns, **asdict(sampling)}
         turnout = estimate(turnout, survey, study.frame, areas=areas, **shared)
@@ -121,7 +123,6 @@ def _voters(frame: Frame, turnout: Opinion) -> Frame:
 
 def _given(study: Study, sampling: Sampling, given: Opinion | None) -> CellModel | None:
     if given:
-        _same_frame(study.frame, given, "given")
         draws = np.arange(sampling.draws) % given.model.draws
         # Reversed, or draws from one seed would move in step.
         model = given.model.take(draws[::-1])
@@ -136,7 +137,8 @@ def _given(study: Study, sampling: Sampling, given: Opinion | None) -> CellModel
 
 def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: float) -> Opinion:
     survey, known = study.survey, study.known
-    fitted = fit(study.plan, survey, study.frame, sampling, _given(study, sampling, given))
+    fitted = fit(study.plan, survey, study.frame, sampling)
+    fitted = replace(fitted, model=replace(fitted.model, given=_given(study, sampling, given)))
     sample = survey.by_area(len(study.frame.areas))
     fixed, reported = study.plan.fixed, ~np.isin(survey.options, study.settings.exclude)
     past = 0 * fixed if study.past is None or not study.settings.unflatten else study.past
@@ -151,7 +153,7 @@ def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: floa
         kind, counts, flows = Average, averages(model, ["area"])[0], None
     found = checks.examine(study, fitted)
     settings = asdict(study.settings) | {"engine": sampling.engine, "draws": sampling.draws}
-    settings |= {"survey_error": error, "calibrated": known and (known.level or "nation")}
+    settings |= {"survey_error": error} | calibration_settings(known)
     settings["given"] = given.model.name if given else None
     notes = study.notes + (calibration_notes(known, survey.options, sample) if known else [])
     diagnostics = study.diagnostics | found.diagnostics | fitted.posterior.diagnostics

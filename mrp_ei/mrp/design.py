@@ -102,6 +102,9 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
     person_of, kinds = distinct_rows(everyone, traits)
     frame_person, person = np.split(person_of, [len(plan.cells)])
     persons, areas = predictors(kinds, spelt), predictors(frame.areas, spelt)
+    # A variable such as past vote is a choice, even if its labels are numbers.
+    choices = (v for v, own in spelt.items() if own in kinds and own not in frame.variables)
+    persons = persons.assign(**{v: kinds[spelt[v]].cat.as_ordered() for v in choices})
     asked = _columns(extras, "respondents", len(person), lambda extra: extra.values)
     occasion = np.unique(asked, axis=0, return_inverse=True)[1] if asked.any() else 0 * person
 

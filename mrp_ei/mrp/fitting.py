@@ -45,9 +45,7 @@ class Fitted:
         return Draws.around_mean(cells, sds.reshape(len(cells), self.model.draws))
 
 
-def fit(
-    plan: Plan, survey: Survey, frame: Frame, sampling: Sampling, given: CellModel | None = None
-) -> Fitted:
+def fit(plan: Plan, survey: Survey, frame: Frame, sampling: Sampling) -> Fitted:
     design = build(plan, survey, frame)
     inputs_accepted()
     options, fixed = survey.options, plan.fixed
@@ -60,7 +58,7 @@ def fit(
     offsets = np.broadcast_to(fixed[..., None], (*fixed.shape, sampling.draws))
     arrays: dict[str, Any] = {"coefficients": posterior.coefficients, "offsets": offsets}
     arrays |= vars(design.predictor)
-    model = CellModel(frame, options, **arrays, name=str(plan.formula.outcome), given=given)
+    model = CellModel(frame, options, **arrays, name=str(plan.formula.outcome))
     return Fitted(design, posterior, model)
 
 

@@ -3,28 +3,24 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from formulae.terms import Model
 
 from mrp_ei.inference.formula import Formula, parse, variables_of
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.results import Results
-from mrp_ei.inputs.survey import Survey, as_predictor
+from mrp_ei.inputs.survey import Survey
 from mrp_ei.mrp.anchor import anchor
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.fitting import Sampling, fit
 from mrp_ei.results.calibration import calibrated
 from mrp_ei.results.cells import CellModel
 from poststrat import Frame, labels
-from poststrat.errors import plural
+from poststrat.errors import listing, plural
 
 
-def with_term(formula: Formula, name: str, options: list[str]) -> Formula:
-    """The formula with `name` in it, as categories."""
-    if labels.locate([name], formula.variables)[0] >= 0:
-        return formula
-    is_numbers = as_predictor(pd.Series(options, dtype="category")).dtype == "float"
-    return parse(f"{formula.text} + " + (f"C(`{name}`)" if is_numbers else f"`{name}`"))
+def with_term(formula: Formula, name: str) -> Formula:
+    has_it = labels.locate([name], formula.variables)[0] >= 0
+    return formula if has_it else parse(f"{formula.text} + `{name}`")
 
 
 def _predicting(plan: Plan, name: str) -> Formula:
@@ -44,7 +40,7 @@ def past_model(
     traits = survey.traits.drop(columns=name)
     survey = replace(survey, traits=traits, choice=choice, options=options, ordered=False)
     impossible = past.closed[survey.area, choice]
-    tied = anchor(past.shares[past.place], frame.counts.sum(axis=1), options, False)
+    tied = anchor(past.by_area, frame.counts.sum(axis=1), options, False)
     spelt = {variable: own for variable, own in plan.spelt.items() if own != name}
     extras = [e for e in plan.extras if e.of == "levels"] + tied.slopes
     fixed = tied.logits + OFF_BALLOT * past.closed
@@ -52,9 +48,16 @@ def past_model(
     # Its own seed, or its draws would move in step with the main model's.
     fitted = fit(own, survey.where(~impossible), frame, replace(sampling, seed=sampling.seed + 1))
     notes = list(past.notes)
+    if not past.listed.all():
+        share = survey.weight[~past.listed[choice]].sum() / survey.weight.sum()
+        notes.append(
+            f"Past vote {listing(np.array(options)[~past.listed])} ({share:.0%} of respondents) "
+            "is not matched to results, and keeps the share that the survey gives it. If it means "
+            "no answer, make it blank."
+        )
     if impossible.any():
         notes.append(
-            f"{plural(int(impossible.sum()), 'respondent')} recalled an option that had no votes "
-            "in their area. They still inform the present choice."
+            f"{plural(round(survey.count[impossible].sum()), 'respondent')} recalled an option "
+            "that had no votes in their area. They still inform the present choice."
         )
     return calibrated(fitted.model, past, closely=True).model, notes

@@ -1,6 +1,7 @@
 """Read and check the inputs of `estimate`, and turn its settings into a plan."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -32,13 +33,15 @@ from mrp_ei.results.cells import option_column
 from mrp_ei.results.opinion import Opinion, grouping
 from mrp_ei.results.record import fingerprints, notes_of
 from poststrat import Frame, InputError, labels
-from poststrat.arrays import Floats
+from poststrat.arrays import Bools, Floats
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
 from poststrat.io import Source, digest, read_table
 from poststrat.table import Table
 
 FAMILIES = ("categorical", "ordered", "continuous")
+NON_VOTING = {"didnotvote", "didntvote", "dnv", "wouldnotvote", "willnotvote", "wnv", "nonvoter"}
+NON_VOTING |= {"abstain", "abstained", "abstention", "novote", "notvoting", "ineligible"}
 
 
 @dataclass(frozen=True)
@@ -149,12 +152,14 @@ def prepare(
         if labels.locate([added], [*frame.variables, *frame.areas, str(formula.outcome)])[0] >= 0:
             problem = f"'{added}' is already in the frame, or is the outcome"
             raise InputError("past-vote", problem, "Name the survey's column of past votes.")
+        if given and given.model.options[1:] == [f"not {given.model.options[0]}"]:
+            answers = _this_or_not(answers, added, given.model.options)
         levels = (
             given.model.options if given else list(answers.labels(added, blanks=True).categories)
         )
         cells, formula = (
             cross(cells, option_column(levels, added)),
-            with_term(formula, added, levels),
+            with_term(formula, added),
         )
 
     def ours(names: Sequence[str]) -> list[str]:
@@ -199,13 +204,21 @@ def prepare(
     if "standing" in tables:
         _close_ballots(study, tables["standing"])
     if "calibrate" in tables:
-        study.known = read_results(tables["calibrate"], frame.areas, survey.options)
+        study.known = read_results(tables["calibrate"], frame.areas, survey.options, exclude)
     if "past_results" in tables:
         _anchor(study, tables["past_results"])
     if sources["spatial"] is not None:
         _add_space(study, sources["spatial"])
     _add_occasions(study, answers)
     return study
+
+
+def _this_or_not(answers: Table, column: str, options: list[str]) -> Table:
+    named = answers.labels(column, blanks=True)
+    recoded = np.array(options, dtype=object)[-labels.locate_rows(named, options[:1])]
+    return replace(
+        answers, rows=answers.rows.assign(**{column: np.where(named.codes < 0, "", recoded)})
+    )
 
 
 def _add(study: Study, *terms: extras.Extra) -> None:
@@ -221,14 +234,22 @@ def _close_ballots(study: Study, table: Table) -> None:
     if absent.all():
         raise table.error("no respondent's option is on their ballot", "Check the table.")
     if absent.any():
-        named = pd.Series(np.array(survey.options)[survey.choice[absent]]).value_counts()
-        counts = ", ".join(f"{n:,} for '{option}'" for option, n in sorted(named.items()))
-        who = plural(int(absent.sum()), "respondent")
+        named = (
+            pd.Series(survey.count[absent])
+            .groupby(np.array(survey.options)[survey.choice[absent]])
+            .sum()
+        )
+        counts = ", ".join(f"{n:,.0f} for '{option}'" for option, n in sorted(named.items()))
+        who = plural(round(survey.count[absent].sum()), "respondent")
         notes.append(f"Left out {who} who named an option that is not on their ballot: {counts}.")
     study.notes += notes
-    study.diagnostics["respondents_off_ballot"] = int(absent.sum())
+    study.diagnostics["respondents_off_ballot"] = round(survey.count[absent].sum())
     study.survey = survey.where(~absent)
     study.plan = replace(study.plan, fixed=study.plan.fixed + OFF_BALLOT * ~standing)
+
+
+def _is_non_voting(options: Sequence[str]) -> Bools:
+    return np.array([re.sub("[^a-z]", "", option.casefold()) in NON_VOTING for option in options])
 
 
 def _anchor(study: Study, table: Table) -> None:
@@ -238,6 +259,9 @@ def _anchor(study: Study, table: Table) -> None:
         study.recalled = read_past_results(table, areas, levels, strict=True)
         if (labels.locate(survey.options, levels) >= 0).sum() < 2:
             return
+        if not _is_non_voting(survey.options).any():
+            # Those asked are this election's voters, among whom past non-voters are far fewer.
+            study.recalled = study.recalled.without(_is_non_voting(levels))
     past = read_past_results(table, areas, survey.options, strict=False)
     study.past = lasting(past, survey.options)
     tied = anchor(study.past, study.frame.counts.sum(axis=1), survey.options, bool(name))
@@ -283,5 +307,8 @@ def _add_occasions(study: Study, answers: Table) -> None:
         if settings.reference_date:
             cell = Table("reference-date", pd.DataFrame({"date": [settings.reference_date]}))
             reference_day = read_days(cell, "date")[0]
+            if np.ptp([*days, reference_day]) > 10 * (np.ptp(days) + 30):
+                problem = f"'{settings.reference_date}' is far from the survey's dates"
+                raise InputError("reference-date", problem, "Write it as they are written.")
         if np.ptp([*days, reference_day]):
             _add(study, extras.drift(days, reference_day))

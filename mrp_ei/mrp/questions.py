@@ -10,7 +10,7 @@ from poststrat import Frame, InputError, labels
 from poststrat.io import Source, read_table
 
 # These describe the options of an election, so they go to the first question alone.
-OF_THE_VOTE = ("past_results", "past_vote", "calibrate", "standing", "exclude")
+OF_THE_VOTE = ("past_results", "past_vote", "calibrate", "standing", "exclude", "priors")
 
 
 def questions(
@@ -18,8 +18,8 @@ def questions(
 ) -> dict[str, Opinion]:
     """`estimate` for each formula, by outcome.
 
-    Results, ballots and excluded options apply to the first. If that is calibrated, the others
-    are estimated given it, so that its correction carries over to them.
+    Results, ballots, excluded options and priors apply to the first. If that is calibrated, the
+    others are estimated given it, so that its correction carries over to them.
     """
     formulas, columns = labels.listed(formulas), settings.get("columns")
     names = [parse(formula).outcome or "" for formula in formulas]
@@ -32,6 +32,10 @@ def questions(
         order = {column: own for column, own in orders.items() if labels.key(column) not in others}
         found[name] = opinion = estimate(formula, survey, frame, order=order, **settings)
         if len(found) == 1:
+            recalled = labels.key(settings.get("past_vote"))
+            settings["by"] = [
+                v for v in labels.listed(settings.get("by")) if labels.key(v) != recalled
+            ]
             settings = {key: value for key, value in settings.items() if key not in OF_THE_VOTE}
             if opinion.record.settings["calibrated"]:
                 settings["given"] = opinion

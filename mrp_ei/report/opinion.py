@@ -23,11 +23,15 @@ def basis(result: Opinion) -> str:
     respondents = plural(result.record.diagnostics["respondents"], "respondent")
     areas, settings = plural(len(result.model.frame.areas), "area"), result.record.settings
     words = f"Estimates for {areas}, from {respondents}"
-    if level := settings.get("calibrated"):
+    if (level := settings.get("calibrated")) and _is_calibrated(result):
         words += f", matched to known results by {level}"
     if excluded := settings["exclude"]:
         words += f". Shares leave out {listing(excluded)}"
     return words
+
+
+def _is_calibrated(result: Opinion) -> bool:
+    return result.record.settings.get("areas_calibrated") == len(result.model.frame.areas)
 
 
 def findings(result: Opinion, look: Look) -> list[str]:
@@ -156,7 +160,12 @@ def section(result: Opinion, look: Look) -> Section:
     variables, colours = _variables(result), look.colours
     several = len(result.model.frame.areas) > 1
     words = findings(result, look) + groups.widest_gap(result, variables)
-    made = Section("Opinion by area", basis(result), words, records={"": result.record})
+    made = Section(
+        f"Opinion by area: {result.record.settings['formula'].partition('~')[0].strip(' `')}",
+        basis(result),
+        words,
+        records={"": result.record},
+    )
     made.pictures += _maps(result, look)
     if several and not views.is_mean(result):
         caption = "The taller the shape, the likelier that number."
@@ -204,7 +213,7 @@ def section(result: Opinion, look: Look) -> Section:
         "These are a model's estimates, not counts. An area's figure rests mostly on people like "
         "its own in other areas, so a purely local cause can be missed.",
     ]
-    if not result.record.settings.get("calibrated"):
+    if not _is_calibrated(result):
         made.caveats.append(
             "If those who answered differ from those who did not in ways the model lacks, every "
             "area is wrong in the same direction, and by more than the intervals may show."

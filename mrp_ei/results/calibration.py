@@ -47,10 +47,11 @@ def _targets(before: Floats, results: Results, options: list[str]) -> Floats:
             raise InputError(
                 results.source, problem, "Correct the results, or the options standing."
             )
-    if results.of_everyone:
-        whole, rest = before.sum(axis=1, keepdims=True), before * ~listed
+    if results.whole is not None:
+        among = before * results.whole[:, None]
+        whole, rest = among.sum(axis=1, keepdims=True), among * ~listed
         left = whole * (1 - shares.sum(axis=1, keepdims=True))
-        wanted = shares * whole + rest * divide(left, rest.sum(axis=1, keepdims=True))
+        wanted = before - among + shares * whole + rest * divide(left, rest.sum(1, keepdims=True))
     else:
         wanted = np.where(listed, shares * (before * listed).sum(axis=1, keepdims=True), before)
     return np.where(known, wanted, before)

@@ -1,10 +1,12 @@
 """Output folders, which change whole or not at all and never lose a user's own files."""
 
+import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from mrp_ei.results.record import RECORD_FILE, Record
@@ -51,7 +53,8 @@ def publishing(
     run's other files, those that nobody has edited are deleted. `inputs` are never touched.
     """
     folder = Path(folder)
-    earlier = {path for path, unchanged in earlier_outputs(folder, command).items() if unchanged}
+    ours = earlier_outputs(folder, command)
+    earlier = {path for path, unchanged in ours.items() if unchanged}
     existed, protected = folder.exists(), {Path(name).resolve() for name in inputs}
     try:
         with staging(folder) as scratch:
@@ -63,6 +66,9 @@ def publishing(
             for name in (name for name in made if (folder / name).is_dir()):
                 problem = "is a folder, and an output of this name must be written"
                 raise InputError(str(folder / name), problem, "Rename it, or use another folder.")
+            for name in (name for name in made if name.name != RECORD_FILE):
+                if (folder / name).exists() and (folder / name).resolve() not in ours:
+                    _keep_copy(folder / name, scratch / name)
             stale = [path.relative_to(folder.resolve()) for path in earlier - protected]
             _swap(folder, scratch, made, stale)
     except BaseException as error:
@@ -72,6 +78,14 @@ def publishing(
             with suppress(OSError):
                 folder.rmdir()
         raise
+
+
+def _keep_copy(path: Path, replacement: Path) -> None:
+    """Copy aside a file that no run wrote, and that is about to be replaced."""
+    if digest(path) != digest(replacement):
+        names = (path.with_name(f"{path.stem}.kept-{i}{path.suffix}") for i in count(1))
+        copy = shutil.copy2(path, next(name for name in names if not name.exists()))
+        logging.getLogger("mrp_ei").warning("Your own %s is now %s.", path, copy)
 
 
 def _swap(folder: Path, scratch: Path, made: list[Path], stale: list[Path]) -> None:

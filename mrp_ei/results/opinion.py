@@ -40,6 +40,15 @@ def tabulate(tabulated: Tabulated) -> tuple[Draws, Draws | None]:
     return counts, model.labelled(model.groups(by)[2], people) if by else None
 
 
+def calibration_settings(results: Results | None) -> dict[str, Any]:
+    if results is None:
+        return {"calibrated": None}
+    return {
+        "calibrated": results.level or "nation",
+        "areas_calibrated": int((results.place >= 0).sum()),
+    }
+
+
 def calibration_notes(results: Results, options: Sequence[str], sample: Floats) -> list[str]:
     """`sample` is respondents (area, option)."""
     notes = [f"Calibrated to {results.source}, by {results.level or 'nation'}.", *results.notes]
@@ -102,8 +111,10 @@ class Opinion(Result):
 
     def _wins(self, counts: Draws) -> Draws:
         values = counts.values.reshape(-1, len(self.options), counts.values.shape[1])
-        leads = values.argmax(axis=1)[:, None] == np.arange(len(self.options))[:, None]
-        return Draws.around_mean(counts.labels, leads.reshape(counts.values.shape).astype(float))
+        # A known tie is shared, whichever way rounding falls.
+        leads = values >= (1 - 1e-9) * values.max(axis=1, keepdims=True)
+        wins = leads / leads.sum(axis=1, keepdims=True)
+        return Draws.around_mean(counts.labels, wins.reshape(counts.values.shape))
 
     def national(self, level: float | None = None) -> pd.DataFrame:
         return self.summary([], level)
@@ -116,7 +127,10 @@ class Opinion(Result):
         """Areas that each option leads in, and its chances of the most and of a majority."""
         seats = self.seat_draws()
         most = seats.values == seats.values.max(axis=0)
-        return seats.summary(self._level(level), "seats").assign(
+        table = seats.summary(self._level(level), "seats")
+        return table.assign(
+            lower=np.floor(table["lower"] + 1e-9),
+            upper=np.ceil(table["upper"] - 1e-9),
             p_win=(most / most.sum(axis=0)).mean(axis=1),
             p_majority=(seats.values > seats.values.sum(axis=0) / 2).mean(axis=1),
         )
@@ -124,7 +138,7 @@ class Opinion(Result):
     def seat_distribution(self) -> pd.DataFrame:
         """The chance of each number of seats, for each option."""
         draws = self.seat_draws()
-        seats = pd.DataFrame(draws.values.T.astype(int), columns=self.options)
+        seats = pd.DataFrame(draws.values.T.round().astype(int), columns=self.options)
         chances = seats.melt(var_name="option", value_name="seats").groupby("option", sort=False)
         return chances["seats"].value_counts(normalize=True).sort_index().reset_index(name="chance")
 
@@ -172,14 +186,16 @@ class Opinion(Result):
         """Shift every draw to known national, regional or area results."""
         columns = self.record.settings["columns"] if columns is None else columns
         table = read_table(results, "results", ["option"], columns)
-        known = read_results(table, self.model.frame.areas, self.model.options)
+        known = read_results(
+            table, self.model.frame.areas, self.model.options, self.record.settings["exclude"]
+        )
         with single_threaded_blas():
             # A second calibration adds to the first.
             again = self.record.settings["calibrated"]
             shifted = (calibrated if again else self.adjustment.apply)(self.model, known)
         record = replace(
             self.record,
-            settings=self.record.settings | {"calibrated": known.level or "nation"},
+            settings=self.record.settings | calibration_settings(known),
             inputs=self.record.inputs | fingerprints(calibrate=table),
             notes=self.record.notes + calibration_notes(known, self.model.options, self.sample),
         )

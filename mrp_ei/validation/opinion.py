@@ -185,7 +185,7 @@ class _Truth:
             hint = labels.hint(named[stray][0], every) if stray.any() else ""
             remedy = f"{hint}Use the labels {listing(ours.options, 12)}, or exclude it."
             table.refuse(stray, "option", "has no estimate", remedy)
-        results = read_results(table, ours.areas, [*ours.options, *left_out])
+        results = read_results(table, ours.areas, [*ours.options, *left_out], left_out)
         for note in results.notes:
             warnings.warn(note, DataWarning, stacklevel=3)
         given, size = results.place >= 0, len(ours.options)

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from mrp_ei.mrp.questions import OF_THE_VOTE
 from mrp_ei.runtime import Scratch, only_checking
+from mrp_ei.workflow.estimate import EstimateStep
 from mrp_ei.workflow.project import Project, read_project
 from mrp_ei.workflow.settings import Settings
 from poststrat import DataWarning, Frame, InputError
@@ -73,6 +76,19 @@ def _check_files(project: Project, name: str, step: Settings, found: Checked) ->
                 found.attempt(name, partial(_open, project, path, _REQUIRED.get((name, key))))
 
 
+def _singly(step: Settings) -> list[Any]:
+    """A step for each question, since checking stops at the first model."""
+    if not isinstance(step, EstimateStep):
+        return [step]
+    plain = {
+        key: EstimateStep.model_fields[key].get_default(call_default_factory=True)
+        for key in (*OF_THE_VOTE, "by", "order")
+    }
+    first, *others = step.formula
+    alone = step.model_copy(update={"formula": [first], **({"order": None} if others else {})})
+    return [alone, *(step.model_copy(update={"formula": [other], **plain}) for other in others)]
+
+
 def check(path: str | Path) -> Checked:
     """Read each file on its own, then each step's files against each other and its settings."""
     project, found, frame = read_project(Path(path)), Checked(), None
@@ -88,11 +104,12 @@ def check(path: str | Path) -> Checked:
             else:
                 own = step.model_copy(update={"opinion": False}) if name != "estimate" else step
                 earlier = frame if name == "estimate" and isinstance(frame, Frame) else None
-                with only_checking():
-                    found.attempt(name, partial(own.run, project.shared, folder / name, earlier))  # type: ignore[attr-defined]
+                for single in _singly(own):
+                    with only_checking():
+                        found.attempt(
+                            name, partial(single.run, project.shared, folder / name, earlier)
+                        )
         _check_files(project, "report", project.report, found)
         if project.report.boundaries and not found.errors["report"]:
-            from poststrat.geography import read_boundaries
-
-            found.attempt("report", partial(read_boundaries, project.report.boundaries))
+            found.attempt("report", partial(project.report.shapes, project.columns))
     return found

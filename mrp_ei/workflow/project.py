@@ -60,7 +60,7 @@ def read_project(path: Path) -> Project:
         raise InputError(str(path), "it has no steps", remedy)
     for i, name in enumerate(steps):
         for needed in (needed for needed in project.needs(name) if needed not in steps[:i]):
-            remedy = f'Add that step, or give [{name}] a file of its own, as in frame = "FILE".'
+            remedy = "Add that step" + (', or frame = "FILE".' if name == "estimate" else ".")
             if needed in steps:
                 remedy = "An exit poll can add to the frame, or take the opinion, but not both."
             raise InputError(str(path), f"[{name}] needs the result of [{needed}]", remedy)

@@ -42,7 +42,10 @@ class Outcome:
 
 def _fingerprint(name: str) -> dict[str, str]:
     path = Path(name)
-    return {"name": name, "sha256": digest(path / RECORD_FILE if path.is_dir() else path)}
+    sha256 = digest(path / RECORD_FILE if path.is_dir() else path)
+    # A shapefile keeps its labels and its coordinate system in files beside it.
+    beside = (path.with_suffix(suffix) for suffix in (".dbf", ".prj") if path.suffix == ".shp")
+    return {"name": name, "sha256": "".join([sha256, *(digest(p) for p in beside if p.exists())])}
 
 
 def _keys(project: Project, inputs: dict[str, dict[str, str]]) -> dict[str, str]:

@@ -132,6 +132,7 @@ def _exit_poll(draft: _Draft) -> Iterator[str]:
         size, is_number = _size(table, column), np.isfinite(table.parsed(column)).mean() > 0.9
         if 1 < size <= MOST_MIXED_LABELS or (is_number and 1 < size < len(table.rows)):
             name = _quoted(column)
+            name = f"C({name})" if is_number and 2 < size <= MOST_MIXED_LABELS else name
             terms.append(f"bs({name}, df=4)" if size > MOST_MIXED_LABELS else name)
 
     def districts(found: Found) -> set[str]:

@@ -29,6 +29,7 @@ def read_boundaries(source: Shapes, *, area: str = "area", crs: Any = None) -> "
     """
     shapes = read_shapes(source, "boundaries", crs)
     table = table_of(shapes)
+    area = table.find(area) or table.find("area") or area
     names = np.asarray(table.labels(area), dtype=object)
     shapes = shapes.drop(columns=[own for own in {table.find(area), table.find("area")} if own])
     shapes.insert(0, "area", names)
