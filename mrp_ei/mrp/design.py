@@ -12,7 +12,14 @@ from mrp_ei.inference.logit import Logit, SharedRows
 from mrp_ei.inference.terms import Layout, Terms, compile_terms
 from mrp_ei.inputs.survey import Survey, as_predictor
 from mrp_ei.mrp.extras import Extra
-from mrp_ei.mrp.priors import Prior, default_priors, layout_of, with_changes
+from mrp_ei.mrp.priors import (
+    CHANGE_SCALE,
+    CHANGE_SCALE_GIVEN_PAST,
+    Prior,
+    default_priors,
+    layout_of,
+    with_changes,
+)
 from poststrat import Frame
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.frame import cross
@@ -42,6 +49,10 @@ class Plan:
     anchored: bool = False
     centred: bool = False
     priors: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def change_scale(self) -> float:
+        return self.anchored * (CHANGE_SCALE if self.centred else CHANGE_SCALE_GIVEN_PAST)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +134,7 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
     rows = pd.concat([rows, *stand_ins], ignore_index=True)
     area_name = next((name for name, own in spelt.items() if own == "area"), "")
     terms = compiled(formula, rows, areas, persons, area_name)
-    priors = default_priors(terms, extras, set(areas.columns), plan.anchored)
+    priors = default_priors(terms, extras, set(areas.columns), plan.change_scale)
     priors = with_changes(priors, plan.priors)
     layout = layout_of(priors, terms, extras)
     _refuse_oversize(formula, layout, len(survey.options))

@@ -28,7 +28,6 @@ from mrp_ei.mrp import extras
 from mrp_ei.mrp.anchor import anchor, lasting
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.past import with_term
-from mrp_ei.mrp.priors import CHANGE_SCALE
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.opinion import Opinion, grouping
 from mrp_ei.results.record import fingerprints, notes_of
@@ -283,7 +282,7 @@ def _add_space(study: Study, boundaries: Any) -> None:
         name = str(boundaries)
         if Path(name).is_file():
             study.inputs["spatial"] = {"name": name, "sha256": digest(Path(name))}
-    scale = CHANGE_SCALE if study.plan.anchored else GROUP_SD_SCALE
+    scale = study.plan.change_scale or GROUP_SD_SCALE
     pairs = adjacency(boundaries, area=area)
     _add(study, extras.spatial(pairs, study.frame.areas["area"], name, scale))
 

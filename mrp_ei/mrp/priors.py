@@ -17,6 +17,8 @@ MOST_UNSHRUNK = 6
 SHRUNK_SCALE, SHRUNK_DEGREES = 0.1, 2.0
 # Once past results are in the model, terms for areas describe only change, which is small.
 CHANGE_SCALE, CHANGE_SLOPE_SCALE = 0.25, 0.03
+# Given past vote, most minds are set, and the same change takes a larger logit.
+CHANGE_SCALE_GIVEN_PAST = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +38,10 @@ class Prior:
 
 
 def default_priors(
-    terms: Terms, extras: Sequence[Extra], of_areas: set[str], anchored: bool
+    terms: Terms, extras: Sequence[Extra], of_areas: set[str], change: float
 ) -> list[Prior]:
-    """The extras come first in the coefficient vector."""
+    """The extras come first. If areas' terms describe only change, `change` is their scale."""
+    anchored = change > 0
     priors, first = [], 0
     for extra in extras:
         places: Ints = first + np.arange(len(extra.levels))
@@ -52,7 +55,7 @@ def default_priors(
     for term in terms.terms:
         places, is_change = first + term.positions, anchored and term in local
         if term.factors:
-            scale = CHANGE_SCALE if is_change else float(terms.layout.sd_scales[0])
+            scale = change if is_change else float(terms.layout.sd_scales[0])
             priors += [Prior(next(names), batch, scale, NORMAL_DEGREES) for batch in places.T]
         elif shrink and term in local:
             scale = CHANGE_SLOPE_SCALE if anchored else SHRUNK_SCALE
