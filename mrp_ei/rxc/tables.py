@@ -133,7 +133,9 @@ def estimate(
     raked = _drawn(units, report(moved), totals)
     unmerged = None
     if units is not full:
-        unmerged = full.sum(axis=2), _drawn(full, moved, (x[:, None], y[:, None]))
+        # These serve only sums over districts, for which the units' bounds are far away.
+        table = full.sum(axis=2)
+        unmerged = table, _moved(table, moved, (x[:, None], y[:, None]))
 
     spread = model.prior.sd.ravel()[:, None] * rng.standard_normal((cells, PRIOR_DRAWS))
     spread += model.prior.loadings @ rng.standard_normal((len(model.effects), PRIOR_DRAWS))
@@ -166,10 +168,16 @@ def _merged(cells: Floats, merges: tuple[Ints, Ints]) -> Floats:
 def _drawn(units: Floats, moved: Floats, totals: tuple[Floats, Floats]) -> Floats:
     """Draws of the sum of `units`, from the voters (row, column, draw) that errors would move."""
     table = units.sum(axis=2)
-    logs = divide(moved, table[..., None]).clip(-LARGEST_MOVE, LARGEST_MOVE)
-    tables = _raked(table[..., None] * np.exp(logs), totals)
+    tables = _moved(table, moved, totals)
     lowest, highest = (b.sum(axis=0) for b in cell_bounds(units.sum(axis=1).T, units.sum(axis=0).T))
     return _within(tables, table, lowest, highest, totals)
+
+
+def _moved(table: Floats, moved: Floats, totals: tuple[Floats, Floats]) -> Floats:
+    seeds = moved * divide(np.ones(1), table)[..., None]
+    np.exp(seeds.clip(-LARGEST_MOVE, LARGEST_MOVE, out=seeds), out=seeds)
+    seeds *= table[..., None]
+    return _raked(seeds, totals)
 
 
 def _raked(seeds: Floats, totals: tuple[Floats, Floats]) -> Floats:
