@@ -222,7 +222,7 @@ def test_browser_searches_and_sorts(page, full):
 def test_browser_looks_up_a_place(page, typed, place):
     page.type("#place", typed)
     assert page.texts("#card h3") == [place]
-    assert page.texts("#card h4") == ["Opinion by area", "Transfers", "Who chose what"]
+    assert page.texts("#card h4") == ["Opinion by area: vote", "Transfers", "Who chose what"]
     best = shown.opinion().summary().query("area == @place").nlargest(1, "share").iloc[0]
     assert page.texts("#card td")[:3] == [best.option, "", f"{best.share:.0%}"]
 
