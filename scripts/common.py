@@ -19,6 +19,12 @@ FORMULAS = {
     "scotland_2021": "vote ~ gender + ethnicity + SNP_2016 + Con_2016 + Lab_2016 + LibDem_2016"
     " + (1|age) + (1|quals) + (1|area)",
 }
+US_2020 = (
+    "vote ~ sex + dem_2party_2016 + white_evangelical + urbanicity + (1|area) + (1|region)"
+    " + (1|eth) + (1|age) + (1|educ)"
+)
+HISTORY = ["general_2000", "general_2002", "primary_2000", "primary_2002", "primary_2004"]
+MICHIGAN = "~ scale(age) + I(scale(age)**2) + sex + household + " + " + ".join(HISTORY)
 _MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()

@@ -9,15 +9,11 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from common import FORMULAS, data, read
+from common import FORMULAS, US_2020, data, read
 
 import mrp_ei
 from mrp_ei.validation.opinion import benchmark
 
-US_2020 = (
-    "vote ~ sex + dem_2party_2016 + white_evangelical + urbanicity + (1|area) + (1|region)"
-    " + (1|eth) + (1|age) + (1|educ)"
-)
 US_1988 = "vote ~ sex*race + rep_prev + (1|age) + (1|educ) + (1|region) + (1|area)"
 SCOTLAND = "vote ~ gender + ethnicity + (1|age) + (1|quals) + (1|area)"
 BRITAIN = (

@@ -8,15 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from common import _MEASURE, command, data, read, timed
+from common import _MEASURE, HISTORY, MICHIGAN, command, data, read, timed
 from pyarrow import csv, parquet
 from scipy import sparse
 
 import mrp_ei
 from mrp_ei.inference.nuts import sparse_product
 
-HISTORY = ["general_2000", "general_2002", "primary_2000", "primary_2002", "primary_2004"]
-MICHIGAN = "~ scale(age) + I(scale(age)**2) + sex + household + " + " + ".join(HISTORY)
 GROUPS = ["band", "sex", "household", "primary_2004", "primary_2002", "general_2002"]
 TRAITS = ["eth", "sex", "age", "educ"]
 

@@ -11,21 +11,13 @@ from pathlib import Path
 
 import nation
 import pandas as pd
-from common import FORMULAS, command, data, timed
+from common import FORMULAS, MICHIGAN, US_2020, command, data, timed
 
 import mrp_ei
 import poststrat
 
 EXAMPLE = Path(__file__).parents[1] / "data" / "example"
 PLAIN = "vote ~ sex + (1|age) + (1|education) + (1|area)"
-US = (
-    "vote ~ sex + dem_2party_2016 + white_evangelical + urbanicity + (1|area) + (1|region)"
-    " + (1|eth) + (1|age) + (1|educ)"
-)
-MICHIGAN = (
-    "~ scale(age) + I(scale(age)**2) + sex + household + general_2000 + general_2002"
-    " + primary_2000 + primary_2002 + primary_2004"
-)
 CALLS = {
     "frame": poststrat.rake,
     "estimate": lambda *files, formula, **more: mrp_ei.estimate(formula, *files, **more).tables(),
@@ -98,7 +90,7 @@ def estimates():
     measure("estimate", f"{name} × 10", *files, formula=formula, areas=areas)
     *files, areas, past = of("us_2020", "survey", "frame", "areas", "past_results")
     recalled = {"past_results": past, "past_vote": "vote_2016"}
-    measure("estimate", "us_2020, past vote", *files, formula=US, areas=areas, **recalled)
+    measure("estimate", "us_2020, past vote", *files, formula=US_2020, areas=areas, **recalled)
     files, areas = (folder / "survey.csv", folder / "frame.parquet"), data("gb_2010_2019", "areas")
     measure("estimate", "nation, simulated", *files, formula=nation.FORMULA, areas=areas)
     measure("cross-validate", "example", *small, formula=[PLAIN, "vote ~ (1|area)"])

@@ -30,6 +30,7 @@ from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.returns import Returns, reconcile
 from mrp_ei.inputs.settings import DEFAULT_DRAWS, ENGINES, check_sampling, choose
 from mrp_ei.inputs.voters import PLACE, read_voters
+from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.evidence import OpinionSource, Poll
 from mrp_ei.results.record import Record, fingerprints
@@ -141,10 +142,22 @@ def exit_poll(
     by = check_groups(listed(by), "the voter file")
     wanted = check_groups([*by, *listed(transfers)], "the voter file")
     poll = None if opinion is None else Poll.of(opinion, survey is not None)
-    reading = (model, abstain, columns, scheduler, scratch, list(poll.levels()) if poll else [])
+    optional = list(poll.levels()) if poll else []
     given = poll and poll.opinion.model.given
     choices = [*listed(transfers), *([given.name] if given else [])]
-    with prepared(formula, voters, results, wanted, *reading, choices) as ready:
+    with prepared(
+        formula,
+        voters,
+        results,
+        wanted,
+        model,
+        abstain,
+        columns,
+        scheduler,
+        scratch,
+        optional,
+        choices,
+    ) as ready:
         totals, inputs, warnings = ready.totals, ready.inputs, ready.warnings
         passes, returns, coding = totals.passes, totals.returns, totals.model.coding
         placer, answers = Placer(totals.model, returns, totals.means), None
@@ -228,7 +241,7 @@ def labels_of(coding: Coding) -> list[str]:
 
 
 def _results(returns: Returns, draws: int) -> Draws:
-    options = pd.DataFrame({"option": pd.Categorical(returns.options, returns.options)})
+    options = option_column(returns.options)
     votes = returns.votes[returns.counted].ravel()
     cells = Draws(cross(returns.places[returns.counted], options), votes, votes[:, None])
     totals = cells.sum(["district", "option"])

@@ -15,6 +15,7 @@ from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import contrasts
 from mrp_ei.inputs.returns import Returns
 from mrp_ei.inputs.voters import PLACE, VoterFile
+from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import MOST_VALUES, Draws
 from mrp_ei.runtime import stream
 from poststrat import InputError, labels
@@ -154,7 +155,7 @@ class Tabulator:
         for rows in (np.flatnonzero(district == d) for d in np.unique(district[size > 0])):
             margins = size[rows, None], base[rows].sum(axis=0)[:, None]
             values[rows] = fit_tables(values[rows], *margins, 1e-9)[0]
-        named = pd.DataFrame({"option": pd.Categorical(returns.options, returns.options)})
+        named = option_column(returns.options)
         everything = Draws(cross(table, named), base.ravel(), values.reshape(-1, draws))
         return everything.where(np.repeat(size > 0, options))
 

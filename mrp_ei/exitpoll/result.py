@@ -24,7 +24,7 @@ from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record
-from mrp_ei.results.result import Result, by_each, check_groups, draws_from, parts_of
+from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import Scratch, single_threaded_blas
 from poststrat import Frame, InputError, labels
@@ -165,9 +165,7 @@ class ExitPoll(Result):
         model = self.placer.model
         terms = model.coding.terms.describe()
         values = model.formula_effects(self.effects)
-        cells = cross(terms[["term", "level"]], pd.DataFrame({"option": self.options}))
-        draws = Draws.around_mean(cells, values.reshape(len(cells), -1))
-        return draws.summary(self._level(level), "effect")
+        return effects_table(terms, self.options, values, self._level(level))
 
     def units(self) -> pd.DataFrame:
         """Each unit's voters and ballots, and each option's share beside the model's."""

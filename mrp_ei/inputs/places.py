@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.counts import read_counts
+from mrp_ei.inputs.survey import is_this_or_not
 from poststrat import labels
 from poststrat.arrays import Bools, Floats
 from poststrat.errors import listing
@@ -105,7 +106,7 @@ def read_grid(
         labels.locate_rows(named, options),
         labels.locate_rows(named, TOTAL_LABELS) >= 0,
     )
-    if list(options[1:]) == [f"not {options[0]}"] and (option == 0).any():
+    if is_this_or_not(options) and (option == 0).any():
         option[(option < 0) & ~is_total] = 1
     stray = (option < 0) & (amounts > 0) & ~is_total & (row >= 0)
     if stray.any() and (strict or not (option >= 0).any()):

@@ -204,6 +204,15 @@ def read_days(table: Table, column: str) -> Floats:
     return np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.days, dtype=float)
 
 
+def this_or_not(option: str) -> list[str]:
+    """The options of an outcome written `vote['option']`."""
+    return [option, f"not {option}"]
+
+
+def is_this_or_not(options: Sequence[str]) -> bool:
+    return list(options) == this_or_not(options[0])
+
+
 def _outcome(table: Table, column: str) -> pd.Categorical:
     values = table.labels(column, blanks=True)
     # Beside numbers, NA can only mean missing. Beside words it may be an option.
@@ -241,4 +250,4 @@ def _choices(table: Table, question: Question, values: pd.Categorical) -> tuple[
     if chosen < 0:
         remedy = f"{labels.hint(success, options)}Choose from {listing(options, 12)}."
         raise table.error(f"nobody's '{outcome}' is '{success}'", remedy)
-    return (values.codes != chosen).astype(np.int64), [options[chosen], f"not {options[chosen]}"]
+    return (values.codes != chosen).astype(np.int64), this_or_not(options[chosen])

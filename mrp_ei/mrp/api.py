@@ -13,6 +13,7 @@ from mrp_ei.inputs.settings import (
     check_survey_error,
     choose,
 )
+from mrp_ei.inputs.survey import is_this_or_not
 from mrp_ei.mrp import checks
 from mrp_ei.mrp.fitting import Sampling, fit
 from mrp_ei.mrp.past import past_model
@@ -114,8 +115,7 @@ def _same_frame(frame: Frame, other: Opinion, role: str) -> None:
 
 def _voters(frame: Frame, turnout: Opinion) -> Frame:
     _same_frame(frame, turnout, "turnout")
-    options = turnout.model.options
-    if turnout.model.given or options[1:] != [f"not {options[0]}"]:
+    if turnout.model.given or not is_this_or_not(turnout.model.options):
         remedy = "Name the answer that means voting, as in voted['yes'] ~ age, with no past vote."
         raise InputError("turnout", "it is not a model of one answer against the rest", remedy)
     return replace(frame, counts=frame.counts * turnout.model.chances()[..., 0])

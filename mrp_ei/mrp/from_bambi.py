@@ -15,7 +15,7 @@ from mrp_ei.inputs.settings import (
     check_survey_error,
     excluded,
 )
-from mrp_ei.inputs.survey import resolve, with_area_predictors
+from mrp_ei.inputs.survey import resolve, this_or_not, with_area_predictors
 from mrp_ei.mrp.bambi_trace import MODEL, Trace, factors_of
 from mrp_ei.mrp.design import split
 from mrp_ei.mrp.planning import read_frame
@@ -152,7 +152,7 @@ def _answers(family: str, response: Any) -> tuple[list[str], Floats]:
         return options, np.eye(len(options))[values.astype(int)]
     if family == "binomial":
         name = str(response.term.components[0].call.args[0])
-        return [name, f"not {name}"], np.column_stack([values[:, 0], np.diff(values)])
+        return this_or_not(name), np.column_stack([values[:, 0], np.diff(values)])
     success, levels = labels.tidy(response.success), [*map(labels.tidy, response.levels or [])]
     other = "0" if success == "1" and not response.categorical else f"not {success}"
     if len(levels) == 2:

@@ -19,6 +19,7 @@ from mrp_ei.inputs.survey import (
     Question,
     Survey,
     in_order,
+    is_this_or_not,
     read_days,
     read_survey,
     resolve,
@@ -151,7 +152,7 @@ def prepare(
         if labels.locate([added], [*frame.variables, *frame.areas, str(formula.outcome)])[0] >= 0:
             problem = f"'{added}' is already in the frame, or is the outcome"
             raise InputError("past-vote", problem, "Name the survey's column of past votes.")
-        if given and given.model.options[1:] == [f"not {given.model.options[0]}"]:
+        if given and is_this_or_not(given.model.options):
             answers = _this_or_not(answers, added, given.model.options)
         levels = (
             given.model.options if given else list(answers.labels(added, blanks=True).categories)

@@ -15,7 +15,7 @@ from mrp_ei.results.calibration import Tabulated, calibrated
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record, fingerprints
-from mrp_ei.results.result import Result, by_each, check_groups, draws_from, parts_of
+from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import single_threaded_blas
 from poststrat import Frame, InputError, labels
@@ -214,10 +214,7 @@ class Opinion(Result):
     def coefficients(self, level: float | None = None) -> pd.DataFrame:
         """Effects on each option's logit, which sum to zero over the options."""
         values = self.model.coefficients / self.terms["spread"].to_numpy()[:, None, None]
-        options = pd.DataFrame({"option": self.model.options})
-        cells = cross(self.terms[["term", "level"]], options)
-        draws = Draws.around_mean(cells, values.reshape(len(cells), -1))
-        return draws.summary(self._level(level), "effect")
+        return effects_table(self.terms, self.model.options, values, self._level(level))
 
     def priors(self) -> pd.DataFrame:
         """Each term's prior. `estimate(priors={term: scale})` sets them."""

@@ -16,6 +16,8 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.results.folder import earlier_outputs, publishing
 from mrp_ei.results.record import RECORD_FILE, Record
 from poststrat import InputError
+from poststrat.arrays import Floats
+from poststrat.frame import cross
 from poststrat.io import write_table
 
 if TYPE_CHECKING:
@@ -100,6 +102,14 @@ def by_each(summaries: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
         table.insert(place, "variable", name, allow_duplicates=True)
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
+
+
+def effects_table(
+    terms: pd.DataFrame, options: Sequence[str], values: Floats, level: float
+) -> pd.DataFrame:
+    """A summary of `values` (coefficient, option, draw), by `term`, `level` and option."""
+    cells = cross(terms[["term", "level"]], pd.DataFrame({"option": options}))
+    return Draws.around_mean(cells, values.reshape(len(cells), -1)).summary(level, "effect")
 
 
 def parts_of(name: str, draws: Draws) -> dict[str, Any]:

@@ -53,9 +53,7 @@ def with_transfers(opinions: dict[str, Any]) -> list[Any]:
     """Opinions, each followed by its transfer tables if it has past vote."""
     found = []
     for opinion in opinions.values():
-        found += (
-            [opinion, opinion.transfers()]
-            if opinion.record.settings.get("past_vote")
-            else [opinion]
-        )
+        found.append(opinion)
+        if opinion.record.settings.get("past_vote"):
+            found.append(opinion.transfers())
     return found

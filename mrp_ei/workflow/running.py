@@ -11,7 +11,7 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.loading import load
 from mrp_ei.results.folder import earlier_outputs, publishing
 from mrp_ei.results.opinion import Opinion
-from mrp_ei.results.record import RECORD_FILE, Record, versions
+from mrp_ei.results.record import RECORD_FILE, Record, package_versions
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.workflow.project import Project, read_project
 from mrp_ei.workflow.report import with_transfers
@@ -59,7 +59,7 @@ def _keys(project: Project, inputs: dict[str, dict[str, str]]) -> dict[str, str]
         files = [(Path(file).name, inputs[file]["sha256"]) for file in step.files()]
         given = [key for key, value in step if value]
         earlier = [keys[needed] for needed in project.needs(name)]
-        facts = [settings, given, files, earlier, project.shared.recorded(), versions()]
+        facts = [settings, given, files, earlier, project.shared.recorded(), package_versions()]
         keys[name] = hashlib.sha256(
             json.dumps(facts, sort_keys=True, default=str).encode()
         ).hexdigest()
