@@ -27,7 +27,7 @@ from mrp_ei.inference.formula import parse
 from mrp_ei.inference.terms import Term
 from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.inputs.counts import read_counts
-from mrp_ei.inputs.returns import Returns, reconcile
+from mrp_ei.inputs.reconciling import Returns, reconcile
 from mrp_ei.inputs.settings import DEFAULT_DRAWS, ENGINES, check_sampling, choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.cells import option_column

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
 from poststrat import Frame, InputError, labels

@@ -13,7 +13,7 @@ from mrp_ei.exitpoll.fit import Fit
 from mrp_ei.exitpoll.passes import Passes, as_information, pair_directions
 from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import contrasts
-from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE, VoterFile
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import MOST_VALUES, Draws

@@ -12,7 +12,7 @@ from mrp_ei.exitpoll.fit import Answers
 from mrp_ei.exitpoll.model import Model
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.columns import BLANK
-from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.survey import effective_weights
 from mrp_ei.inputs.voters import PLACE, Key, VoterFile, find_places, read_voters
 from poststrat import labels

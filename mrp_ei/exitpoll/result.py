@@ -19,7 +19,7 @@ from mrp_ei.exitpoll.model import Model, attenuation
 from mrp_ei.exitpoll.passes import Passes
 from mrp_ei.exitpoll.people import Placer
 from mrp_ei.inference.logit import OFF_BALLOT
-from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.draws import Draws

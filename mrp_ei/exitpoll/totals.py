@@ -15,7 +15,7 @@ from mrp_ei.exitpoll.passes import Passes
 from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.inference.logit import OFF_BALLOT, Quadratic, contrasts, directions
 from mrp_ei.inference.terms import Layout
-from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.reconciling import Returns
 from poststrat.arrays import Floats, Ints, divide, sum_by
 
 # The bend of the logit also identifies effects, but only if the formula is exactly right, and

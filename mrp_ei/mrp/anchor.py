@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrp_ei.inputs.results import Results
+from mrp_ei.inputs.targets import Results
 from mrp_ei.mrp.extras import Extra
 from mrp_ei.results.adjustment import swung
 from poststrat.arrays import Floats, divide

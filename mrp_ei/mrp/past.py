@@ -7,8 +7,8 @@ from formulae.terms import Model
 
 from mrp_ei.inference.formula import Formula, parse, variables_of
 from mrp_ei.inference.logit import OFF_BALLOT
-from mrp_ei.inputs.results import Results
 from mrp_ei.inputs.survey import Survey
+from mrp_ei.inputs.targets import Results
 from mrp_ei.mrp.anchor import anchor
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.fitting import Sampling, fit

@@ -13,7 +13,6 @@ import pandas as pd
 from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
-from mrp_ei.inputs.results import Results, read_past_results, read_results, read_standing
 from mrp_ei.inputs.settings import choose, excluded
 from mrp_ei.inputs.survey import (
     Question,
@@ -25,6 +24,7 @@ from mrp_ei.inputs.survey import (
     resolve,
     with_area_predictors,
 )
+from mrp_ei.inputs.targets import Results, read_past_results, read_results, read_standing
 from mrp_ei.mrp import extras
 from mrp_ei.mrp.anchor import anchor, lasting
 from mrp_ei.mrp.design import Plan

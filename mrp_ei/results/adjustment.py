@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrp_ei.inputs.results import Results
+from mrp_ei.inputs.targets import Results
 from mrp_ei.results.calibration import Tabulated, calibrated, roughly_calibrated
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.shifting import NOBODY, coarse, responses, solve

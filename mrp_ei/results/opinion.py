@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.results import Results, read_results
 from mrp_ei.inputs.settings import choose
+from mrp_ei.inputs.targets import Results, read_results
 from mrp_ei.results.adjustment import Adjustment
 from mrp_ei.results.calibration import Tabulated, calibrated
 from mrp_ei.results.cells import CellModel, option_column

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.results import Results, read_past_results, read_results
 from mrp_ei.inputs.settings import check_level, choose
+from mrp_ei.inputs.targets import Results, read_past_results, read_results
 from mrp_ei.loading import load
 from mrp_ei.results.average import Average
 from mrp_ei.results.opinion import Opinion

@@ -12,7 +12,7 @@ from mrp_ei.exitpoll.passes import Passes, pair_directions
 from mrp_ei.inference.arrow import Factor
 from mrp_ei.inference.logit import contrasts
 from mrp_ei.inference.newton import maximise
-from mrp_ei.inputs.returns import Returns
+from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE, VoterFile
 from mrp_ei.runtime import stream
 from poststrat.arrays import Floats, Ints
