@@ -8,7 +8,7 @@ from common import timed
 
 import mrp_ei
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "rxc"))
 from test_samplers import MODELS, simulate
 
 for method, model in MODELS.items():

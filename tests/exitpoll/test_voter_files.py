@@ -113,7 +113,7 @@ def test_scores_of_a_later_run_are_not_taken_for_a_loaded_polls(poll, tmp_path):
 
 
 def test_format_2_still_opens():
-    folder = Path(__file__).parent / "saved" / "format_2" / "exit_poll"
+    folder = Path(__file__).parents[1] / "saved" / "format_2" / "exit_poll"
     loaded, table = mrp_ei.load(folder), pd.read_csv(folder / "groups.csv")
     columns = ["share", "sd"]
     np.testing.assert_allclose(loaded.groups(["race", "sex"])[columns], table[columns], rtol=1e-9)

@@ -20,7 +20,7 @@ import mrp_ei
 from mrp_ei import report
 from poststrat import DataWarning, InputError
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 def tables(path):

@@ -85,7 +85,7 @@ def test_a_result_is_saved_whole(make, tmp_path):
 
 @pytest.mark.parametrize("name", ["estimate", "transfers"])
 def test_format_1_still_opens(name):
-    folder = Path(__file__).parent / "saved" / "format_1" / name
+    folder = Path(__file__).parents[1] / "saved" / "format_1" / name
     table = pd.read_csv(folder / ("estimates.csv" if name == "estimate" else "transfers.csv"))
     loaded = mrp_ei.load(folder)
     np.testing.assert_allclose(loaded.summary()[["share", "sd"]], table[["share", "sd"]], rtol=1e-9)
@@ -94,7 +94,7 @@ def test_format_1_still_opens(name):
 
 @pytest.mark.parametrize("name", ["estimate", "transfers", "exit_poll"])
 def test_format_2_still_opens(name):
-    folder = Path(__file__).parent / "saved" / "format_2" / name
+    folder = Path(__file__).parents[1] / "saved" / "format_2" / name
     tables = mrp_ei.load(folder).tables()
     for path in (folder / name for name in tables):
         saved = pd.read_csv(path).select_dtypes("float").dropna(axis=1, how="all")
@@ -102,7 +102,7 @@ def test_format_2_still_opens(name):
 
 
 def test_format_1_can_be_calibrated():
-    loaded = mrp_ei.load(Path(__file__).parent / "saved" / "format_1" / "estimate")
+    loaded = mrp_ei.load(Path(__file__).parents[1] / "saved" / "format_1" / "estimate")
     shifted = loaded.calibrate(pd.DataFrame({"option": loaded.options, "votes": 1}))
     np.testing.assert_allclose(shifted.national()["share"], 1 / len(loaded.options))
 
