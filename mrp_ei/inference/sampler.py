@@ -89,13 +89,14 @@ def sample(
 
 
 def diagnose(chains: Sequence[Floats], diverged: Floats) -> dict[str, float]:
-    import arviz_stats
+    # The top-level rhat and ess exist only beside arviz_base, which is not a dependency.
+    from arviz_stats.base import array_stats
 
     values = np.concatenate([chain.reshape(*chain.shape[:2], -1) for chain in chains], axis=2)
     values = values[..., np.ptp(values, axis=(0, 1)) > 0]
     return {
-        "r_hat": float(np.max(arviz_stats.rhat(values))),
-        "ess": float(np.min(arviz_stats.ess(values))),
+        "r_hat": float(np.max(array_stats.rhat(values, chain_axis=0, draw_axis=1))),
+        "ess": float(np.min(array_stats.ess(values, chain_axis=0, draw_axis=1))),
         "divergences": int(diverged.sum()),
         "iterations": diverged.size,
     }
