@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from mrp_ei.mrp.cross_validation import cross_validate
     from mrp_ei.mrp.from_bambi import poststratify
     from mrp_ei.mrp.questions import questions
-    from mrp_ei.results.opinion import Opinion
+    from mrp_ei.mrp.result import Opinion
     from mrp_ei.results.transfers import Transfers
     from mrp_ei.rxc.api import transfers
     from mrp_ei.rxc.comparison import compare
     from mrp_ei.rxc.contests import contests
+    from mrp_ei.validation.benchmark import benchmark
     from mrp_ei.validation.exit_polls import validate_exit_poll
     from mrp_ei.validation.harness import validate
-    from mrp_ei.validation.opinion import benchmark
     from mrp_ei.validation.scores import score
     from mrp_ei.workflow.checking import check
     from mrp_ei.workflow.demo import demo
@@ -33,9 +33,9 @@ _HOMES = {
     "DataWarning": "poststrat",
     "ExitPoll": "mrp_ei.exitpoll.result",
     "InputError": "poststrat",
-    "Opinion": "mrp_ei.results.opinion",
+    "Opinion": "mrp_ei.mrp.result",
     "Transfers": "mrp_ei.results.transfers",
-    "benchmark": "mrp_ei.validation.opinion",
+    "benchmark": "mrp_ei.validation.benchmark",
     "check": "mrp_ei.workflow.checking",
     "compare": "mrp_ei.rxc.comparison",
     "contests": "mrp_ei.rxc.contests",

@@ -12,7 +12,7 @@ import pandas as pd
 from common import FORMULAS, US_2020, data, read
 
 import mrp_ei
-from mrp_ei.validation.opinion import benchmark
+from mrp_ei.validation.benchmark import benchmark
 
 US_1988 = "vote ~ sex*race + rep_prev + (1|age) + (1|educ) + (1|region) + (1|area)"
 SCOTLAND = "vote ~ gender + ethnicity + (1|age) + (1|quals) + (1|area)"

@@ -19,7 +19,7 @@ from poststrat.errors import plural
 
 if TYPE_CHECKING:
     from mrp_ei.exitpoll.result import ExitPoll
-    from mrp_ei.results.opinion import Opinion
+    from mrp_ei.mrp.result import Opinion
     from mrp_ei.results.record import Record
     from mrp_ei.results.transfers import Transfers
     from mrp_ei.workflow.checking import Checked

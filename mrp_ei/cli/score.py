@@ -30,7 +30,7 @@ def score(
     out: Table = None,
 ) -> None:
     """Score an estimate against known results, beside raw means, no change and uniform swing."""
-    from mrp_ei.validation.opinion import benchmark
+    from mrp_ei.validation.benchmark import benchmark
 
     settings: dict[str, Any] = {"options": only or (), "exclude": exclude or (), "level": level}
     settings["columns"] = pairs(columns, "--column", "area=state", str) or None

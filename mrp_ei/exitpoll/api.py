@@ -18,7 +18,7 @@ from mrp_ei.exitpoll.context import Context, unsorted
 from mrp_ei.exitpoll.fit import FREE_PASSES, fit
 from mrp_ei.exitpoll.groups import Tabulator
 from mrp_ei.exitpoll.model import AVERAGED, FULL, Model, attenuation
-from mrp_ei.exitpoll.opinion import answers_of
+from mrp_ei.exitpoll.mrp_prior import answers_of
 from mrp_ei.exitpoll.passes import Passes, connected
 from mrp_ei.exitpoll.people import Placer
 from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
@@ -143,7 +143,7 @@ def exit_poll(
     wanted = check_groups([*by, *listed(transfers)], "the voter file")
     poll = None if opinion is None else Poll.of(opinion, survey is not None)
     optional = list(poll.levels()) if poll else []
-    given = poll and poll.opinion.model.given
+    given = poll and poll.model.given
     choices = [*listed(transfers), *([given.name] if given else [])]
     with prepared(
         formula,

@@ -15,14 +15,14 @@ from mrp_ei.inputs.settings import (
 )
 from mrp_ei.inputs.survey import is_this_or_not
 from mrp_ei.mrp import checks
+from mrp_ei.mrp.adjustment import Adjustment
+from mrp_ei.mrp.average import Average, averages, with_unseen_error
 from mrp_ei.mrp.fitting import Sampling, fit
-from mrp_ei.mrp.past import past_model
 from mrp_ei.mrp.planning import Settings, Study, prepare
 from mrp_ei.mrp.priors import describe
-from mrp_ei.results.adjustment import Adjustment
-from mrp_ei.results.average import Average, averages, with_unseen_error
+from mrp_ei.mrp.recalled_vote import past_model
+from mrp_ei.mrp.result import Opinion, calibration_notes, calibration_settings, tabulate
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.opinion import Opinion, calibration_notes, calibration_settings, tabulate
 from mrp_ei.results.record import Record
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from poststrat import Frame, InputError

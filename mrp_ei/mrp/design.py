@@ -11,7 +11,6 @@ from mrp_ei.inference.formula import Formula
 from mrp_ei.inference.logit import Logit, SharedRows
 from mrp_ei.inference.terms import Layout, Terms, compile_terms
 from mrp_ei.inputs.survey import Survey, as_predictor
-from mrp_ei.mrp.extras import Extra
 from mrp_ei.mrp.priors import (
     CHANGE_SCALE,
     CHANGE_SCALE_GIVEN_PAST,
@@ -20,6 +19,7 @@ from mrp_ei.mrp.priors import (
     layout_of,
     with_changes,
 )
+from mrp_ei.mrp.structured_terms import Extra
 from poststrat import Frame
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.frame import cross

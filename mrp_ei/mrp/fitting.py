@@ -11,9 +11,9 @@ from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.logit import Logit, Posterior, Quadratic
 from mrp_ei.inputs.survey import Survey
 from mrp_ei.mrp.design import Design, Plan, build
+from mrp_ei.mrp.result import MEAN
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.opinion import MEAN
 from mrp_ei.runtime import inputs_accepted, stream
 from poststrat import Frame
 from poststrat.arrays import sum_by

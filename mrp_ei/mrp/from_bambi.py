@@ -16,12 +16,12 @@ from mrp_ei.inputs.settings import (
     excluded,
 )
 from mrp_ei.inputs.survey import resolve, this_or_not, with_area_predictors
+from mrp_ei.mrp.adjustment import Adjustment
 from mrp_ei.mrp.bambi_trace import MODEL, Trace, factors_of
 from mrp_ei.mrp.design import split
 from mrp_ei.mrp.planning import read_frame
-from mrp_ei.results.adjustment import Adjustment
+from mrp_ei.mrp.result import Opinion, grouping, tabulate
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.opinion import Opinion, grouping, tabulate
 from mrp_ei.results.record import Record, fingerprints, notes_of
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from poststrat import Frame, InputError, labels, numerals

@@ -25,12 +25,12 @@ from mrp_ei.inputs.survey import (
     with_area_predictors,
 )
 from mrp_ei.inputs.targets import Results, read_past_results, read_results, read_standing
-from mrp_ei.mrp import extras
-from mrp_ei.mrp.anchor import anchor, lasting
+from mrp_ei.mrp import structured_terms
 from mrp_ei.mrp.design import Plan
-from mrp_ei.mrp.past import with_term
+from mrp_ei.mrp.past_shares import anchor, lasting
+from mrp_ei.mrp.recalled_vote import with_term
+from mrp_ei.mrp.result import Opinion, grouping
 from mrp_ei.results.cells import option_column
-from mrp_ei.results.opinion import Opinion, grouping
 from mrp_ei.results.record import fingerprints, notes_of
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Bools, Floats
@@ -196,7 +196,9 @@ def prepare(
         settings, family=family, exclude=exclude, by=by, past_vote=settings.past_vote and added
     )
     terms = [
-        extras.smooth(v, np.argsort(in_order(list(cells[v].cat.categories), orders.get(v), v)))
+        structured_terms.smooth(
+            v, np.argsort(in_order(list(cells[v].cat.categories), orders.get(v), v))
+        )
         for v in smooth
     ]
     plan = Plan(formula, spelt, cells, np.zeros((len(frame.areas), len(survey.options))), terms)
@@ -221,7 +223,7 @@ def _this_or_not(answers: Table, column: str, options: list[str]) -> Table:
     )
 
 
-def _add(study: Study, *terms: extras.Extra) -> None:
+def _add(study: Study, *terms: structured_terms.Extra) -> None:
     study.plan = replace(study.plan, extras=[*study.plan.extras, *terms])
 
 
@@ -285,7 +287,7 @@ def _add_space(study: Study, boundaries: Any) -> None:
             study.inputs["spatial"] = {"name": name, "sha256": digest(Path(name))}
     scale = study.plan.change_scale or GROUP_SD_SCALE
     pairs = adjacency(boundaries, area=area)
-    _add(study, extras.spatial(pairs, study.frame.areas["area"], name, scale))
+    _add(study, structured_terms.spatial(pairs, study.frame.areas["area"], name, scale))
 
 
 def _add_occasions(study: Study, answers: Table) -> None:
@@ -300,7 +302,7 @@ def _add_occasions(study: Study, answers: Table) -> None:
         if settings.reference_poll:
             name = choose(answers.name, "poll", settings.reference_poll, list(poll.categories))
             reference = list(poll.categories).index(name)
-        _add(study, extras.pollsters(poll, reference))
+        _add(study, structured_terms.pollsters(poll, reference))
     if settings.date:
         days = read_days(asked, settings.date)
         reference_day = days.max()
@@ -311,4 +313,4 @@ def _add_occasions(study: Study, answers: Table) -> None:
                 problem = f"'{settings.reference_date}' is far from the survey's dates"
                 raise InputError("reference-date", problem, "Write it as they are written.")
         if np.ptp([*days, reference_day]):
-            _add(study, extras.drift(days, reference_day))
+            _add(study, structured_terms.drift(days, reference_day))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, Layout, Terms
 from mrp_ei.inputs.settings import choose
-from mrp_ei.mrp.extras import Extra
+from mrp_ei.mrp.structured_terms import Extra
 from poststrat import InputError
 from poststrat.arrays import Ints
 

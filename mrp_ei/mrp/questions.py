@@ -5,7 +5,7 @@ from typing import Any
 
 from mrp_ei.inference.formula import parse
 from mrp_ei.mrp.api import estimate
-from mrp_ei.results.opinion import Opinion
+from mrp_ei.mrp.result import Opinion
 from poststrat import Frame, InputError, labels
 from poststrat.io import Source, read_table
 

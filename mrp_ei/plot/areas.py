@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.digits import number, whole_span
 from mrp_ei.plot.marks import bubbles, diagonal, margin_notes
 from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows, text
-from mrp_ei.results.opinion import Opinion
 from poststrat import InputError
 
 # Up to this many areas are all named; of more, this many are, at even steps.

@@ -17,12 +17,12 @@ from matplotlib.transforms import (
     blended_transform_factory,
 )
 
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, ramp
 from mrp_ei.plot.hexes import hexagons
 from mrp_ei.plot.layout import Layout, outlines
 from mrp_ei.plot.style import MUTED, SMALL, WIDTH, canvas, legend, measure, text
-from mrp_ei.results.opinion import Opinion
 from poststrat import InputError
 from poststrat.geography.boundaries import Shapes
 

@@ -11,8 +11,8 @@ import pandas as pd
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.districts import OTHER
 from mrp_ei.inputs.settings import choose
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError, labels
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mrp_ei import plot
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import chance, number, whole_span
 from mrp_ei.plot.maps import LIKELY
@@ -13,7 +14,6 @@ from mrp_ei.report import groups
 from mrp_ei.report.groups import stated
 from mrp_ei.report.parts import Gallery, Look, Picture, Section, Table, estimates, joined
 from mrp_ei.report.pictures import HALF, draw
-from mrp_ei.results.opinion import Opinion
 from poststrat.errors import listing, plural
 
 MOST_MAPS, MOST_VARIABLES = 6, 3

@@ -12,13 +12,13 @@ from typing import TypeAlias
 import jinja2
 
 from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.hexes import MOST_DERIVED, hexagons, read_hexjson
 from mrp_ei.plot.layout import outlines
 from mrp_ei.report import groups, opinion, polls, transfers
 from mrp_ei.report.parts import Look, Section
-from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.comparison import Comparison

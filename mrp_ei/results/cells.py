@@ -162,17 +162,24 @@ class CellModel:
         return Draws.around_mean(labels, values.reshape(len(labels), -1))
 
     def parts(self, prefix: str = "") -> dict[str, Any]:
-        """What to save, besides the frame."""
+        """What to save."""
         parts = {prefix + name: getattr(self, name) for name in (*_ARRAYS, "offsets")}
         parts[f"{prefix}options"] = option_column(self.options, self.name)
+        parts |= {"areas": self.frame.areas, "cells": self.frame.cells, "people": self.frame.counts}
         return parts | (self.given.parts("given_") if self.given else {})
 
     @classmethod
-    def from_parts(cls, frame: Frame, parts: dict[str, Any], prefix: str = "") -> "CellModel":
+    def from_parts(cls, parts: dict[str, Any], prefix: str = "") -> "CellModel":
+        frame = Frame(parts["areas"], parts["cells"], parts["people"])
+        if "offsets" not in parts:
+            # Format 1 had no shifts.
+            options = option_column(list(parts["count_cells"]["option"].cat.categories))
+            offsets = np.zeros((len(frame.areas), *parts["coefficients"].shape[1:]))
+            parts = parts | {"options": options, "offsets": offsets}
         ((name, options),) = parts[f"{prefix}options"].items()
         arrays = {part: parts[prefix + part] for part in (*_ARRAYS, "offsets")}
         has_given = f"{prefix}given_options" in parts
-        given = cls.from_parts(frame, parts, "given_") if has_given else None
+        given = cls.from_parts(parts, "given_") if has_given else None
         return cls(frame, list(options), **arrays, name=name, given=given)
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrp_ei.results.opinion import Opinion
+from mrp_ei.results import netcdf
+from mrp_ei.results.cells import CellModel
 from mrp_ei.results.record import Record
+from mrp_ei.results.result import DRAWS_FILE, Result
 from poststrat import InputError
 from poststrat.arrays import Floats
 
@@ -18,35 +20,39 @@ MOST_WORTH = 10_000
 # Only means are needed, and this many draws give them far better than the survey does.
 MEAN_DRAWS = 100
 
-OpinionSource = Opinion | str | os.PathLike[str]
+OpinionSource = Result | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Poll:
     """Predictions that together count as `worth` respondents: never more than the survey had."""
 
-    opinion: Opinion
+    model: CellModel
     name: str
+    sha256: str
     worth: float
 
     @classmethod
     def of(cls, source: OpinionSource, has_survey: bool) -> "Poll":
-        name = "the opinion" if isinstance(source, Opinion) else str(source)
+        name = "the opinion" if isinstance(source, Result) else str(source)
         if has_survey:
             problem = "with a survey as well, respondents could be counted twice"
             raise InputError(name, problem, "Give one, or put every respondent in the estimate.")
-        record = source.record if isinstance(source, Opinion) else Record.read(Path(source))
+        record = source.record if isinstance(source, Result) else Record.read(Path(source))
         is_one = record.command == "estimate" and isinstance(record.settings["formula"], str)
         if not is_one or record.settings.get("family") == "continuous":
             raise InputError(name, "it is not an estimate of one choice", "Give one from estimate.")
-        opinion = source if isinstance(source, Opinion) else Opinion._load(Path(source), record)
+        if isinstance(source, Result):
+            parts = source._parts() | {"count": source.counts.values}
+        else:
+            parts = netcdf.read(Path(source) / DRAWS_FILE)
+        model, digest = CellModel.from_parts(parts), hashlib.sha256(parts["count"].tobytes())
         respondents = record.diagnostics["effective_respondents"]
-        return cls(opinion, name, respondents / (1 + respondents / MOST_WORTH))
+        return cls(model, name, digest.hexdigest(), respondents / (1 + respondents / MOST_WORTH))
 
     @property
     def fingerprint(self) -> dict[str, str]:
-        digest = hashlib.sha256(self.opinion.counts.values.tobytes())
-        return {"name": self.name, "sha256": digest.hexdigest()}
+        return {"name": self.name, "sha256": self.sha256}
 
     @property
     def note(self) -> str:
@@ -54,13 +60,12 @@ class Poll:
 
     def levels(self) -> dict[str, list[str]]:
         """The labels of each variable that describes people."""
-        model = self.opinion.model
+        model = self.model
         found = {v: list(model.frame.cells[v].cat.categories) for v in model.frame.variables}
         return ({model.given.name: model.given.options} if model.given else {}) | found
 
     def people(self, by: Sequence[str]) -> tuple[pd.DataFrame, Floats]:
         """The occupied groups, and their people (group, modelled option)."""
-        model = self.opinion.model
-        cells = model.take(slice(MEAN_DRAWS)).poststratify(by)
-        groups = cells.labels.iloc[:: len(model.options), :-1].reset_index(drop=True)
+        cells = self.model.take(slice(MEAN_DRAWS)).poststratify(by)
+        groups = cells.labels.iloc[:: len(self.model.options), :-1].reset_index(drop=True)
         return groups, cells.point.reshape(len(groups), -1)

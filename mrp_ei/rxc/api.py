@@ -29,7 +29,7 @@ from mrp_ei.rxc import auto, diagnostics, estimate, geography, methods
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.failures import explained, sift
-from mrp_ei.rxc.opinion import pairs_of
+from mrp_ei.rxc.mrp_prior import pairs_of
 from poststrat import InputError, labels
 from poststrat.errors import listing, plural
 from poststrat.io import Source, read_table

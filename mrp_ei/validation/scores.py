@@ -7,7 +7,7 @@ import pandas as pd
 
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.settings import check_level
-from mrp_ei.results.opinion import Opinion
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation import truth, voter_choices
@@ -33,7 +33,7 @@ def score(
         return _score_poll(estimates, known, level)
     if isinstance(estimates, Opinion):
         # That module builds on this one.
-        from mrp_ei.validation.opinion import score_opinion
+        from mrp_ei.validation.benchmark import score_opinion
 
         return score_opinion(estimates, known, level)
     return summarise(compare(estimates, known, level), level)

@@ -6,8 +6,8 @@ from pydantic import Field
 
 import mrp_ei
 from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.folder import check_folder
-from mrp_ei.results.opinion import Opinion
 from mrp_ei.workflow.settings import File, Names, Settings, Shared, chosen_opinion
 
 

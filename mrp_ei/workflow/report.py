@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from mrp_ei.results.opinion import Opinion
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.record import RECORD_FILE, Record
 from mrp_ei.workflow.settings import File, Settings
 from poststrat import Frame

@@ -9,8 +9,8 @@ from typing import Any
 
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.loading import load
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.folder import earlier_outputs, publishing
-from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import RECORD_FILE, Record, package_versions
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.workflow.project import Project, read_project

@@ -6,8 +6,8 @@ import pandas as pd
 from pydantic import Field
 
 import mrp_ei
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.folder import check_folder, publishing
-from mrp_ei.results.opinion import Opinion
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.workflow.settings import (

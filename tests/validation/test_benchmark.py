@@ -5,7 +5,7 @@ from simulated import poll
 
 import mrp_ei
 from mrp_ei import DataWarning, InputError
-from mrp_ei.validation.opinion import benchmark, score_opinion
+from mrp_ei.validation.benchmark import benchmark, score_opinion
 
 SURVEY, FRAME, AREAS, TRUTH = poll(options=4, unsampled=3)
 FORMULA = "vote ~ sex + (1|age) + (1|area)"

@@ -34,7 +34,7 @@ def answers_of(poll: Poll, totals: Totals) -> Answers:
 
     Groups are by district, if the districts are the frame's areas.
     """
-    voters, returns, model = totals.passes.voters, totals.returns, poll.opinion.model
+    voters, returns, model = totals.passes.voters, totals.returns, poll.model
     option = labels.locate(returns.options, model.options)
     if unasked := np.array(returns.options)[(option < 0) & returns.votes.any(axis=0)].tolist():
         remedy = f"{labels.hint(unasked[0], model.options)}Use the same labels in both."

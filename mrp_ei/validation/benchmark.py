@@ -11,8 +11,8 @@ import pandas as pd
 from mrp_ei.inputs.settings import check_level, choose
 from mrp_ei.inputs.targets import Results, read_past_results, read_results
 from mrp_ei.loading import load
-from mrp_ei.results.average import Average
-from mrp_ei.results.opinion import Opinion
+from mrp_ei.mrp.average import Average
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation.scores import SLACK, interval_scores
 from poststrat import DataWarning, InputError, labels

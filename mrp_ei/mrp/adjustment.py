@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrp_ei.inputs.targets import Results
-from mrp_ei.results.calibration import Tabulated, calibrated, roughly_calibrated
+from mrp_ei.mrp.calibration import Tabulated, calibrated, roughly_calibrated
+from mrp_ei.mrp.shifting import NOBODY, coarse, responses, solve
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.shifting import NOBODY, coarse, responses, solve
 from mrp_ei.runtime import stream
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables

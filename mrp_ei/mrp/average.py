@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrp_ei.results.adjustment import AREA_ERROR, survey_error
+from mrp_ei.mrp.adjustment import AREA_ERROR, survey_error
+from mrp_ei.mrp.result import MEAN, Opinion, grouping
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.opinion import MEAN, Opinion, grouping
 from poststrat import InputError
 from poststrat.arrays import Floats, divide, sum_by
 from poststrat.frame import cross

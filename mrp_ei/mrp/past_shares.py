@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrp_ei.inputs.targets import Results
-from mrp_ei.mrp.extras import Extra
-from mrp_ei.results.adjustment import swung
+from mrp_ei.mrp.adjustment import swung
+from mrp_ei.mrp.structured_terms import Extra
 from poststrat.arrays import Floats, divide
 from poststrat.labels import locate
 

@@ -10,15 +10,15 @@ import pandas as pd
 
 from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.targets import Results, read_results
-from mrp_ei.results.adjustment import Adjustment
-from mrp_ei.results.calibration import Tabulated, calibrated
+from mrp_ei.mrp.adjustment import Adjustment
+from mrp_ei.mrp.calibration import Tabulated, calibrated
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import single_threaded_blas
-from poststrat import Frame, InputError, labels
+from poststrat import InputError, labels
 from poststrat.arrays import Floats, divide, sum_by
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
@@ -232,11 +232,7 @@ class Opinion(Result):
         return tables | {f"{name}.csv": table for name, table in self.checks.items()}
 
     def _parts(self) -> dict[str, Any]:
-        frame = self.model.frame
         return {
-            "areas": frame.areas,
-            "cells": frame.cells,
-            "people": frame.counts,
             "terms": self.terms,
             "sample": self.sample,
             "fixed": self.adjustment.fixed,
@@ -251,16 +247,14 @@ class Opinion(Result):
     def _from_parts(
         cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
     ) -> Self:
-        frame = Frame(parts["areas"], parts["cells"], parts["people"])
+        model = CellModel.from_parts(parts)
         if "offsets" not in parts:
-            # Format 1 had no shifts, no record of the sample and no excluded options.
-            parts["options"] = option_column(list(counts.labels["option"].cat.categories))
-            parts["offsets"] = np.zeros((len(frame.areas), *parts["coefficients"].shape[1:]))
+            # Format 1 had no record of the sample and no excluded options.
             parts["sample"] = np.zeros((0, 0))
-            parts["fixed"] = parts["past"] = parts["offsets"][..., 0]
+            parts["fixed"] = parts["past"] = model.offsets[..., 0]
             absent: dict[str, Any] = {"exclude": [], "calibrated": None, "survey_error": 0.0}
             record = replace(record, settings=record.settings | absent)
-        settings, model = record.settings, CellModel.from_parts(frame, parts)
+        settings = record.settings
         reported = ~np.isin(model.options, settings["exclude"])
         arrays = (parts["fixed"], parts["past"], reported)
         adjustment = Adjustment(*arrays, settings["survey_error"], record.seed)

@@ -9,10 +9,10 @@ from mrp_ei.inference.formula import Formula, parse, variables_of
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.survey import Survey
 from mrp_ei.inputs.targets import Results
-from mrp_ei.mrp.anchor import anchor
+from mrp_ei.mrp.calibration import calibrated
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.fitting import Sampling, fit
-from mrp_ei.results.calibration import calibrated
+from mrp_ei.mrp.past_shares import anchor
 from mrp_ei.results.cells import CellModel
 from poststrat import Frame, labels
 from poststrat.errors import listing, plural

@@ -33,7 +33,7 @@ def pairs_of(poll: Poll, districts: Sequence[District], parties: Parties) -> Pai
     """Imagined respondents. Each area's table is raked to its district's totals first, so that
     only its pattern speaks, and not the survey's bias towards an option.
     """
-    variable, options = _variable(poll, districts), poll.opinion.model.options
+    variable, options = _variable(poll, districts), poll.model.options
     levels, (groups, people) = poll.levels()[variable], poll.people(["area", variable])
     areas = groups["area"].cat
     cell = areas.codes.to_numpy(int) * len(levels) + labels.locate(groups[variable], levels)
