@@ -1,20 +1,6 @@
 """Poststratification frames: build them from census tables, recode them, and move them on maps."""
 
-from poststrat import geography
-from poststrat.bands import band
-from poststrat.comparing import mismatches
-from poststrat.errors import DataWarning, InputError
-from poststrat.frame import Frame
-from poststrat.raking import rake
-from poststrat.recoding import recode
+import lazy_loader
 
-__all__ = [
-    "DataWarning",
-    "Frame",
-    "InputError",
-    "band",
-    "geography",
-    "mismatches",
-    "rake",
-    "recode",
-]
+# The names are listed in __init__.pyi, and load on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
