@@ -56,6 +56,20 @@ def _listed(value: Any) -> Any:
     return list(value) if several else [value] if isinstance(value, str | Path) else value
 
 
+def pairs(example: str, several: bool = False) -> BeforeValidator:
+    """Lets a mapping be a list of NAME=VALUE or, with `several`, of NAME=VALUE,VALUE."""
+
+    def parsed(value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        parts = [str(text).partition("=") for text in value]
+        if not all(name and text for name, _, text in parts):
+            raise ValueError(f"write it as {example}")
+        return {name: text.split(",") if several else text for name, _, text in parts}
+
+    return BeforeValidator(parsed)
+
+
 if TYPE_CHECKING:
     from poststrat.io import Source as Source
 else:
@@ -72,7 +86,7 @@ class Spec(BaseModel):
     )
 
     @classmethod
-    def given(cls, folder: Path | None = None, /, **values: Any) -> Self:
+    def parse(cls, folder: Path | None = None, /, **values: Any) -> Self:
         """From values as users write them: None is the default, and files are in `folder`."""
         values = {k: v for k, v in values.items() if v is not None or k not in cls.model_fields}
         try:
@@ -87,12 +101,13 @@ class Spec(BaseModel):
             raise InputError(name, "is missing", "Add it.")
         if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
             raise cause
-        raise InputError(name, f"cannot be {error['input']!r}", f"{error['msg']}.")
+        remedy = str(cause or error["msg"])
+        raise InputError(name, f"cannot be {error['input']!r}", f"{remedy[0].upper()}{remedy[1:]}.")
 
     @classmethod
     def taken_from(cls, other: "Spec", **changes: Any) -> Self:
         """With the settings that it has in common with `other`."""
-        return cls.given(**{k: v for k, v in other if k in cls.model_fields} | changes)
+        return cls.parse(**{k: v for k, v in other if k in cls.model_fields} | changes)
 
     @classmethod
     def usages(cls) -> dict[str, Usage]:
@@ -132,14 +147,14 @@ def unknown(name: str, known: Sequence[str]) -> InputError:
 class Reading(Spec):
     """How tables are read. Every verb's spec extends this, and so is one."""
 
-    columns: dict[str, str] = setting(
+    columns: Annotated[dict[str, str], pairs("unit=precinct")] = setting(
         {}, "Your name for a standard column: unit=precinct.", "OURS=YOURS", flag="--column"
     )
 
     @staticmethod
     def of(given: "Reading | Mapping[str, str] | None") -> "Reading":
         """A mapping stands for `columns`."""
-        return given if isinstance(given, Reading) else Reading.given(columns=given)
+        return given if isinstance(given, Reading) else Reading.parse(columns=given)
 
 
 class ReadingArguments(TypedDict, total=False):
