@@ -6,14 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag
 
+from mrp_ei.exitpoll.assumptions import Assumptions
 from poststrat.arrays import Floats, divide
 
 # Totals say next to nothing of a column with less of its variance between units than this, net of
 # chance, unless the units are so small that chance alone puts this much there.
 LEAST_SORTING, ENOUGH_BY_CHANCE = 0.005, 0.05
-# Even a column that looks unsorted is taken to be this sorted: couples, for one, make units'
-# sexes more even than chance, and that hides real differences.
-ASSUMED_SORTING = 0.003
 
 
 def _inverse_root(covariance: Floats) -> Floats:
@@ -41,7 +39,12 @@ class Context:
 
     @classmethod
     def learn(
-        cls, means: Floats, within: Floats, people: Floats, spans: Sequence[slice]
+        cls,
+        means: Floats,
+        within: Floats,
+        people: Floats,
+        spans: Sequence[slice],
+        assumed: Assumptions = Assumptions(),  # noqa: B008
     ) -> "Context":
         centre, between, systematic = _variances(means, within, people)
         total = within + systematic
@@ -52,7 +55,7 @@ class Context:
         standard = block_diag(np.zeros((0, 0)), *blocks)
         strength, main = np.linalg.eigh(standard.T @ between @ standard)
         standard = standard @ (main * np.sqrt(strength.clip(1e-3))) @ main.T
-        return cls(centre, axes, axes.T @ total, sorting.clip(ASSUMED_SORTING, 1), standard)
+        return cls(centre, axes, axes.T @ total, sorting.clip(assumed.assumed_sorting, 1), standard)
 
     def around(self, means: Floats, people: Floats) -> Floats:
         """The expected make-up (unit, column) of each neighbourhood, less the mean voter's."""

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from mrp_ei.exitpoll import exact
-from mrp_ei.exitpoll.model import FULL, LEAN_SD
-from mrp_ei.exitpoll.totals import UNIT_SD, Totals, Weighed
+from mrp_ei.exitpoll.model import FULL
+from mrp_ei.exitpoll.totals import Totals, Weighed
 from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.logit import Logit, directions
 from mrp_ei.inference.newton import LONGEST_MOVE, ConvergenceError
@@ -66,7 +66,7 @@ def fit(totals: Totals, answers: Answers | None, engine: str, draws: int, seed: 
         leaning = weighed.at.response @ (around @ settled.mode.point[model.personal])[..., None]
         move = settled.mode.factor.solve(weighed.pull(leaning[..., 0])) @ totals.basis.T
         normals = stream(seed, "lean").standard_normal(draws)
-        effects = effects + LEAN_SD * move[..., None] * (normals - normals.mean())
+        effects = effects + model.assumptions.lean_sd * move[..., None] * (normals - normals.mean())
     return Fit(effects, unit_sds, weighed, {**posterior.diagnostics, "passes": passes})
 
 
@@ -85,7 +85,7 @@ def _climb(
     offered = returns.ballots @ returns.standing
     overall = np.log((returns.votes.sum(axis=0) + 0.5) / (offered + 1))
     point[model.intercept] = 2 * overall @ totals.basis
-    unit_sds = np.full(len(directions(options)), UNIT_SD * (model.kind == FULL))
+    unit_sds = np.full(len(directions(options)), model.assumptions.unit_sd * (model.kind == FULL))
     settled, fitted, length, last = None, 0.0, 1.0, np.zeros_like(point)
     visited: list[Floats] = []
     probes = stream(seed, "probes").standard_normal((point.size, PROBES))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.exitpoll import chunks
+from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.fit import Fit
 from mrp_ei.exitpoll.passes import Passes, as_information, pair_directions
 from mrp_ei.exitpoll.totals import Totals
@@ -22,10 +23,6 @@ from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.frame import cross
 from poststrat.ipf import fit_tables
-
-# Log-odds by which a group departs from the formula: one that the formula names, one that it
-# knows nothing of, and any group in one district of several.
-NAMED_SD, UNNAMED_SD, DISTRICT_SD = 0.03, 0.3, 0.15
 
 
 def slopes_given_results(slopes: Floats, returns: Returns) -> Floats:
@@ -69,6 +66,7 @@ class Tabulator:
     slopes: Floats
     offsets: Floats
     spread: Floats
+    assumptions: Assumptions
     seed: int
 
     @classmethod
@@ -76,7 +74,7 @@ class Tabulator:
         passes, returns, mean = totals.passes, totals.returns, fitted.effects.mean(axis=2)
         slopes = slopes_given_results(fitted.effects[totals.model.personal], returns)
         offsets = passes.shifted(slopes.mean(axis=2), totals.logits(mean)[1], returns.targets)
-        return cls(passes, returns, slopes, offsets, spread, seed)
+        return cls(passes, returns, slopes, offsets, spread, totals.model.assumptions, seed)
 
     @cached_property
     def _units(self) -> tuple[Floats, Floats]:
@@ -145,7 +143,9 @@ class Tabulator:
         chance = divide(divide(variance, if_alike)[:, None], base)[..., None]
         several = table["district"].nunique() > 1
         rng = stream(self.seed, "groups")
-        local = mixing * chance.clip(0, 4) + several * (mixing * DISTRICT_SD) ** 2 / 2
+        local = (
+            mixing * chance.clip(0, 4) + several * (mixing * self.assumptions.district_sd) ** 2 / 2
+        )
         moves += np.sqrt(local) * rng.standard_normal(moves.shape)
         group, groups = labels.distinct_rows(table, list(by))
         sds = self._departures(sum_by(group, columns, len(groups)))[:, None, None] / np.sqrt(2)
@@ -161,9 +161,9 @@ class Tabulator:
 
     def _departures(self, sums: Floats) -> Floats:
         """Each group's sd, by how much of membership the formula's columns explain."""
-        people, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
+        assumed, people, means = self.assumptions, sums[:, 0], sums[:, 1:] / sums[:, :1]
         share = people / people.sum()
         apart = means - share @ means
         distance = (apart @ np.linalg.pinv(self.spread, 1e-6, True) * apart).sum(axis=1)
         explained = divide(distance * share, 1 - share).clip(0, 1)
-        return np.asarray(np.sqrt(NAMED_SD**2 + (UNNAMED_SD * (1 - explained)) ** 2))
+        return np.asarray(np.hypot(assumed.named_sd, assumed.unnamed_sd * (1 - explained)))

@@ -3,32 +3,20 @@
 The vector holds a survey's bias, then the context effects, then the formula's coefficients.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.context import Context
 from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, Layout
 from poststrat.arrays import Floats, Ints
 
 FULL, AVERAGED = "full", "averaged-binomial"
-
-# Each term's sd is half-t with this scale, per label or per two sds of a number. Most covariates
-# move the log-odds by a few tenths; the heavy tail leaves room for race or party.
-EFFECT_SCALE, EFFECT_DEGREES = 0.5, 4.0
-# Whatever makes units differ also follows their make-up: one sd of a unit mean moves the logits
-# by about this fraction of the unit effects' sd.
-CONFOUNDING = 0.12
-# People lean towards their neighbours, by this fraction of the neighbours' own effects.
-LEAN, LEAN_SD = 0.1, 0.15
-# How far a survey's overall log-odds may be from the voters'. The results correct it.
-SURVEY_BIAS_SD = 0.3
-# The averaged binomial has vague, fixed priors.
-VAGUE_SD = CATEGORY_SD
 
 
 def attenuation(unit_sds: Floats) -> float:
@@ -41,10 +29,11 @@ class Model:
     coding: Coding
     context: Context
     kind: str
+    assumptions: Assumptions = field(default_factory=Assumptions)
 
     @property
     def lean(self) -> float:
-        return LEAN if self.kind == FULL else 0.0
+        return self.assumptions.lean if self.kind == FULL else 0.0
 
     @property
     def standard(self) -> Floats:
@@ -65,20 +54,23 @@ class Model:
         return self.first + self.coding.positions
 
     def layout(self, unit_sd: float) -> Layout:
-        own, first = self.coding.terms.layout, self.first
-        prior_sd = np.concatenate([[SURVEY_BIAS_SD], np.full(first - 1, np.nan), own.prior_sd])
+        own, first, assumed = self.coding.terms.layout, self.first, self.assumptions
+        scale, tails = assumed.effect_scale, assumed.effect_degrees
+        prior_sd = np.concatenate(
+            [[assumed.survey_bias_sd], np.full(first - 1, np.nan), own.prior_sd]
+        )
         priors: list[tuple[Ints, float, float]] = []
         if first > 1:
-            priors.append((np.arange(1, first), CONFOUNDING * unit_sd, NORMAL_DEGREES))
+            priors.append((np.arange(1, first), assumed.confounding * unit_sd, NORMAL_DEGREES))
         for term in (term for term in self.coding.terms.terms if term.positions.size):
             places = first + term.positions
             if term.factors:
-                priors += [(batch, EFFECT_SCALE, EFFECT_DEGREES) for batch in places.T]
+                priors += [(batch, scale, tails) for batch in places.T]
             elif term.variables and self.kind == AVERAGED:
-                prior_sd[places] = VAGUE_SD
+                prior_sd[places] = assumed.vague_sd
             elif term.variables:
                 is_number = bool((term.prior_sd < CATEGORY_SD).any())
-                priors.append((places.ravel(), EFFECT_SCALE / (1 + is_number), EFFECT_DEGREES))
+                priors.append((places.ravel(), scale / (1 + is_number), tails))
                 prior_sd[places] = np.nan
         scales, degrees = (np.array([prior[i] for prior in priors], dtype=float) for i in (1, 2))
         batches = [prior[0] for prior in priors]

@@ -105,7 +105,7 @@ class ExitPoll(Result):
             yield passes
 
     def _tabulate(self, by: Sequence[str]) -> Draws:
-        fitted = self._slopes, self.offsets, self.spread
+        fitted = self._slopes, self.offsets, self.spread, self.placer.model.assumptions
         with self.passes(by) as passes:
             return Tabulator(passes, self.placer.returns, *fitted, self.record.seed).counts(by)
 

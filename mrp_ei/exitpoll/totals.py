@@ -18,13 +18,6 @@ from mrp_ei.inference.terms import Layout
 from mrp_ei.inputs.reconciling import Returns
 from poststrat.arrays import Floats, Ints, divide, sum_by
 
-# The bend of the logit also identifies effects, but only if the formula is exactly right, and
-# its errors do not average out. So the bend counts for no more than this many units.
-MOST_UNITS_FOR_BEND = 100
-# Added to each variance, in votes², so that one stray vote for a hopeless option is no shock.
-LEAST_VARIANCE = 0.02
-# Before any evidence, unit effects have this sd, with the weight of this many units.
-UNIT_SD, UNIT_SD_WEIGHT = 0.3, 2.0
 MOST_JACOBIAN_ENTRIES = 150_000_000
 
 
@@ -55,7 +48,7 @@ class Totals:
 
     @cached_property
     def layout(self) -> Layout:
-        return self.model.layout(UNIT_SD)
+        return self.model.layout(self.model.assumptions.unit_sd)
 
     @cached_property
     def basis(self) -> Floats:
@@ -91,7 +84,7 @@ class Totals:
             noise = thinning * (self.basis.T @ multinomial @ self.basis)
         else:
             noise = np.maximum(thinning, 1) * covariance
-        noise = noise + LEAST_VARIANCE * np.eye(noise.shape[1])
+        noise = noise + self.model.assumptions.least_variance * np.eye(noise.shape[1])
         residual = (returns.targets - means) @ self.basis
         return Linearised(self, point, scale, means, residual, noise, information / scale)
 
@@ -124,14 +117,15 @@ class Linearised:
     def unit_sds(self, start: Floats, fitted: float) -> Floats:
         """The unit effects' sds, given that the fit used up `fitted` units' worth of freedom."""
         along, units = directions(self.means.shape[1]), self.totals.returns.counted.sum()
+        assumed = self.totals.model.assumptions
         sds, left = start, max(1 - fitted / units, 0.0)
         for _ in range(5):
             white = self.whitening(sds)
             reach = white @ self.response @ along.T
             seen = np.square((white @ self.residual[..., None] * reach).sum(axis=1)).sum(axis=0)
             expected = left * np.square(reach).sum(axis=(0, 1))
-            squares = sds**4 * seen + UNIT_SD_WEIGHT * UNIT_SD**2
-            sds = np.sqrt(squares / (sds**2 * expected + UNIT_SD_WEIGHT))
+            squares = sds**4 * seen + assumed.unit_sd_weight * assumed.unit_sd**2
+            sds = np.sqrt(squares / (sds**2 * expected + assumed.unit_sd_weight))
         return np.asarray(sds)
 
     def weighed(self, unit_sds: Floats) -> "Weighed":
@@ -149,7 +143,7 @@ class Linearised:
         places = (totals.model.personal[:, None] * free + np.arange(free)).ravel()
         border[:, places] += own
         bend: Floats = np.zeros((units * free, 0))
-        trust = MOST_UNITS_FOR_BEND / totals.returns.counted.sum()
+        trust = totals.model.assumptions.units_for_bend / totals.returns.counted.sum()
         if totals.model.kind != AVERAGED and trust < 1 and len(places):
             plain = np.delete(totals.in_border, totals.model.personal, axis=1)
             plain = np.column_stack([plain[:, totals.model.first :], totals.means])

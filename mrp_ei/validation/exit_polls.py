@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from mrp_ei.exitpoll.api import Prepared, labels_of, prepared
 from mrp_ei.exitpoll.fit import fit
 from mrp_ei.exitpoll.groups import Tabulator, shares_table
-from mrp_ei.exitpoll.model import FULL, LEAN_SD
+from mrp_ei.exitpoll.model import FULL
 from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import directions
 from mrp_ei.inference.terms import Layout
@@ -177,7 +177,7 @@ def _from_prior(
     slopes, offsets = totals.logits(effects)
     if model.kind == FULL:
         around = model.context.around(totals.means, totals.returns.people)
-        offsets += LEAN_SD * rng.standard_normal() * around @ slopes
+        offsets += model.assumptions.lean_sd * rng.standard_normal() * around @ slopes
     own = unit_sds * rng.standard_normal((len(offsets), len(along)))
     return effects, offsets + own @ along @ totals.basis.T
 
