@@ -60,7 +60,8 @@ def outlines(boundaries: "Shapes | Layout") -> Layout:
     shapes = read_boundaries(boundaries)
     column = table_of(shapes).find("name")
     named = shapes[["area", column]].dropna().to_numpy().tolist() if column else []
-    (plane,) = on_one_plane(shapes)
+    # Shapes with no coordinate system may be a cartogram, so they are drawn as they are.
+    plane = shapes if shapes.crs is None else on_one_plane(shapes)[0]
     drawn, insets = with_insets(plane.geometry)
     left, bottom, right, top = drawn.total_bounds
     simple = drawn.simplify(DETAIL * max(right - left, top - bottom), preserve_topology=True)

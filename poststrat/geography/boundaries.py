@@ -2,13 +2,14 @@
 
 import os
 import warnings
-from pathlib import Path
+import zipfile
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from poststrat import labels
-from poststrat.errors import InputError, listing
+from poststrat.errors import DataWarning, InputError, listing
 from poststrat.io import read_bytes
 from poststrat.table import Table
 
@@ -19,15 +20,37 @@ Shapes: TypeAlias = "str | os.PathLike[str] | GeoDataFrame"
 
 # Edges are cut to this many degrees before they are projected, so that they bend together.
 LONGEST_EDGE = 0.02
+SHAPE_FILES = (".geojson", ".json", ".gpkg", ".shp", ".fgb", ".kml", ".gml")
 
 
-def read_boundaries(source: Shapes, *, area: str = "area", crs: Any = None) -> "GeoDataFrame":
-    """One valid shape for each area, sorted by the label column `area`.
+def read_boundaries(
+    source: Shapes, *, area: str = "area", crs: Any = None, layer: str | None = None
+) -> "GeoDataFrame":
+    """One valid shape for each area, sorted by label. Rows with one label are merged.
 
-    `area` names the column of labels in the source. Rows with one label are merged. `crs`, such
-    as `"EPSG:27700"`, says what the coordinates are, where the source lacks or misstates it.
+    Parameters
+    ----------
+    source
+        A GeoDataFrame, or a file of shapes, which may be zipped.
+    area
+        The source's column of labels.
+    crs
+        What the coordinates are, such as `"EPSG:27700"`, where the source lacks or misstates it.
+    layer
+        Which map to read, of a GeoPackage or a zip file that holds several.
+
+    Returns
+    -------
+    GeoDataFrame
+        The source's columns, with the labels first, as `area`.
+
+    Examples
+    --------
+    >>> from poststrat.geography import read_boundaries
+    >>> len(read_boundaries("boundaries.geojson"))
+    18
     """
-    shapes = read_shapes(source, "boundaries", crs)
+    shapes = read_shapes(source, "boundaries", crs, layer)
     table = table_of(shapes)
     area = table.find(area) or table.find("area") or area
     names = np.asarray(table.labels(area), dtype=object)
@@ -43,14 +66,16 @@ def read_boundaries(source: Shapes, *, area: str = "area", crs: Any = None) -> "
     return shapes.reset_index(drop=True)
 
 
-def read_shapes(source: Shapes, role: str, crs: Any = None) -> "GeoDataFrame":
+def read_shapes(
+    source: Shapes, role: str, crs: Any = None, layer: str | None = None
+) -> "GeoDataFrame":
     """Any shapes, with coordinates that suit their system, and their name in `attrs["source"]`."""
     import geopandas
 
     if isinstance(source, geopandas.GeoDataFrame):
         name, shapes = source.attrs.get("source", f"the {role}"), source
     elif isinstance(source, str | os.PathLike):
-        name, shapes = str(source), _read_file(Path(source))
+        name, shapes = str(source), _read_file(Path(source), layer)
     else:
         raise InputError(f"the {role}", "there are no shapes", "Give a file or a GeoDataFrame.")
     if shapes.empty or shapes.active_geometry_name is None:
@@ -60,7 +85,7 @@ def read_shapes(source: Shapes, role: str, crs: Any = None) -> "GeoDataFrame":
     shapes = shapes.reset_index(drop=shapes.index.name in (None, *shapes.columns))
     if crs is not None:
         shapes = shapes.set_crs(_coordinate_system(crs), allow_override=True)
-    if shapes.crs and shapes.crs.is_geographic and (abs(shapes.total_bounds) > [360, 90] * 2).any():
+    if shapes.crs and shapes.crs.is_geographic and not _could_be_degrees(shapes):
         raise InputError(
             name,
             f"the coordinates are said to be degrees, but reach {max(abs(shapes.total_bounds)):g}",
@@ -86,6 +111,10 @@ def mended(shapes: "GeoDataFrame", broken: Any) -> "GeoDataFrame":
     return shapes
 
 
+def _could_be_degrees(shapes: "GeoDataFrame") -> bool:
+    return not (abs(shapes.total_bounds) > [360, 90] * 2).any()
+
+
 def _coordinate_system(crs: Any) -> Any:
     import pyproj
 
@@ -96,16 +125,20 @@ def _coordinate_system(crs: Any) -> Any:
         raise InputError("crs", f"'{crs}' is not a coordinate system", remedy) from None
 
 
-def _read_file(path: Path) -> "GeoDataFrame":
+def _read_file(path: Path, layer: str | None) -> "GeoDataFrame":
     import geopandas
 
     if not path.exists():
         read_bytes(path)
-    read = geopandas.read_parquet if path.suffix.lower() == ".parquet" else geopandas.read_file
     try:
         # GDAL warns of each oddity that it gets past, such as a ring left open.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return geopandas.GeoDataFrame(read(path))
+            if path.suffix.lower() == ".parquet":
+                return geopandas.read_parquet(path)
+            address, own = _chosen_layer(path, layer)
+            return geopandas.GeoDataFrame(geopandas.read_file(address, layer=own))
+    except InputError:
+        raise
     # Each format's driver has exceptions of its own.
     except Exception as error:
         remedy = "Give GeoJSON, a GeoPackage, GeoParquet, or a shapefile with its other files."
@@ -113,17 +146,52 @@ def _read_file(path: Path) -> "GeoDataFrame":
         raise InputError(str(path), problem, remedy) from None
 
 
+def _chosen_layer(path: Path, wanted: str | None) -> tuple[str, str]:
+    """The address at which GDAL finds the map, and its layer there."""
+    import geopandas
+
+    addresses = [str(path)]
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            members = [PurePosixPath(name) for name in archive.namelist()]
+        members = [m for m in members if m.suffix.lower() in SHAPE_FILES and m.name[0] != "."]
+        # Beside other maps, plain .json is their metadata.
+        members = [m for m in members if m.suffix.lower() != ".json"] or members
+        addresses = [f"/vsizip/{path.resolve()}/{member}" for member in members] or addresses
+    found = [
+        (address, own)
+        for address in addresses
+        for own in geopandas.list_layers(address).dropna()["name"]
+    ]
+    names = [own for _, own in found]
+    if len(set(names)) < len(names):
+        names = [f"{address.partition(f'{path.name}/')[2]}/{own}" for address, own in found]
+    if not found:
+        raise InputError(str(path), "there are no shapes", "Give a file with geometry in it.")
+    if wanted is None and len(found) == 1:
+        return found[0]
+    if wanted is None or (place := labels.locate([wanted], names)[0]) < 0:
+        problem = "it holds several maps" if wanted is None else f"there is no layer '{wanted}'"
+        raise InputError(str(path), problem, f"Set `layer` to one of {listing(names, 20)}.")
+    return found[int(place)]
+
+
 def on_one_plane(*layers: "GeoDataFrame") -> list["GeoDataFrame"]:
     """The layers in metres, on an equal-area projection centred on the first.
 
-    Layers that all lack a coordinate system are taken to share one, and left as they are.
+    Layers that all lack a coordinate system are taken to share one: degrees if their coordinates
+    allow it, since no set of areas is under 400 metres across, and otherwise metres.
     """
     unknown = [layer for layer in layers if layer.crs is None]
-    if len(unknown) == len(layers):
-        return list(layers)
     if unknown:
-        remedy = "Say what it is, as in read_boundaries(..., crs='EPSG:27700')."
-        raise InputError(unknown[0].attrs["source"], "the coordinate system is not stated", remedy)
+        name, remedy = unknown[0].attrs["source"], "Say what it is, as in crs='EPSG:27700'."
+        if len(unknown) < len(layers):
+            raise InputError(name, "the coordinate system is not stated", remedy)
+        if not all(map(_could_be_degrees, layers)):
+            return list(layers)
+        message = f"{name}: the coordinate system is not stated, and was taken to be degrees."
+        warnings.warn(message, DataWarning, stacklevel=3)
+        layers = tuple(layer.set_crs(4326) for layer in layers)
     inside = layers[0].representative_point().to_crs(4326)
     # A mean of directions is right across the date line too.
     east = np.angle(np.exp(1j * np.radians(inside.x)).sum(), deg=True)

@@ -30,7 +30,24 @@ def move(
 ) -> Frame | pd.DataFrame:
     """A frame, or a table of counts by `area` or `unit`, on the lookup's new areas.
 
-    `lookup` has `from`, `to` and, if an old area is split, `weight`. `overlaps` makes one.
+    Parameters
+    ----------
+    data
+        A frame, margins or votes, long or wide.
+    lookup
+        `from`, `to` and, if an old area is split, `weight`. `overlaps` makes one.
+    columns
+        Your names for standard columns, as in `{"unit": "precinct"}`.
+
+    Returns
+    -------
+    Frame or DataFrame
+        The same kind of thing, by new `area`, with every total kept.
+
+    Examples
+    --------
+    >>> from poststrat.geography import move
+    >>> by_region = move("margins.csv", "areas.csv", columns={"from": "area", "to": "region"})
     """
     from scipy.sparse import csr_array
 

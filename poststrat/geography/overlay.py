@@ -11,6 +11,7 @@ import pandas as pd
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import DataWarning, InputError, listing, plural
 from poststrat.geography.boundaries import (
+    SHAPE_FILES,
     Shapes,
     mended,
     on_one_plane,
@@ -30,13 +31,27 @@ SLIVER = 0.001
 LEAST_COVERED = 0.5
 # Simplified coasts leave some points at sea. They go to the nearest area within these metres.
 REACH = 1000.0
-_SHAPE_FILES = (".geojson", ".json", ".gpkg", ".shp", ".zip", ".fgb", ".kml", ".gml")
 
 
 def overlaps(old: Shapes, new: Shapes, population: "Shapes | None" = None) -> pd.DataFrame:
-    """A lookup of `from`, `to` and `weight`: the share of each old area that is in each new one.
+    """The share of each old area that is in each new one.
 
-    Shares are of land, or of the `population`: points or small polygons with that column.
+    Parameters
+    ----------
+    old, new
+        Boundaries, each with an `area` column.
+    population
+        Points or small polygons with a `population` column. Without them, shares are of land.
+
+    Returns
+    -------
+    DataFrame
+        A lookup for `move`: `from`, `to` and `weight`.
+
+    Examples
+    --------
+    >>> from poststrat.geography import overlaps
+    >>> lookup = overlaps("boundaries.geojson", "boundaries.geojson")
     """
     layers = [read_boundaries(old), read_boundaries(new)]
     layers += [] if population is None else [_located(population, "population")]
@@ -78,10 +93,32 @@ def assign(
     crs: Any = None,
     reach: float = REACH,
 ) -> pd.Series:
-    """The area that holds each point, or most of each polygon, in the order of `places`.
+    """The area that holds each point, or most of each polygon.
 
-    `places` are shapes, or a table with the columns `x` and `y` in `crs` (default: degrees).
-    One that is outside every area goes to the nearest, if that is within `reach` metres.
+    Parameters
+    ----------
+    places
+        Shapes, or a table of coordinates.
+    boundaries
+        The areas' shapes.
+    x, y
+        A table's columns of coordinates.
+    crs
+        The places' coordinate system. A table's is degrees, by default.
+    reach
+        A place outside every area goes to the nearest, if that is within this many metres.
+
+    Returns
+    -------
+    Series
+        The areas, in the order of `places`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from poststrat.geography import assign
+    >>> stations = pd.DataFrame({"longitude": [0.1, 1.3], "latitude": [0.1, 0.6]})
+    >>> stations["area"] = assign(stations, "boundaries.geojson")
     """
     layers = read_boundaries(boundaries), _located(places, "places", x, y, crs)
     areas, shapes = (layer.geometry.to_numpy() for layer in on_one_plane(*layers))
@@ -124,7 +161,7 @@ def _has_shapes(source: Shapes) -> bool:
         # A file that cannot be opened is left for the table reader to explain.
         with suppress(OSError, ValueError):
             return b"geo" in (read_schema(path).metadata or {})
-    return path.suffix.lower() in _SHAPE_FILES
+    return path.suffix.lower() in (*SHAPE_FILES, ".zip")
 
 
 def _counts(people: "GeoDataFrame") -> Floats:

@@ -1,3 +1,5 @@
+import shutil
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -163,3 +165,42 @@ def test_scotlands_frame_moves_to_westminsters_seats(real):
     # Orkney and Shetland are one seat at Westminster, and two at Holyrood.
     islands = frame.population[["S16000135", "S16000142"]].sum()
     assert moved.population["S14000051"] == pytest.approx(islands)
+
+
+def test_unstated_degrees_are_not_taken_for_metres():
+    apart = [box(0, 50, 1, 51), box(1.0003, 50, 2, 51), box(3, 50, 4, 51)]
+    drawn = geopandas.GeoDataFrame({"area": list("abc")}, geometry=apart)
+    far = geopandas.GeoDataFrame(geometry=[Point(9, 50)])
+    with pytest.warns(DataWarning, match="taken to be degrees"):
+        assert set(adjacency(drawn, gap=50, connect=False).sum(axis=1)) == {"ab", "ba"}
+    with pytest.raises(InputError, match="no area is within 1,000 m"):
+        assign(far, drawn)
+    in_metres = shapes(None, a=box(0, 0, 1, 1), b=box(1.04, 0, 2, 1), c=box(2.06, 0, 3, 1))
+    assert set(adjacency(in_metres, gap=50, connect=False).sum(axis=1)) == {"ab", "ba"}
+
+
+@pytest.mark.parametrize("crs", [4326, None])
+def test_areas_meet_at_the_antimeridian(crs):
+    cut = [box(179, -17, 180, -16), box(-180, -17, -179, -16), box(-180, -10, -179, -9)]
+    drawn = geopandas.GeoDataFrame({"area": list("abc")}, geometry=cut, crs=crs)
+    assert set(adjacency(drawn, connect=False).sum(axis=1)) == {"ab", "ba"}
+
+
+def test_maps_in_a_zipped_folder_and_in_layers(tmp_path):
+    folder = tmp_path / "download" / "seats 2024"
+    folder.mkdir(parents=True)
+    OLD.to_file(folder / "old.shp")
+    (folder / "._old.shp").write_text("macOS adds these")
+    (folder / "metadata.json").write_text("{}")
+    one = shutil.make_archive(tmp_path / "one", "zip", folder.parent)
+    assert read_boundaries(one)["area"].tolist() == OLD["area"].tolist()
+
+    NEW.to_file(folder / "new.shp")
+    for name, drawn in {"old": OLD, "new": NEW}.items():
+        drawn.to_file(tmp_path / "two.gpkg", layer=name)
+    for two in (tmp_path / "two.gpkg", shutil.make_archive(tmp_path / "two", "zip", folder.parent)):
+        assert read_boundaries(two, layer="New")["area"].tolist() == ["n1", "n2"]
+        with pytest.raises(InputError, match=r"several maps.*`layer`.*'new'"):
+            read_boundaries(two)
+        with pytest.raises(InputError, match="no layer 'newer'"):
+            read_boundaries(two, layer="newer")
