@@ -4,12 +4,16 @@ ei.Datasets is an R package by Jose M. Pavía (CC BY 4.0), made from the New Zea
 Commission's results for 2002 to 2020 and the Scottish Parliament election of 2007.
 """
 
+import gzip
 import os
 import re
 import shutil
 import urllib.request
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +28,7 @@ URLS = (
     f"https://cran.r-project.org/src/contrib/{ARCHIVE}",
     f"https://cran.r-project.org/src/contrib/Archive/ei.Datasets/{ARCHIVE}",
 )
+_DAMAGED = (OSError, EOFError, zlib.error)
 _TABLES = ("Votes_to_parties", "Votes_to_candidates", "District_cross_votes")
 _REMEDY = "Give a folder with from, to and truth tables, or ei.Datasets' .RData or .tar.gz file."
 
@@ -40,25 +45,63 @@ class KnownElection:
 
 
 def download(folder: str | os.PathLike[str], urls: tuple[str, ...] = URLS) -> Path:
-    """Fetch ei.Datasets from CRAN into `folder`, unless it is already there."""
+    """Fetch ei.Datasets from CRAN, unless a whole copy is already there.
+
+    Parameters
+    ----------
+    folder
+        Where the archive is kept.
+    urls
+        Addresses to try, in order.
+
+    Returns
+    -------
+    Path
+        The archive, for `load`.
+
+    Examples
+    --------
+    >>> from mrp_ei import datasets
+    >>> elections = datasets.load(datasets.download("cache"))  # doctest: +SKIP
+    """
     path = Path(folder) / ARCHIVE
+    with suppress(*_DAMAGED):
+        return _whole(path)
     for url in urls:
-        if path.exists():
-            break
         try:
             with staging(path.parent) as scratch, urllib.request.urlopen(url, timeout=60) as source:
                 with (scratch / ARCHIVE).open("wb") as file:
                     shutil.copyfileobj(source, file)
-                (scratch / ARCHIVE).replace(path)
-        except OSError as error:
-            if url == urls[-1]:
-                remedy = "Download it by hand, and give its path."
-                raise InputError(url, f"cannot be downloaded ({error})", remedy) from None
-    return path
+                return _whole(scratch / ARCHIVE).replace(path)
+        except (*_DAMAGED, HTTPException) as error:
+            problem = f"cannot be downloaded ({error})"
+    raise InputError(urls[-1], problem, "Download it by hand, and give its path.")
+
+
+def _whole(archive: Path) -> Path:
+    """The archive, if gzip's checksum, which comes at its end, says that none is missing."""
+    if not gzip.decompress(archive.read_bytes()):
+        raise EOFError("it is empty")
+    return archive
 
 
 def load(path: str | os.PathLike[str]) -> list[KnownElection]:
-    """The elections in a folder of tables, or in ei.Datasets' archive, folder or .RData file."""
+    """Open elections whose true tables are known.
+
+    Parameters
+    ----------
+    path
+        A folder with `from`, `to` and `truth` tables, or ei.Datasets' archive, folder or .RData.
+
+    Returns
+    -------
+    list of KnownElection
+
+    Examples
+    --------
+    >>> from mrp_ei import datasets
+    >>> [election] = datasets.load("ei_NZ_2005.RData")  # doctest: +SKIP
+    """
     path = Path(path)
     found = {name: sorted(path.glob(f"{name}.*")) for name in ("from", "to", "truth", "parties")}
     if found["from"] and found["to"] and found["truth"]:
