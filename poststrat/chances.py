@@ -10,8 +10,9 @@ from poststrat import labels
 from poststrat.arrays import Floats, Ints, divide
 from poststrat.errors import listing, plural
 from poststrat.io import Source, read_table
-from poststrat.ipf import AIM, allowed_miss, fit_tables
+from poststrat.ipf import AIM, allowed_miss
 from poststrat.matching import describe, match_rows
+from poststrat.shifting import shift_tables
 from poststrat.table import Table
 
 
@@ -93,7 +94,7 @@ def shift(
         remedy = f"{labels.hint(empty[0], named)}Give totals for every area."
         raise table.error(f"there are no totals for area {listing(empty)}", remedy)
     wanted = divide(wanted, wanted.sum(axis=0)) * movable
-    fitted, worst = fit_tables(moved, moved.sum(axis=1), wanted, AIM)
+    fitted, worst = shift_tables(moved, moved.sum(axis=1), wanted, AIM)
     if (failed := ~(worst <= allowed_miss(movable))).any():
         area = int(worst.argmax())
         short = (wanted - np.minimum(fitted.sum(axis=0), wanted))[:, area]

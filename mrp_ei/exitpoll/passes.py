@@ -15,13 +15,13 @@ from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.inputs.voters import VoterFile
 from mrp_ei.runtime import parallel_map, thread_count
 from poststrat import InputError
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Bools, Floats
+from poststrat.shifting import logit_shifts
 
 _Out = TypeVar("_Out")
 
 # Scores are shifted until every unit is within this many votes of its result.
 SHIFT_TOLERANCE = 1e-6
-MOST_SHIFTS = 100
 
 
 @contextmanager
@@ -104,21 +104,15 @@ class Passes:
 
     def shifted(self, slopes: Floats, offsets: Floats, targets: Floats) -> Floats:
         """Offsets at which each unit adds up to its `targets`, unless those are all zero."""
-        counted, basis = targets.any(axis=1, keepdims=True), contrasts(offsets.shape[1])
-        offsets = np.where(counted & (targets == 0), -1e4, offsets)
-        reach, last = np.full(len(offsets), 2.0), np.full(len(offsets), np.inf)
-        for sweep in range(MOST_SHIFTS):
-            means, information = self.sums(slopes, offsets, jacobian=False)
-            miss = (targets - means) * counted
-            if (worst := np.abs(miss).max(axis=1)).max() < SHIFT_TOLERANCE:
-                return offsets
-            if sweep == 0:
-                # A raking step is safe from any distance; Newton's then finish quickly.
-                offsets = offsets + np.log(divide(targets, means * (targets > 0), 1.0))
-                continue
-            curvature = information[:, :, 0] + 1e-9 * np.eye(basis.shape[1])
-            step = np.linalg.solve(curvature, (miss @ basis)[..., None])[..., 0] @ basis.T
-            step *= targets > 0
-            reach, last = np.where(worst > 0.9 * last, reach / 2, 1.5 * reach).clip(0.05, 2), worst
-            offsets = offsets + step / np.maximum(np.ptp(step, axis=1) / reach, 1)[:, None]
-        raise ConvergenceError("The scores could not be shifted to the units' results.")
+        back = np.linalg.pinv(contrasts(offsets.shape[1]))
+
+        def moments(at: Floats, active: Bools) -> tuple[Floats, Floats]:
+            means, information = self.sums(slopes, at, jacobian=False)
+            return means[active], back.T @ information[active, :, 0] @ back
+
+        start = np.where(targets.any(axis=1, keepdims=True) & (targets == 0), -1e4, offsets)
+        aim = SHIFT_TOLERANCE / np.maximum(targets.sum(axis=1), 1)
+        offsets, solved = logit_shifts(moments, targets, start, aim)
+        if not solved:
+            raise ConvergenceError("The scores could not be shifted to the units' results.")
+        return offsets

@@ -16,6 +16,7 @@ from mrp_ei.inputs.settings import (
 from mrp_ei.inputs.survey import is_this_or_not
 from mrp_ei.mrp import checks
 from mrp_ei.mrp.adjustment import Adjustment
+from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.average import Average, averages, with_unseen_error
 from mrp_ei.mrp.fitting import Sampling, fit
 from mrp_ei.mrp.planning import Settings, Study, prepare
@@ -153,7 +154,9 @@ def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: floa
         kind, counts, flows = Average, averages(model, ["area"])[0], None
     found = checks.examine(study, fitted)
     settings = asdict(study.settings) | {"engine": sampling.engine, "draws": sampling.draws}
-    settings |= {"survey_error": error} | calibration_settings(known)
+    settings |= {"survey_error": error, "assumptions": asdict(ASSUMED)} | calibration_settings(
+        known
+    )
     settings["given"] = given.model.name if given else None
     notes = study.notes + (calibration_notes(known, survey.options, sample) if known else [])
     diagnostics = study.diagnostics | found.diagnostics | fitted.posterior.diagnostics

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrp_ei.mrp.adjustment import AREA_ERROR, survey_error
+from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.result import MEAN, Opinion, grouping
+from mrp_ei.mrp.survey_error import survey_error
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from poststrat import InputError
@@ -40,7 +41,7 @@ def averages(model: CellModel, by: Sequence[str]) -> tuple[Draws, Floats]:
 
 def with_unseen_error(model: CellModel, sd: float, seed: int) -> CellModel:
     """Survey error for an outcome with this sd."""
-    errors = survey_error(model.offsets.shape, AREA_ERROR, seed, model.name)
+    errors = survey_error(model.offsets.shape, ASSUMED.area_error, seed, model.name)
     # A choice between two even options has sd 1/2, and a logit moves it by 1/4.
     return model.shifted(errors * sd / 2)
 

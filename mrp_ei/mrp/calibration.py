@@ -7,7 +7,7 @@ import numpy as np
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.inputs.targets import Results
-from mrp_ei.mrp.shifting import NOBODY, coarse, solve
+from mrp_ei.mrp.coarse import NOBODY, coarse, solve
 from mrp_ei.results.cells import CellModel
 from poststrat import InputError
 from poststrat.arrays import Floats, Ints, divide, sum_by

@@ -11,14 +11,8 @@ from mrp_ei.inference.formula import Formula
 from mrp_ei.inference.logit import Logit, SharedRows
 from mrp_ei.inference.terms import Layout, Terms, compile_terms
 from mrp_ei.inputs.survey import Survey, as_predictor
-from mrp_ei.mrp.priors import (
-    CHANGE_SCALE,
-    CHANGE_SCALE_GIVEN_PAST,
-    Prior,
-    default_priors,
-    layout_of,
-    with_changes,
-)
+from mrp_ei.mrp.assumptions import ASSUMED
+from mrp_ei.mrp.priors import Prior, default_priors, layout_of, with_changes
 from mrp_ei.mrp.structured_terms import Extra
 from poststrat import Frame
 from poststrat.arrays import Floats, Ints, divide, sum_by
@@ -52,7 +46,8 @@ class Plan:
 
     @property
     def change_scale(self) -> float:
-        return self.anchored * (CHANGE_SCALE if self.centred else CHANGE_SCALE_GIVEN_PAST)
+        scale = ASSUMED.change_scale if self.centred else ASSUMED.change_scale_given_past
+        return self.anchored * scale
 
 
 @dataclass(frozen=True, eq=False)

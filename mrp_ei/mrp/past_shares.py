@@ -5,18 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrp_ei.inputs.targets import Results
-from mrp_ei.mrp.adjustment import swung
+from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.structured_terms import Extra
+from mrp_ei.mrp.swing import swung
 from poststrat.arrays import Floats, divide
 from poststrat.labels import locate
 
-# Among respondents, the slope on the log of an option's past share is 1, give or take this.
-SLOPE_SD = 0.2
-# With past vote known, people still lean towards what is strong where they live.
-CONTEXT_SLOPE = 0.2
-# Where an option had no votes it starts with this fraction of its usual share, give or take this
-# many logits, since it may be standing for the first time.
-NEWCOMER_SHARE, NEWCOMER_SD = 0.02, 2.0
 # These hold different candidates each time, so only half of their past log share carries over.
 CATCH_ALLS = ("other", "others", "oth", "independent", "independents")
 
@@ -51,7 +45,11 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
         levels = [options[option] for option in used]
         return [Extra(name, "areas", values[:, used], levels, sd, False, used)] * bool(levels)
 
-    logits = (CONTEXT_SLOPE if has_past_vote else 1.0) * logs + np.log(NEWCOMER_SHARE) * absent
+    logits = (ASSUMED.context_slope if has_past_vote else 1.0) * logs + np.log(
+        ASSUMED.newcomer_share
+    ) * absent
     return Anchor(
-        logits, own("past share", logs, SLOPE_SD), own("no past votes", 1.0 * absent, NEWCOMER_SD)
+        logits,
+        own("past share", logs, ASSUMED.past_share_slope_sd),
+        own("no past votes", 1.0 * absent, ASSUMED.newcomer_sd),
     )

@@ -8,17 +8,10 @@ import pandas as pd
 
 from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, Layout, Terms
 from mrp_ei.inputs.settings import choose
+from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.structured_terms import Extra
 from poststrat import InputError
 from poststrat.arrays import Ints
-
-# More area predictors than this, and each gets a learnt sd: most do little, a few do much.
-MOST_UNSHRUNK = 6
-SHRUNK_SCALE, SHRUNK_DEGREES = 0.1, 2.0
-# Once past results are in the model, terms for areas describe only change, which is small.
-CHANGE_SCALE, CHANGE_SLOPE_SCALE = 0.25, 0.03
-# Given past vote, most minds are set, and the same change takes a larger logit.
-CHANGE_SCALE_GIVEN_PAST = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +43,7 @@ def default_priors(
         )
         first += len(places)
     local = [term for term in terms.terms if term.variables and term.variables <= of_areas]
-    shrink = anchored or sum(len(t.columns) for t in local if not t.factors) > MOST_UNSHRUNK
+    shrink = anchored or sum(len(t.columns) for t in local if not t.factors) > ASSUMED.most_unshrunk
     names = iter(terms.batch_names)
     for term in terms.terms:
         places, is_change = first + term.positions, anchored and term in local
@@ -58,9 +51,9 @@ def default_priors(
             scale = change if is_change else float(terms.layout.sd_scales[0])
             priors += [Prior(next(names), batch, scale, NORMAL_DEGREES) for batch in places.T]
         elif shrink and term in local:
-            scale = CHANGE_SLOPE_SCALE if anchored else SHRUNK_SCALE
+            scale = ASSUMED.change_slope_scale if anchored else ASSUMED.shrunk_scale
             scale *= 1 + (term.prior_sd == CATEGORY_SD).all()
-            priors.append(Prior(term.name, places.ravel(), scale, SHRUNK_DEGREES))
+            priors.append(Prior(term.name, places.ravel(), scale, ASSUMED.shrunk_degrees))
         else:
             priors.append(Prior(term.name, places.ravel(), float(term.prior_sd.max())))
     return priors

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inference.terms import GROUP_SD_SCALE
+from mrp_ei.mrp.assumptions import ASSUMED
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import listing
@@ -14,8 +15,6 @@ from poststrat.errors import listing
 # Rougher patterns than the first few dozen are independent effects in all but name.
 MOST_PATTERNS = 50
 MOST_DATE_KNOTS = 16
-# Pollsters differ, and opinion drifts in a campaign, by a few points.
-POLL_SD_SCALE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +75,9 @@ def pollsters(poll: pd.Categorical, reference: int | None) -> Extra:
     """House effects, measured from the `reference` poll or else from the average one."""
     each = np.eye(len(poll.categories))
     values = each - (each.mean(axis=0) if reference is None else each[reference])
-    return Extra("poll", "respondents", values[poll.codes], list(poll.categories), POLL_SD_SCALE)
+    return Extra(
+        "poll", "respondents", values[poll.codes], list(poll.categories), ASSUMED.poll_scale
+    )
 
 
 def drift(days: Floats, reference: float) -> Extra:
@@ -88,4 +89,4 @@ def drift(days: Floats, reference: float) -> Extra:
         for walk in _walk(len(knots)).T
     ]
     values = np.column_stack(columns)
-    return Extra("date", "respondents", values, _numbered(values), POLL_SD_SCALE)
+    return Extra("date", "respondents", values, _numbered(values), ASSUMED.poll_scale)

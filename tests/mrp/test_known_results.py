@@ -38,6 +38,18 @@ def test_each_step_brings_a_biased_survey_nearer(joined):
         assert better["coverage"] > 0.9
 
 
+def test_unflattening_restores_strongholds_that_the_survey_understates():
+    # Half of the respondents are like the nation, wherever they live.
+    moved = SURVEY["area"].where(np.arange(len(SURVEY)) % 2 == 0, np.roll(SURVEY["area"], 7))
+    settings = {"survey": SURVEY.assign(area=moved), "past_results": BEFORE, "calibrate": NATION}
+    truth = (wide(AFTER) / 3000).to_numpy()
+    kept, flat = (
+        wide(fit(**settings, unflatten=on).summary(), "share").to_numpy() for on in (True, False)
+    )
+    assert (flat.std(axis=0) < 0.7 * truth.std(axis=0)).all()
+    assert np.abs(kept - truth).mean() < 0.6 * np.abs(flat - truth).mean()
+
+
 def test_every_draw_meets_past_and_present_results(joined):
     flows = joined.transfers().counts
     past = wide(BEFORE).to_numpy().ravel()

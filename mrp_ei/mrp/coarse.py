@@ -1,4 +1,4 @@
-"""Newton's method for the shifts that bring a small `CellModel` to given totals."""
+"""A small stand-in for a `CellModel`, and the logit shifts that bring it to given totals."""
 
 from dataclasses import replace
 
@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrp_ei.inference.newton import LONGEST_MOVE, ConvergenceError
+from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.results.cells import DRAWS_AT_ONCE, CellModel
 from mrp_ei.runtime import parallel_map
 from poststrat import Frame
 from poststrat.arrays import Bools, Floats, Ints, divide, kernel, sum_by
 from poststrat.labels import distinct_rows
+from poststrat.shifting import logit_shifts
 
 # Cell types are merged into about this many, or half as many if each is split again.
 CLUSTERS = 32
-MOST_STEPS = 300
 NOBODY = 1e-9
 
 
@@ -99,30 +99,10 @@ def solve(model: CellModel, place: Ints, wanted: Floats, shifts: Floats, aim: fl
         draws = slice(first, first + DRAWS_AT_ONCE)
         moments = _Moments(model.take(draws), place)
         share, own = (a[..., draws].transpose(2, 0, 1).copy() for a in (wanted, shifts))
-        share = divide(share, share.sum(axis=2, keepdims=True))
-        active = share.sum(axis=2) > 0
-        reach, last = np.full(active.shape, LONGEST_MOVE), np.zeros(own.shape)
-        for _ in range(MOST_STEPS):
-            found, covariance = moments.at(own, active)
-            size, target = found.sum(axis=1, keepdims=True), share[active]
-            found, covariance = found / size, covariance / size[..., None]
-            # On the log scale, a small option is put right in one step.
-            miss = found * np.log(divide(target, found * (target > 0), 1.0))
-            miss -= found * miss.sum(axis=1, keepdims=True)
-            covariance += found[:, None] * found[..., None]
-            covariance += (1e-9 * found + (target == 0))[..., None] * np.eye(found.shape[1])
-            step = np.linalg.solve(covariance, miss[..., None])[..., 0] * (target > 0)
-            # Where minds are set the curvature misleads, so a step that turns back is cut short.
-            turned = (step * last[active] * target).sum(axis=1) < 0
-            reach[active] = np.minimum(reach[active] * np.where(turned, 0.5, 1.2), LONGEST_MOVE)
-            step /= np.maximum(np.ptp(step, axis=1) / reach[active], 1)[:, None]
-            worst = np.abs(found - target).max(axis=1)
-            own[active], last[active] = own[active] + step, step
-            # A short step leaves a miss far smaller than the one it corrects.
-            active[active] = worst * np.minimum(np.ptp(step, axis=1) + (worst > 100 * aim), 1) > aim
-            if not active.any():
-                return own.transpose(1, 2, 0)
-        raise ConvergenceError("The estimates could not be shifted to the results.")
+        own, solved = logit_shifts(moments.at, share, own, aim)
+        if not solved:
+            raise ConvergenceError("The estimates could not be shifted to the results.")
+        return own.transpose(1, 2, 0)
 
     return np.concatenate(parallel_map(of_draws, range(0, model.draws, DRAWS_AT_ONCE)), axis=2)
 
