@@ -1,0 +1,72 @@
+"""What publishers call the rows and columns that are not options. Names only break ties."""
+
+import re
+from functools import lru_cache
+
+from poststrat import labels
+
+
+def _words(text: str) -> re.Pattern[str]:
+    """Any of these as whole words. `_` joins two, `*` is any ending, and `^` and `$` are ends."""
+    choices = "|".join(text.split()).replace("_", " ?").replace("*", r"\w*")
+    return re.compile(rf"(?<!\w)({choices})(?!\w)")
+
+
+TOTAL = _words(
+    """(grand|sub)?_total(s|e|es|i|t)? totaux totaal totais ^tot$ ^tot_(votes?|pop|vap) ^sum$ ^summe
+    ^suma$ ^summa$ ^somme$ (ins)?gesamt* zusammen zwischensumme ^ensemble$ ogółem łącznie ^razem$
+    celkem ^spolu$ összesen yhteensä ^i_alt$ kokku ukupno skupaj toplam jumlah итого всего всього
+    усього общо σύνολο סה_כ المجموع 合計 合计 总计 總計 ^計$ 小計 합계 소계 ^계$"""
+)
+# These also start the names of places and parties, so they count only where the sums agree.
+ALL = _words(
+    """^all$ ^all_.* ^both.* ^overall ^persons$ ^alle$ ^tous$ ^todos$ ^tutti$
+    ^(nation|state|county)wide"""
+)
+BALLOTS = _words(
+    """^valid$ valid_(votes?|ballots?) ballots? votes_cast ^turnout$ ^voters$ ^voted$ gültige*
+    gueltige* ^wähler ^waehler votants exprimés votantes v[áa]lidos votanti ^valid[ei]$ geldige*
+    opkomst ^giltiga röstande ważnych ważne platné érvényes כשרים מצביעים 投票者数 有効票 투표수"""
+)
+ELECTORATE = _words(
+    """electorate electors (registered|eligible|reg|enrolled)_voters? ^registered$ ^registration$
+    ^eligible$ ^enrol(l?ment|led)$ wahlberechtigte* stimmberechtigte* inscrits électeurs ^censo
+    electores inscritos padrón eleitor(es|ado) ^aptos$ elettori iscritti kiesgerechtigden
+    röstberättigade stemmeberettigede äänioikeutet* uprawnion* voliči választópolgár* seçmen
+    избирател* виборц* בזב 有権者* 선거인* 選舉人*"""
+)
+SHARE = _words(
+    "% pct percent* perc shares? proportion turnout prozent anteil pourcentage porcentaje"
+)
+CODE = _words(
+    """ids? ^objectid$ ^fid$ \\w*fips* geoid* codes? c[óo]digo codice ^kod teryt ^ags$ ^nr$ _nr$
+    \\w*nummer ^number$ (precinct|ward|station|district|box|table)_(no|number) ^ward$ ^zip$ year
+    jahr année año rok ^date$ ^round$ ^lat(itude)?$ ^lon(gitude)?$ ^lng$ סמל"""
+)
+SPOILT = _words(
+    """invalid* spoil(t|ed) rejected informal ^blanks?$ blank_(votes?|ballots?) ^void$ ^null$
+    (over|under)_votes? ungültig* ungueltig* ^blancs?$ ^nuls?$ blancs_et_nuls nulos en_blanco
+    ^blancos$ ^brancos$ bianche nulle ongeldig* ^blanco$ ogiltiga ^blanka$ nieważn* neplatné
+    érvénytelen недействительн* פסולים 無効* 무효*"""
+)
+NON_VOTING = _words(
+    """(did|would|will|do)_not_vote (didn|wouldn|won)_t_vote ^dnv$ ^wnv$ non_vot(ers?|ing|e)
+    not_vot(ed|ing) ^no_vote$ ^abstain* ^absten[tc]i* ^abstenção$ ^astenuti$ nicht_w(ä|ae)hler*
+    niet_(gestemd|stemmers) ^exhausted$ exhausted_ballots ^ineligible$ ^too_young$"""
+)
+CATCH_ALL = _words(
+    """^(all_)?others?$ ^other_(parties|party|candidates?) ^oth$ ^otr[oa]s$ ^outr[oa]s$ ^autres?$
+    ^sonstige ^andere$ ^übrige$ ^altri$ ^overige?$ ^övriga ^andre$ ^muut$ ^inn[ie]$ ^ostatní$
+    ^scattering$ ^write_ins? ^remainder$"""
+)
+
+
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    """`TotalVotes2`, `total_votes2` and `Total.Votes 2` are all `total votes 2`."""
+    apart = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?=%)|(?<=%)", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|%", labels.key(apart)))
+
+
+def says(words: re.Pattern[str], name: str) -> bool:
+    return not name.isdigit() and bool(words.search(_plain(name)))
