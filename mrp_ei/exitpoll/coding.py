@@ -67,7 +67,7 @@ class Coding:
             return levels[factors]
 
         # Groups of units can be solved for one at a time, unless a personal term involves them.
-        groups = [({*f, *e.var_names} - {""}, f) for e, f in self.formula.groups()]
+        groups = [(group.variables, group.factors) for group in self.formula.groups]
         simple = {f[0] for _, f in groups if len(f) == 1 and f[0] in places}
         simple -= {v for used, f in groups for v in f if len(f) > 1 or used - set(places.columns)}
         widest = max(sorted(simple), key=lambda f: places[f].nunique(), default="")
@@ -130,7 +130,7 @@ class Coding:
             codes = labels.locate_rows(pd.Categorical(values), known.cat.categories)
             if (codes < 0).any():
                 codes[(codes < 0) & (values == BLANK)] = known.cat.codes.mode()[0]
-            if (codes < 0).any() and name in self.formula.common().var_names:
+            if (codes < 0).any() and name in self.formula.common_variables:
                 unknown = values[codes < 0].unique()
                 raise InputError(
                     source,
@@ -159,7 +159,7 @@ def learn(formula: Formula, voters: VoterFile, places: pd.DataFrame) -> tuple[Co
     """The coding, and notes on what it does with blanks."""
     if not formula.has_intercept:
         raise formula.error("it has no intercept", "Take out the 0 or the -1.")
-    if "unit" in formula.common().var_names or any(f == ["unit"] for _, f in formula.groups()):
+    if "unit" in formula.common_variables or any(g.factors == ("unit",) for g in formula.groups):
         raise formula.error("every unit has an effect of its own already", "Take 'unit' out.")
     keys = keys_of(formula)
     columns = {name: voters.columns[name, numbers] for name, numbers in keys}

@@ -59,7 +59,7 @@ class Placer:
         rows = coding.aligned(rows, file.name)
         for name in map(str, coding.of_units):
             fitted = pd.Series(coding.of_units[name].array[unit])
-            if name not in rows and (unit < 0).any() and name in coding.formula.common().var_names:
+            if name not in rows and (unit < 0).any() and name in coding.formula.common_variables:
                 problem = f"there is no column '{name}', and not everyone is in a fitted unit"
                 raise file.error(problem, "Add the column.")
             fitted = fitted.where(unit >= 0)

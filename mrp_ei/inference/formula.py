@@ -1,191 +1,264 @@
-"""Parse an lme4/bambi formula, allowing only arithmetic and known functions."""
+"""Parse a formula into terms, by the algebra of R and lme4."""
 
-import copy
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+import ast
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 
-import numpy as np
-from formulae.environment import Environment
-from formulae.parser import Parser
-from formulae.resolver import Resolver
-from formulae.scanner import Scanner
-from formulae.terms import Intercept, Model, Variable
-from formulae.terms.call_resolver import LazyCall, LazyOperator, LazyValue, LazyVariable
+from mrp_ei.inference.expressions import Part
+from mrp_ei.inference.syntax import FormulaError, Token, Tokens, arithmetic, unexpected
+from mrp_ei.inference.transforms import FACTORS
+from poststrat import InputError
 
-from poststrat import InputError, labels
-from poststrat.errors import listing
-
-_ARITHMETIC = {
-    prefix + name: getattr(np, name)
-    for name in ("abs", "exp", "log", "log1p", "log2", "log10", "sqrt")
-    for prefix in ("", "np.")
-}
-_TRANSFORMS = ("C", "I", "S", "T", "bs", "center", "poly", "scale", "standardize")
-FUNCTIONS = (*_TRANSFORMS, *_ARITHMETIC, "Sum", "Treatment")
 _EXAMPLE = (
     "Write it like: vote ~ sex + (1|age) + (1|area). Quote a level: vote['Did not vote']. Put "
     "backticks around a name with spaces or symbols: (1|`age group`)."
 )
-# A spline or polynomial with more columns than this is a slip, and could fill the memory.
-MOST_DEGREES = 50
+# Crossing doubles the terms with each variable, so a short formula could fill the memory.
+MOST_TERMS, MOST_IN_INTERACTION = 500, 8
+
+# The parts that a term multiplies. The intercept has none.
+Product = tuple[Part, ...]
 
 
-class _Scanner(Scanner):  # type: ignore[misc]
-    """formulae's ends a quoted level at an apostrophe, and never ends an unclosed backtick."""
-
-    def _quoted(self) -> str:
-        mark = self.code[self.start]
-        self.current = self.code.find(mark, self.start + 1) + 1
-        if not self.current:
-            raise ValueError(f"a {mark} is not closed")
-        return str(self.code[self.start + 1 : self.current - 1])
-
-    def char(self) -> None:
-        self.add_token("STRING", self._quoted())
-
-    def backquote(self) -> None:
-        """A name like any other, so that it too can take a level."""
-        name = self._quoted()
-        self.add_token("IDENTIFIER")
-        self.tokens[-1].lexeme = name
+def variables_of(products: Iterable[Product]) -> set[str]:
+    return {name for product in products for part in product for name in part.variables}
 
 
-def environment() -> Any:
-    """All that a formula can reach, besides its data and formulae's own transforms."""
-    plain = {name: function for name, function in _ARITHMETIC.items() if "." not in name}
-    return Environment([{**plain, "np": np}])
+@dataclass(frozen=True)
+class Group:
+    """`(products | factors)`."""
+
+    products: tuple[Product, ...]
+    factors: tuple[str, ...]
+
+    @property
+    def variables(self) -> set[str]:
+        return variables_of(self.products) | set(self.factors)
 
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A parsed formula. `success` is the level in `vote[level] ~ ...`.
+    """A parsed formula.
 
-    `categorical` are the variables that only define groups or stand inside C(), S() or T().
+    `successes` are the answers in `vote[a, b] ~`, and `tallies` the counts in `cbind(a, b) ~`.
+    `categorical` are the variables that only define groups or stand alone in C() and its like.
     """
 
     text: str
     outcome: str | None
-    success: str | None
-    variables: list[str]
+    successes: tuple[str, ...]
+    tallies: tuple[Part, ...]
+    common: tuple[Product, ...]
+    groups: tuple[Group, ...]
     categorical: set[str]
-    _model: Any
 
     def error(self, problem: str, remedy: str) -> InputError:
-        return InputError(f"the formula '{self.text}'", problem, remedy)
+        return _error(self.text, problem, remedy)
 
-    def common(self) -> Any:
-        """A fresh formulae model of the common terms. Evaluating one changes it."""
-        return Model(*map(unshared, self._model.common_terms))
-
-    def groups(self) -> list[tuple[Any, list[str]]]:
-        """Each group term's expression and its grouping variables."""
-        return [
-            (unshared(term.expr), [part.name for part in term.factor.components])
-            for term in self._model.group_terms
-        ]
+    @property
+    def success(self) -> str | None:
+        return " or ".join(self.successes) or None
 
     @property
     def has_intercept(self) -> bool:
-        return any(isinstance(term, Intercept) for term in self._model.common_terms)
+        return () in self.common
+
+    @property
+    def common_variables(self) -> set[str]:
+        return variables_of(self.common)
+
+    @property
+    def variables(self) -> list[str]:
+        return sorted(self.common_variables.union(*(group.variables for group in self.groups)))
+
+    @property
+    def parts(self) -> list[Part]:
+        products = [*self.common, *(p for group in self.groups for p in group.products)]
+        return list(dict.fromkeys(part for product in products for part in product))
+
+    def without(self, variables: Collection[str]) -> "Formula":
+        """The formula less every term that uses one of `variables`."""
+
+        def kept(products: Iterable[Product]) -> tuple[Product, ...]:
+            return tuple(p for p in products if variables_of([p]).isdisjoint(variables))
+
+        groups = [Group(kept(group.products), group.factors) for group in self.groups]
+        groups = [g for g in groups if g.products and g.variables.isdisjoint(variables)]
+        return replace(self, common=kept(self.common), groups=tuple(groups))
 
 
-def unshared(term: Any) -> Any:
-    """`a*b` shares `a` between terms that may code it differently; give each its own."""
-    return copy.deepcopy(term)
+def _error(text: str, problem: str, remedy: str) -> InputError:
+    return InputError(f"the formula '{text}'", problem, remedy)
 
 
 def parse(text: str) -> Formula:
-    source = f"the formula '{text}'"
     try:
-        body = unicodedata.normalize("NFC", text).strip().removeprefix("~")
-        parser = Parser(_Scanner(body).scan())
-        tree = parser.parse()
-        if not parser.at_end():
-            raise ValueError(f"unexpected '{parser.peek().lexeme}'")
-        model = Resolver(tree).resolve()
-        model = model if isinstance(model, Model) else Model(model)
-        groups = [(term.expr, term.factor) for term in model.group_terms]
-    # formulae raises whatever its scanner, parser or operators happen to hit.
-    except Exception as error:
-        raise InputError(source, f"it cannot be parsed ({error})", _EXAMPLE) from None
-
-    terms = [*model.common_terms, *(part for group in groups for part in group)]
-    if not terms:
-        raise InputError(source, "it has no terms", _EXAMPLE)
-    parts = [part for term in terms for part in getattr(term, "components", [])]
-    for name in (name for part in parts for name in functions_of(part)):
-        if name not in FUNCTIONS:
-            allowed = listing((f for f in FUNCTIONS if "." not in f), 20)
-            remedy = f"{labels.hint(name, FUNCTIONS)}The functions are {allowed}."
-            raise InputError(source, f"'{name}' is not a function that formulas may use", remedy)
-    for node in (node for part in parts for node in _nodes(getattr(part, "call", None))):
-        _confine(node, source)
-    for _, factor in groups:
-        if not all(isinstance(part, Variable) for part in factor.components):
-            problem = f"'{factor.name}' cannot define groups"
-            raise InputError(source, problem, "Name a column after the bar, as in (1|area).")
-
-    outcome = success = None
-    if model.response is not None:
-        response = model.response.term.components[0]
-        if not isinstance(response, Variable):
-            raise InputError(source, "the outcome must be a column of choices", _EXAMPLE)
-        outcome, success = str(response.name), response.reference
-    variables = sorted({name for part in parts for name in variables_of(part)})
-    plain = [*model.common_terms, *(expression for expression, _ in groups)]
-    as_they_are = {
-        name
-        for part in (part for term in plain for part in getattr(term, "components", []))
-        if functions_of(part)[:1] not in (["C"], ["S"], ["T"])
-        for name in variables_of(part)
-    }
-    return Formula(text, outcome, success, variables, set(variables) - as_they_are, model)
+        tokens = Tokens.of(text)
+        named = not tokens.take("~") and Token("symbol", "~") in tokens.left
+        outcome = _outcome(tokens) if named else (None, (), ())
+        found = _sum(tokens)
+        if tokens.left:
+            raise unexpected(tokens.next())
+    except FormulaError as error:
+        raise _error(text, str(error), error.remedy or _EXAMPLE) from None
+    except RecursionError:
+        raise _error(text, "it is nested too deeply", _EXAMPLE) from None
+    if not (found.with_intercept or found.groups):
+        raise _error(text, "it has no terms", _EXAMPLE)
+    formula = Formula(text, *outcome, found.with_intercept, found.groups, set())
+    as_they_are = variables_of((part,) for part in formula.parts if not _only_labels(part))
+    return replace(formula, categorical=set(formula.variables) - as_they_are)
 
 
-def functions_of(part: Any) -> list[str]:
-    """The functions that one part of a term calls, outermost first."""
-    nodes = _nodes(getattr(part, "call", None))
-    return [node.callee for node in nodes if isinstance(node, LazyCall)]
+def _only_labels(part: Part) -> bool:
+    match part.tree:
+        case ast.Call(_, [ast.Name(), *_]):
+            return part.function in FACTORS
+    return False
 
 
-def variables_of(term: Any) -> set[str]:
-    return {str(name) for name in term.var_names} - {"", "Sum", "Treatment"}
+def _outcome(tokens: Tokens) -> tuple[str, tuple[str, ...], tuple[Part, ...]]:
+    name, successes, tallies = tokens.next(), [], []
+    if name == Token("name", "cbind") and tokens.at("("):
+        match arithmetic(tokens.bracketed()):
+            case ast.Tuple([_, _, *_] as counts):
+                tallies = [Part.of(count) for count in counts]
+        if len(set(tallies)) < max(len(tallies), 2):
+            remedy = "Write it like: cbind(yes, no), or cbind(yes, asked - yes)."
+            raise FormulaError("cbind() takes two or more different counts", remedy)
+        name = Token("name", f"cbind({', '.join(tally.name for tally in tallies)})")
+    elif tokens.take("["):
+        while not successes or tokens.take(","):
+            sign, answer = tokens.take("-"), tokens.next()
+            if answer.kind in ("symbol", "end"):
+                raise unexpected(answer)
+            successes.append(sign + answer.value)
+        tokens.expect("]")
+    if not (name.is_name and tokens.take("~")):
+        remedy = f"Name a column, some of its answers as in q['a', 'b'], or cbind(). {_EXAMPLE}"
+        raise FormulaError("the outcome must be a column of choices", remedy)
+    return name.value, tuple(dict.fromkeys(successes)), tuple(tallies)
 
 
-def _nodes(node: Any) -> Iterator[Any]:
-    yield node
-    for child in (*getattr(node, "args", []), *getattr(node, "kwargs", {}).values()):
-        yield from _nodes(child)
+@dataclass(frozen=True)
+class _Sum:
+    """`intercept` is None until a 0 or a 1 says."""
+
+    products: tuple[Product, ...] = ()
+    intercept: bool | None = None
+    groups: tuple[Group, ...] = ()
+
+    @property
+    def with_intercept(self) -> tuple[Product, ...]:
+        return self.products if self.intercept is False else ((), *self.products)
+
+    def plain(self, where: str) -> tuple[Product, ...]:
+        if self.groups or self.intercept is not None:
+            raise FormulaError(f"a 0, a 1 or a group term cannot stand {where}")
+        return self.products
 
 
-def _literals(nodes: Iterable[Any]) -> list[Any]:
-    return [
-        n
-        for node in nodes
-        for n in _nodes(node)
-        if isinstance(n, LazyValue) and isinstance(n.value, int)
-    ]
+def _distinct(products: Iterable[Product]) -> tuple[Product, ...]:
+    """As sets of parts, so that a:b is b:a and a:a is a."""
+    found: dict[frozenset[Part], Product] = {}
+    for product in products:
+        found.setdefault(frozenset(product), tuple(dict.fromkeys(product)))
+        if len(found) > MOST_TERMS or len(set(product)) > MOST_IN_INTERACTION:
+            problem = f"it has over {MOST_TERMS} terms, or one of over {MOST_IN_INTERACTION} parts"
+            raise FormulaError(problem, "Drop an interaction.")
+    return tuple(found.values())
 
 
-def _confine(node: Any, source: str) -> None:
-    """Keep a known function or operator from overwriting data, or from running without end."""
-    if isinstance(node, LazyOperator):
-        constants = (
-            a for a in node.args if not any(isinstance(n, LazyVariable) for n in _nodes(a))
+def _crossed(left: Iterable[Product], right: Collection[Product]) -> tuple[Product, ...]:
+    return _distinct(a + b for a in left for b in right)
+
+
+def _sum(tokens: Tokens) -> _Sum:
+    total, sign = _Sum(), tokens.take("+", "-") or "+"
+    while sign:
+        while more := tokens.take("+", "-"):
+            sign = "+" if more == sign else "-"
+        term = _product(tokens)
+        if sign == "+":
+            products = _distinct(total.products + term.products)
+        elif term.groups:
+            raise FormulaError("a group term cannot be subtracted", "Leave it out.")
+        else:
+            removed = [set(product) for product in term.products]
+            products = tuple(p for p in total.products if set(p) not in removed)
+        intercept = total.intercept if term.intercept is None else term.intercept == (sign == "+")
+        total, sign = _Sum(products, intercept, total.groups + term.groups), tokens.take("+", "-")
+    return total
+
+
+def _chain(tokens: Tokens, operators: tuple[str, ...], operand: Callable[[Tokens], _Sum]) -> _Sum:
+    total = operand(tokens)
+    while operator := tokens.take(*operators):
+        left, right = (side.plain(f"beside a {operator}") for side in (total, operand(tokens)))
+        if operator == "/":
+            products = left + _crossed([sum(left, ())], right)
+        elif operator == "%in%":
+            products = _crossed(left, [sum(right, ())])
+        else:
+            products = (left + right) * (operator == "*") + _crossed(left, right)
+        total = _Sum(_distinct(products))
+    return total
+
+
+def _product(tokens: Tokens) -> _Sum:
+    return _chain(tokens, ("*", "/"), _nesting)
+
+
+def _nesting(tokens: Tokens) -> _Sum:
+    return _chain(tokens, ("%in%",), _interaction)
+
+
+def _interaction(tokens: Tokens) -> _Sum:
+    return _chain(tokens, (":",), _power)
+
+
+def _power(tokens: Tokens) -> _Sum:
+    bracketed, base = tokens.at("("), _atom(tokens)
+    if not tokens.take("^", "**"):
+        return base
+    order, products = tokens.next(), base.plain("under a power")
+    if not bracketed or order.value not in map(str, range(1, MOST_TERMS)):
+        remedy = "Write I(x**2) for a square, or (a + b + c)**2 for every pair's interaction."
+        raise FormulaError(
+            "a power outside I() crosses several terms a whole number of times", remedy
         )
-        # Whole numbers can grow without limit, and can repeat text.
-        for literal in _literals(constants):
-            literal.lexeme, literal.value = str(literal), float(str(int(literal.value)))
-    elif not isinstance(node, LazyCall):
-        return
-    elif node.callee in _ARITHMETIC and (len(node.args) != 1 or node.kwargs):
-        raise InputError(
-            source, f"{node.callee}() takes one argument", "Write it like: log(x + 1)."
-        )
-    elif node.callee in ("bs", "poly"):
-        sizes = [*node.args[1:], *(node.kwargs.get(name) for name in ("df", "degree"))]
-        if any(literal.value > MOST_DEGREES for literal in _literals(sizes)):
-            problem = f"{node.callee}() takes at most {MOST_DEGREES} degrees"
-            raise InputError(source, problem, "Three to six are usually enough.")
+    for _ in range(1, min(int(order.value), len(products))):
+        products = _distinct(products + _crossed(products, base.products))
+    return _Sum(products)
+
+
+def _atom(tokens: Tokens) -> _Sum:
+    if tokens.at("{"):
+        return _Sum(((Part.of(arithmetic([Token("name", "I"), *tokens.bracketed()])),),))
+    if tokens.take("("):
+        inside = _sum(tokens)
+        if tokens.take("|", "||"):
+            inside = _Sum(groups=_groups(inside, _sum(tokens)))
+        tokens.expect(")")
+        return inside
+    token = tokens.next()
+    if token.kind == "number" and token.value in ("0", "1"):
+        return _Sum(intercept=token.value == "1")
+    if not token.is_name:
+        raise unexpected(token)
+    tree = arithmetic([token, *tokens.bracketed()]) if tokens.at("(") else ast.Name(token.value)
+    return _Sum(((Part.of(tree),),))
+
+
+def _groups(effects: _Sum, by: _Sum) -> tuple[Group, ...]:
+    def column(part: Part) -> str:
+        match part.tree:
+            case ast.Name(name) | ast.Call(ast.Name("factor" | "as.factor"), [ast.Name(name)], []):
+                return name
+        remedy = "Name a column after the bar, as in (1|area)."
+        raise FormulaError(f"'{part.name}' cannot define groups", remedy)
+
+    if effects.groups or not effects.with_intercept or not by.plain("after a bar"):
+        raise FormulaError("a group term needs effects before its bar, and columns after it")
+    factors = (tuple(dict.fromkeys(map(column, product))) for product in by.products)
+    return tuple(Group(effects.with_intercept, names) for names in factors)

@@ -1,19 +1,17 @@
 """Compile a formula to coded terms, which turn any rows into a sparse design matrix."""
 
-import contextlib
-import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulae.terms import Intercept, Model
 from scipy import sparse
 
-from mrp_ei.inference.formula import Formula, environment, functions_of, variables_of
+from mrp_ei.inference.columns import Columns, columns_of
+from mrp_ei.inference.formula import Formula
+from mrp_ei.inference.syntax import FormulaError
 from poststrat.arrays import Floats, Ints
-from poststrat.errors import listing
 
 # Prior sds, in log-odds between any two options.
 # The intercept describes the average respondent: this allows options of 1 in 10,000.
@@ -28,6 +26,8 @@ GROUP_SD_SCALE = 1.0
 NORMAL_DEGREES = 1e6
 # With this few levels, solving for a group in the dense border is as quick, and exact.
 MOST_LEVELS_IN_BORDER = 24
+# The solver holds a dense matrix of the coefficients outside the blocks.
+MOST_IN_BORDER = 6_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +36,17 @@ class Term:
 
     A common term has no `factors` and one level. `positions` (level, column) are its places in
     the coefficient vector. `prior_sd` (column) is NaN where the sd is learnt.
-    `ranges` holds a spline's variables to their range in the data, beyond which it shoots off.
     """
 
     name: str
     variables: frozenset[str]
-    expression: Any
+    expression: Callable[[pd.DataFrame], Floats]
     columns: list[str]
     centre: Floats
     spread: Floats
     prior_sd: Floats
     levels: pd.DataFrame
     positions: Ints
-    ranges: dict[str, tuple[float, float]]
 
     @property
     def factors(self) -> list[str]:
@@ -56,13 +54,7 @@ class Term:
 
     def values(self, rows: pd.DataFrame) -> Floats:
         """(row, column)."""
-        if isinstance(self.expression, Intercept):
-            return np.ones((len(rows), 1))
-        if self.ranges:
-            rows = rows.assign(**{v: rows[v].clip(*ends) for v, ends in self.ranges.items()})
-        with np.errstate(all="ignore"):
-            raw = np.asarray(self.expression.eval_new_data(rows), dtype=float)
-        return np.asarray((raw.reshape(len(rows), -1) - self.centre) / self.spread)
+        return (self.expression(rows) - self.centre) / self.spread
 
     def level_of(self, rows: pd.DataFrame) -> Ints:
         if not self.factors:
@@ -104,7 +96,8 @@ class Terms:
     layout: Layout
 
     def values(self, rows: pd.DataFrame, term: Term) -> Floats:
-        values = term.values(rows)
+        with _evaluating(self.formula):
+            values = term.values(rows)
         _require_finite(self.formula, term.name, values)
         return values
 
@@ -128,17 +121,18 @@ class Terms:
         return [_batch_name(t, column) for t in self.terms if t.factors for column in t.columns]
 
     def describe(self) -> pd.DataFrame:
-        """Each coefficient's term and level, and the sd by which its column was divided."""
+        """Each coefficient's term and level, and the `centre` and `spread` of its column."""
         described = np.empty((self.layout.size, 2), dtype=object)
-        spread = np.ones(self.layout.size)
+        centre, spread = np.zeros(self.layout.size), np.ones(self.layout.size)
         for term in self.terms:
             parts = [term.levels[factor].tolist() for factor in term.factors]
             levels = [":".join(map(_level_name, level)) for level in zip(*parts, strict=True)]
             for column, places in zip(term.columns, term.positions.T, strict=True):
                 described[places, 0] = _batch_name(term, column) if term.factors else column
                 described[places, 1] = levels or [""]
-            spread[term.positions] = term.spread
-        return pd.DataFrame(described, columns=["term", "level"], dtype="str").assign(spread=spread)
+            centre[term.positions], spread[term.positions] = term.centre, term.spread
+        names = pd.DataFrame(described, columns=["term", "level"], dtype="str")
+        return names.assign(centre=centre, spread=spread)
 
 
 def compile_terms(
@@ -153,51 +147,43 @@ def compile_terms(
     `levels_of(factors)` gives every level of a group term, sampled or not; where `block_variable`
     is a factor, it must vary slowest and have equally many levels within each of its values.
     """
-    terms = []
-    common = _evaluated(formula, formula.common(), rows)
-    for expression in common.common_terms:
-        terms.append(_term(formula, expression, rows, pd.DataFrame(index=[0])))
-    groups = formula.groups()
-    for expression, factors in groups:
-        model = Model(expression)
-        with_intercept = any(isinstance(e, Intercept) and f == factors for e, f in groups)
-        if with_intercept and not isinstance(expression, Intercept):
-            model = Model(Intercept(), expression)
-        expression = _evaluated(formula, model, rows).common_terms[-1]
-        terms.append(_term(formula, expression, rows, levels_of(factors)))
+    with _evaluating(formula):
+        common = columns_of(formula.common, rows)
+        terms = [_term(formula, c, rows, pd.DataFrame(index=[0])) for each in common for c in each]
+        named = set[tuple[frozenset[str], frozenset[str]]]()
+        for group in formula.groups:
+            levels = levels_of(list(group.factors))
+            for columns in (c for each in columns_of(group.products, rows) for c in each):
+                key = frozenset(group.factors), frozenset(p.part.key for p in columns.parts)
+                terms += [] if key in named else [_term(formula, columns, rows, levels)]
+                named.add(key)
     return _laid_out(formula, terms, block_variable)
 
 
 def plain_matrix(formula: Formula, rows: pd.DataFrame) -> tuple[list[str], Floats]:
     """The column names and dense design of a formula without groups, in the data's own units."""
-    if formula.groups():
+    if formula.groups:
         raise formula.error("group terms cannot be used here", "Write g in place of (1|g).")
     terms = compile_terms(formula, rows, lambda _: rows, "").terms
     values = [term.values(rows) * term.spread + term.centre for term in terms]
     return [column for term in terms for column in term.columns], np.hstack(values)
 
 
-def _evaluated(formula: Formula, model: Any, rows: pd.DataFrame) -> Any:
+@contextmanager
+def _evaluating(formula: Formula) -> Iterator[None]:
     try:
-        # formulae prints before it raises.
-        with np.errstate(all="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            model.eval(rows, environment())
-    except Exception as error:
-        text = [c for c in rows if not pd.api.types.is_numeric_dtype(rows[c])]
-        hint = f" These columns hold labels, not numbers: {listing(text)}." if text else ""
-        problem = f"it cannot be evaluated ({error})"
-        raise formula.error(problem, f"Check the arguments of its functions.{hint}") from None
-    return model
+        yield
+    except FormulaError as error:
+        raise formula.error(str(error), error.remedy) from None
 
 
-def _term(formula: Formula, expression: Any, rows: pd.DataFrame, levels: pd.DataFrame) -> Term:
-    if isinstance(expression, Intercept):
-        columns, centre, spread = ["Intercept"], np.zeros(1), np.ones(1)
-        prior_sd, variables = np.array([INTERCEPT_SD]), set[str]()
-    else:
-        raw = np.asarray(expression.data, dtype=float).reshape(len(rows), -1)
-        _require_finite(formula, expression.name, raw)
-        columns, variables = list(expression.labels), variables_of(expression)
+def _term(formula: Formula, columns: Columns, rows: pd.DataFrame, levels: pd.DataFrame) -> Term:
+    if columns.width > MOST_IN_BORDER:
+        problem = f"the {columns.width:,} coefficients of '{columns.name}' are too many"
+        raise FormulaError(problem, "Drop an interaction, or write (1|area) in place of area.")
+    if columns.parts:
+        raw = columns(rows)
+        _require_finite(formula, columns.name, raw)
         indicator = np.isin(raw, (-1, 0, 1)).all(axis=0)
         constant = raw.min(axis=0) == raw.max(axis=0)
         spread = np.where(indicator | constant, 1.0, raw.std(axis=0))
@@ -207,15 +193,14 @@ def _term(formula: Formula, expression: Any, rows: pd.DataFrame, levels: pd.Data
         prior_sd = np.where(indicator, CATEGORY_SD, SLOPE_SD)
         if not formula.has_intercept:
             prior_sd = np.maximum(prior_sd, CATEGORY_SD)
+    else:
+        centre, spread, prior_sd = np.zeros(1), np.ones(1), np.array([INTERCEPT_SD])
     if not levels.columns.empty:
-        prior_sd = np.full(len(columns), np.nan)
-    involved = frozenset(variables | set(levels.columns))
-    unplaced = np.zeros((len(levels), len(columns)), dtype=np.int64)
-    name, parts = expression.name, getattr(expression, "components", [])
-    splined = {v for part in parts if "bs" in functions_of(part) for v in variables_of(part)}
-    ranges = {variable: (rows[variable].min(), rows[variable].max()) for variable in splined}
+        prior_sd = np.full(columns.width, np.nan)
+    involved = frozenset(columns.variables | set(levels.columns))
+    unplaced = np.zeros((len(levels), columns.width), dtype=np.int64)
     return Term(
-        name, involved, expression, columns, centre, spread, prior_sd, levels, unplaced, ranges
+        columns.name, involved, columns, columns.labels, centre, spread, prior_sd, levels, unplaced
     )
 
 

@@ -27,6 +27,35 @@ def factors_of(theirs: Any) -> list[Any]:
     return list(theirs.term.factor.components) if hasattr(theirs.term, "factor") else []
 
 
+def variables_of(term: Any) -> set[str]:
+    return {str(name) for name in term.var_names} - {"", "Sum", "Treatment"}
+
+
+@dataclass(frozen=True, eq=False)
+class TheirColumns:
+    """A term evaluated by bambi, as it was for the fit. That needs every level of its `seen`."""
+
+    expression: Any
+    seen: pd.DataFrame
+
+    @classmethod
+    def of(cls, expression: Any, data: pd.DataFrame) -> "TheirColumns":
+        parts = getattr(expression, "components", [])
+        names = sorted(
+            {v for part in parts if part.kind == "categoric" for v in variables_of(part)}
+        )
+        seen = data.drop_duplicates(names) if names else data[:0]
+        return cls(expression, seen[sorted(variables_of(expression))])
+
+    def __call__(self, rows: pd.DataFrame) -> Floats:
+        if self.seen.columns.empty:
+            return np.ones((len(rows), 1))
+        both = pd.concat([rows[self.seen.columns], self.seen], ignore_index=True)
+        with np.errstate(all="ignore"):
+            values = np.asarray(self.expression.eval_new_data(both), dtype=float)
+        return values.reshape(len(both), -1)[: len(rows)]
+
+
 def _name(theirs: Any) -> str:
     return str(theirs.alias or theirs.name)
 

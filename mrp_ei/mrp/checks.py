@@ -133,7 +133,7 @@ def _unpooled_levels(study: Study, sampled: Sampled) -> list[str]:
     """Levels whose own coefficient the survey cannot fix."""
     found, plan = [], study.plan
     spelt = {own: name for name, own in plan.spelt.items()}
-    common = plan.formula.common().var_names
+    common = plan.formula.common_variables
     overall = sampled.answers.sum(axis=0) / sampled.weight.sum()
     for grouping in (g for g in sampled.groupings if spelt.get(g.variable) in common):
         name, levels = grouping.variable, np.array(grouping.groups)

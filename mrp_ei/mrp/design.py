@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrp_ei.inference.formula import Formula
+from mrp_ei.inference.formula import Formula, variables_of
 from mrp_ei.inference.logit import Logit, SharedRows
-from mrp_ei.inference.terms import Layout, Terms, compile_terms
+from mrp_ei.inference.terms import MOST_IN_BORDER, Layout, Terms, compile_terms
+from mrp_ei.inference.transforms import FACTORS
 from mrp_ei.inputs.survey import Survey, as_predictor
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.priors import Prior, default_priors, layout_of, with_changes
@@ -21,7 +22,6 @@ from poststrat.labels import distinct_rows
 
 # The solver holds a dense matrix of all coefficients by those outside the area blocks: 2 GB.
 MOST_MATRIX_ENTRIES = 250_000_000
-MOST_IN_BORDER = 6_000
 # Scales and knots are learnt from aggregated rows repeated, to about this many in all.
 MOST_REPEATED = 500_000
 
@@ -120,9 +120,9 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
     each = order.repeat(np.ceil(repeats[order]).astype(int))
     sides = [areas.iloc[survey.area[each]], persons.iloc[person[each]]]
     rows = pd.concat([side.reset_index(drop=True) for side in sides], axis=1)
-    # formulae knows only the categories that it has seen, so show it the unsampled ones.
+    # Numbers that stand for categories are learnt from the rows, so add the unsampled ones.
     stand_ins = []
-    for name in sorted(formula.categorical.intersection(formula.common().var_names)):
+    for name in sorted(variables_of((p,) for p in formula.parts if p.function in FACTORS)):
         values = (areas if name in areas else persons)[name]
         unseen = values[~values.isin(rows[name])].drop_duplicates()
         stand_ins.append(rows.iloc[[0] * len(unseen)].assign(**{name: unseen.array}))
@@ -165,7 +165,7 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
     area_design = sparse.csr_array(
         area_design + _widened(local.repeat(strata, axis=0), layout.size)
     )
-    named = [(extra.name, level, 1.0) for extra in extras for level in extra.levels]
+    named = [(extra.name, level, 0.0, 1.0) for extra in extras for level in extra.levels]
     described = terms.describe()
     if named:
         described = pd.concat([pd.DataFrame(named, columns=described.columns), described])

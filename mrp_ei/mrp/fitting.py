@@ -54,6 +54,9 @@ def fit(plan: Plan, survey: Survey, frame: Frame, sampling: Sampling) -> Fitted:
         posterior = engine(design.logit, sampling.draws, sampling.seed)
     else:
         posterior, centre = _fit_numbers(design, survey, sampling)
+        if plan.formula.has_intercept:
+            posterior.coefficients[design.terms["term"].eq("Intercept").argmax()] += centre
+            centre = 0.0
         options, fixed = [MEAN], np.full((len(frame.areas), 1), centre)
     offsets = np.broadcast_to(fixed[..., None], (*fixed.shape, sampling.draws))
     arrays: dict[str, Any] = {"coefficients": posterior.coefficients, "offsets": offsets}

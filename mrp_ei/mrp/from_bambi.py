@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inference.formula import Formula, variables_of
+from mrp_ei.inference.formula import Formula
 from mrp_ei.inference.terms import Layout, Term, Terms
 from mrp_ei.inputs.settings import (
     DEFAULT_DRAWS,
@@ -17,7 +17,7 @@ from mrp_ei.inputs.settings import (
 )
 from mrp_ei.inputs.survey import resolve, this_or_not, with_area_predictors
 from mrp_ei.mrp.adjustment import Adjustment
-from mrp_ei.mrp.bambi_trace import MODEL, Trace, factors_of
+from mrp_ei.mrp.bambi_trace import MODEL, TheirColumns, Trace, factors_of, variables_of
 from mrp_ei.mrp.design import split
 from mrp_ei.mrp.planning import read_frame
 from mrp_ei.mrp.result import Opinion, grouping, tabulate
@@ -86,7 +86,7 @@ def poststratify(
         effects.append(trace.effects(term, placed[-1], len(options) - 1, seed))
     coefficients = _against_all(np.concatenate(effects), model.family.name)
     size, none = len(coefficients), np.zeros(0)
-    formula = Formula(model.formula.main, response.name, None, variables, set(), None)
+    formula = Formula(model.formula.main, response.name, (), (), (), (), set())
     terms = Terms(formula, placed, Layout(np.full(size, np.nan), [], size, 0, none, none))
     own, fixed = split(terms, of_areas, persons), np.zeros((len(frame.areas), len(options)))
     design = (person, own.stratum[person], own.person_design, own.area_design)
@@ -233,4 +233,5 @@ def _placed(
     levels, names = cross(*sides)[factors], list(expression.labels)
     places: Ints = first + np.arange(len(levels) * len(names)).reshape(len(levels), -1)
     zero, variables = np.zeros(len(names)), frozenset(variables_of(term))
-    return Term(theirs.name, variables, expression, names, zero, zero + 1, zero, levels, places, {})
+    columns = TheirColumns.of(expression, data)
+    return Term(theirs.name, variables, columns, names, zero, zero + 1, zero, levels, places)

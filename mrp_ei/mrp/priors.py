@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, Layout, Terms
+from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, SLOPE_SD, Layout, Terms
 from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.structured_terms import Extra
@@ -55,7 +55,9 @@ def default_priors(
             scale *= 1 + (term.prior_sd == CATEGORY_SD).all()
             priors.append(Prior(term.name, places.ravel(), scale, ASSUMED.shrunk_degrees))
         else:
-            priors.append(Prior(term.name, places.ravel(), float(term.prior_sd.max())))
+            priors.append(
+                Prior(term.name, places.ravel(), float(term.prior_sd.max(initial=SLOPE_SD)))
+            )
     return priors
 
 

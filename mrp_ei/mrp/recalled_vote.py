@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from formulae.terms import Model
 
-from mrp_ei.inference.formula import Formula, parse, variables_of
+from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.survey import Survey
 from mrp_ei.inputs.targets import Results
@@ -25,10 +24,8 @@ def with_term(formula: Formula, name: str) -> Formula:
 
 def _predicting(plan: Plan, name: str) -> Formula:
     """The plan's formula, with `name` as its outcome and in none of its terms."""
-    formula, own = plan.formula, {v for v, spelt in plan.spelt.items() if spelt == name}
-    terms = [term for term in formula._model.terms if not own & variables_of(term)]
-    variables = [variable for variable in formula.variables if variable not in own]
-    return replace(formula, outcome=name, variables=variables, _model=Model(*terms))
+    own = {variable for variable, spelt in plan.spelt.items() if spelt == name}
+    return replace(plan.formula.without(own), outcome=name)
 
 
 def past_model(

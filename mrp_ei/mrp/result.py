@@ -212,8 +212,14 @@ class Opinion(Result):
         return Transfers.of(flows, self.record, self.record.settings["exclude"])
 
     def coefficients(self, level: float | None = None) -> pd.DataFrame:
-        """Effects on each option's logit, which sum to zero over the options."""
+        """Each coefficient's effect on each option's logit, in the predictors' own units.
+
+        With two options it is the usual log-odds ratio. With more, effects sum to zero over them.
+        """
         values = self.model.coefficients / self.terms["spread"].to_numpy()[:, None, None]
+        if "centre" in self.terms:
+            at_zero = np.tensordot(self.terms["centre"].to_numpy(), values, axes=1)
+            values[self.terms["term"].eq("Intercept").argmax()] -= at_zero
         return effects_table(self.terms, self.model.options, values, self._level(level))
 
     def priors(self) -> pd.DataFrame:
@@ -222,6 +228,7 @@ class Opinion(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {"estimates.csv": self.summary(), "national.csv": self.national()}
+        tables["coefficients.csv"] = self.coefficients()
         if len(self.options) > 1:
             tables |= {"seats.csv": self.seats(), "seat_distribution.csv": self.seat_distribution()}
         if by := self.record.settings["by"]:

@@ -15,7 +15,7 @@ from poststrat.table import Table
 
 FORMAT_VERSION = 2
 RECORD_FILE = "run.json"
-PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "formulae", "pymc", "nutpie")
+PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "pymc", "nutpie")
 
 
 def package_versions() -> dict[str, str]:

@@ -107,7 +107,12 @@ def by_each(summaries: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 def effects_table(
     terms: pd.DataFrame, options: Sequence[str], values: Floats, level: float
 ) -> pd.DataFrame:
-    """A summary of `values` (coefficient, option, draw), by `term`, `level` and option."""
+    """A summary of `values` (coefficient, option, draw), by `term`, `level` and option.
+
+    Of two options, each is measured against the other, as in a logistic regression.
+    """
+    if len(options) == 2:
+        values = values - values[:, ::-1]
     cells = cross(terms[["term", "level"]], pd.DataFrame({"option": options}))
     return Draws.around_mean(cells, values.reshape(len(cells), -1)).summary(level, "effect")
 

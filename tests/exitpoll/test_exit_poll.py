@@ -98,7 +98,7 @@ def test_the_averaged_binomial_matches_direct_maximisation():
 
     found = polled(voters, formula="~ race", model="averaged-binomial").coefficients()
     found = found[found["option"] == "B"][1:]
-    assert (abs(2 * found["effect"] - minimize(loss, np.zeros(3)).x[1:]) < found["sd"]).all()
+    assert (abs(found["effect"] - minimize(loss, np.zeros(3)).x[1:]) < found["sd"] / 2).all()
 
 
 def test_the_sparse_averaged_binomial_matches_naive_sums(voters):

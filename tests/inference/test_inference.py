@@ -1,4 +1,3 @@
-import formulae
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +6,12 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
-from mrp_ei import ConvergenceError, InputError
+from mrp_ei import ConvergenceError
 from mrp_ei.inference.arrow import Blocks, Factor
 from mrp_ei.inference.formula import parse
 from mrp_ei.inference.logit import Logit
 from mrp_ei.inference.newton import maximise
-from mrp_ei.inference.terms import compile_terms, plain_matrix
+from mrp_ei.inference.terms import compile_terms
 
 
 @given(st.integers(0, 1000), st.integers(0, 6), st.sampled_from([1, 3, 20]))
@@ -59,26 +58,6 @@ def rows(n=200):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"x": rng.uniform(1, 9, n), "area": np.arange(n) % 30})
     return table.assign(g=rng.choice(list("abc"), n), h=rng.choice(list("uv"), n))
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["x + g", "0 + g", "g*h", "g*x", "scale(x) + I(x**2)", "bs(x, df=4)", "C(area)", "np.log(x):h"],
-)
-def test_common_terms_equal_formulae(text):
-    _, ours = plain_matrix(parse("~ " + text), rows())
-    theirs = formulae.design_matrices(text, rows(), extra_namespace={"np": np}).common
-    np.testing.assert_allclose(ours, np.asarray(theirs), atol=1e-12)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["y ~ open('f')", "y ~ I(np.load('f'))", "y ~ x.to_csv('f')", "y ~ scale(x, a=eval('1'))",
-     "y ~ (1|C(g))", "y ~ x g", "y ~ (1|g", "y ~ `x", "y ~ x +", "log(y) ~ x", "", "y ~ 0"],
-)  # fmt: skip
-def test_bad_formulas_are_refused(text):
-    with pytest.raises(InputError, match="the formula"):
-        parse(text)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """MRP's kinds of outcome, and its terms beyond the formula."""
 
+import itertools
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 from shapely import box
 from simulated import poll
+from sklearn.linear_model import LogisticRegression
 
 import mrp_ei
 from mrp_ei import InputError
@@ -135,7 +138,7 @@ def test_many_area_predictors_are_shrunk():
     raw = pd.crosstab(survey["area"], survey["vote"], normalize="index").loc[frame["area"]]
     assert error(shrunk, chances) < 0.6 * np.abs(raw - chances).to_numpy().mean()
     effects = shrunk.coefficients().query("option == '1'").set_index("term")["effect"]
-    assert 2 * effects["x0"] == pytest.approx(0.7, abs=0.15)
+    assert effects["x0"] == pytest.approx(0.7, abs=0.15)
 
 
 def test_polls_and_dates_are_measured_from_their_reference():
@@ -195,3 +198,31 @@ def test_nuts_agrees_on_anchored_ordered_options():
     fast, exact = (fit(engine=engine, **settings).summary() for engine in ("laplace", "nuts"))
     assert ((fast["share"] - exact["share"]).abs() / exact["sd"]).mean() < 0.1
     assert (fast["sd"] / exact["sd"]).between(0.8, 1.25).all()
+
+
+def test_two_options_have_a_logistic_regressions_coefficients():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(itertools.product("abcdef", "fm"), columns=["area", "sex"]).assign(count=9)
+    areas = pd.DataFrame({"area": list("abcdef"), "x": np.arange(10.0, 16)})
+    survey = frame.drop(columns="count").sample(20_000, replace=True, random_state=0).merge(areas)
+    x = np.column_stack([survey["sex"] == "m", survey["x"]])
+    said = rng.random(len(x)) < expit(-2 + x @ [-0.5, 0.2])
+    survey = survey.drop(columns="x").assign(q=np.where(said, "yes", "no"))
+    opinion = mrp_ei.estimate("q ~ sex + x", survey, frame, areas=areas, draws=200)
+    ours = opinion.tables()["coefficients.csv"].query("option == 'yes'")
+    theirs = LogisticRegression(C=np.inf, tol=1e-8).fit(x, said)
+    assert (abs(ours["effect"] - [*theirs.intercept_, *theirs.coef_[0]]) < ours["sd"] / 2).all()
+
+
+def test_a_three_way_interaction_alone_fits_every_cell():
+    cells = pd.DataFrame(itertools.product("fm", "yo", "hl"), columns=["sex", "age", "edu"])
+    truth = np.random.default_rng(0).permutation(np.linspace(0.1, 0.9, 8))
+    answers = [
+        cells.assign(q=q, count=(2000 * p).round()) for q, p in [("y", truth), ("n", 1 - truth)]
+    ]
+    survey, frame = pd.concat(answers).assign(area="a"), cells.assign(area="a", count=9)
+    opinion = mrp_ei.estimate("q['y'] ~ sex:age:edu", survey, frame, count="count", draws=100)
+    found = cells.merge(
+        opinion.summary(list(cells)).query("option == 'y'").astype({v: str for v in cells})
+    )
+    np.testing.assert_allclose(found["share"], truth, atol=0.01)
