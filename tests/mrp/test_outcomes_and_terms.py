@@ -223,6 +223,6 @@ def test_a_three_way_interaction_alone_fits_every_cell():
     survey, frame = pd.concat(answers).assign(area="a"), cells.assign(area="a", count=9)
     opinion = mrp_ei.estimate("q['y'] ~ sex:age:edu", survey, frame, count="count", draws=100)
     found = cells.merge(
-        opinion.summary(list(cells)).query("option == 'y'").astype({v: str for v in cells})
+        opinion.summary(list(cells)).query("option == 'y'").astype(dict.fromkeys(cells, str))
     )
     np.testing.assert_allclose(found["share"], truth, atol=0.01)

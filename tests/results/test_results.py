@@ -96,8 +96,10 @@ def test_format_1_still_opens(name):
 def test_format_2_still_opens(name):
     folder = Path(__file__).parents[1] / "saved" / "format_2" / name
     tables = mrp_ei.load(folder).tables()
-    for path in (folder / name for name in tables):
+    for path in (path for path in folder.glob("*.csv") if path.name != "voters.csv"):
         saved = pd.read_csv(path).select_dtypes("float").dropna(axis=1, how="all")
+        if path.name == "coefficients.csv":  # Format 2 tabulated half of each log-odds ratio.
+            saved *= 2
         np.testing.assert_allclose(tables[path.name][saved.columns], saved, rtol=1e-8, atol=1e-9)
 
 
