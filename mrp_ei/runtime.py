@@ -8,8 +8,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -46,30 +45,6 @@ class Scratch:
         self._delete()
 
 
-class _Checked(Exception):
-    pass
-
-
-_checking = ContextVar("checking", default=False)
-
-
-@contextmanager
-def only_checking() -> Iterator[None]:
-    """Leave the block as soon as a model has accepted its inputs."""
-    token = _checking.set(True)
-    try:
-        with suppress(_Checked):
-            yield
-    finally:
-        _checking.reset(token)
-
-
-def inputs_accepted() -> None:
-    """Every model calls this between checking its inputs and fitting."""
-    if _checking.get():
-        raise _Checked
-
-
 def thread_count() -> int:
     """`MRP_EI_THREADS`, or every core that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -102,10 +77,13 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[..
 
 
 def parallel_map(
-    function: Callable[[_Item], _Out], items: Sequence[_Item], description: str = ""
+    function: Callable[[_Item], _Out],
+    items: Sequence[_Item],
+    description: str = "",
+    threads: int | None = None,
 ) -> list[_Out]:
     """Apply `function` on threads, in order, with a progress bar if the work is described."""
-    threads = min(thread_count(), len(items))
+    threads = min(threads or thread_count(), len(items))
     pool = ThreadPoolExecutor(max(threads, 1))
     try:
         results = pool.map(function, items) if threads > 1 else map(function, items)

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from mrp_ei.exitpoll.planning import prepare
+from mrp_ei.specs.exit_poll import ExitPollSpec
+
 FORMULA = "~ scale(age) + race + sex"
 RACES, OPTIONS = ["Black", "Latino", "White"], ["A", "B", "C"]
 BY_RACE = np.array([[1.2, -1.0, -0.2], [0.2, -0.3, 0.1], [-0.5, 0.6, -0.1]])
@@ -44,3 +47,7 @@ def misses(poll, voters, by):
     true = voters.astype({by: str}).groupby(by)["option"].value_counts(normalize=True)
     table = poll.summary(by).join(true.rename("true"), on=[by, "option"]).fillna({"true": 0})
     return table.assign(miss=(table["share"] - table["true"]).abs())
+
+
+def prepared(formula, voters, results, **settings):
+    return prepare(ExitPollSpec(formula=formula, voters=voters, results=results, **settings))

@@ -2,7 +2,7 @@
 
 import typer
 
-from mrp_ei.cli import estimate, exit_poll, frame, project, score, transfers, validate
+from mrp_ei.cli import project, score, validate, verbs
 
 app = typer.Typer(
     help="How people vote, from surveys and aggregate results.",
@@ -17,10 +17,10 @@ app.command()(project.demo)
 app.command()(project.init)
 app.command()(project.check)
 app.command()(project.run)
-app.command()(frame.frame)
-app.command()(estimate.estimate)
-app.command()(transfers.transfers)
-app.command("exit-poll")(exit_poll.exit_poll)
+app.command()(verbs.frame)
+app.command()(verbs.estimate)
+app.command()(verbs.transfers)
+app.command("exit-poll")(verbs.exit_poll)
 app.command()(project.report)
 app.command()(validate.validate)
 app.command()(score.score)

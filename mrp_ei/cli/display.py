@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mrp_ei.results.record import Record
     from mrp_ei.results.transfers import Transfers
     from mrp_ei.workflow.checking import Checked
-    from mrp_ei.workflow.running import Outcome
+    from mrp_ei.workflow.step import Outcome
 
 MOST_ROWS, MOST_COLUMNS, MOST_PAIRS, MOST_GROUPS = 10, 6, 20, 30
 LONGEST_LABEL = 20
@@ -174,7 +174,7 @@ def checked(found: Checked) -> None:
     for step, errors in found.errors.items():
         for error in errors:
             print(f"Error in [{step}]: {error}", file=sys.stderr)
-        if step in found.waiting:
+        if step in found.waiting and not errors:
             say(f"[{step}]: its files can be read; the rest needs an earlier step's result.")
         elif not errors:
             say(f"[{step}]: no problems.", "green")

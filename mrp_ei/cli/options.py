@@ -1,14 +1,16 @@
-"""The options that several commands take."""
+"""The options that several commands take, and those made from a spec."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import typer
+from pydantic.fields import FieldInfo
 
-if TYPE_CHECKING:
-    from mrp_ei.workflow.settings import Shared
+from mrp_ei.specs.shared import Shared
+from poststrat.spec import Spec, Usage
 
 BAD_INPUT, FAILED = 2, 1
 
@@ -21,47 +23,64 @@ def file(text: str) -> Any:
     return option(text, metavar="FILE")
 
 
-def column(text: str) -> Any:
-    return option(text, metavar="COL")
-
-
-def argument(metavar: str, text: str) -> Any:
+def argument(metavar: str | None, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text)
 
 
 Out = Annotated[Path, option("Folder for the results.", metavar="DIR")]
 Seed = Annotated[int, option("Seed of the random draws.", "--seed")]
 Level = Annotated[float, option("Probability that an interval holds.")]
-Draws = Annotated[int | None, option("Number of draws.")]
 Columns = Annotated[
     list[str] | None,
     option("Your name for a standard column: unit=precinct.", "--column", metavar="OURS=YOURS"),
 ]
-Engine = Annotated[str, option("laplace (fast) or nuts (exact).")]
 Report = Annotated[bool, option("Also write report.html.", "--report")]
 Boundaries = Annotated[Path | None, file("Areas' shapes, for the report's maps.")]
-Opinion = Annotated[Path | None, option("A saved estimate, as the prior.", metavar="DIR")]
 Pool = Annotated[bool, option("Let districts inform each other.", "--pool/--no-pool")]
 
 
-def shared_settings(seed: int, level: float, columns: list[str] | None) -> "Shared":
-    from mrp_ei.workflow.settings import Shared
+def from_spec(
+    spec: type[Spec], *arguments: str, without: Collection[str] = ()
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command an option for each setting, which it takes as `**settings`.
 
-    return Shared(seed=seed, level=level, columns=pairs(columns, "--column", "unit=precinct", str))
+    `arguments` are given by position. Repeated options arrive as lists of text.
+    """
+
+    def extended(command: Callable[..., None]) -> Callable[..., None]:
+        *own, _ = signature(command).parameters.values()
+        made = [
+            _parameter(name, spec.model_fields[name], usage, name in arguments)
+            for name, usage in spec.usages().items()
+            if usage.flag != "" and name not in without
+        ]
+        parameters = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in (*own, *made)]
+        parameters.sort(key=lambda p: (p.default is not p.empty, p.name in Shared.model_fields))
+        command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        return command
+
+    return extended
 
 
-def pairs(
-    texts: list[str] | None, flag: str, example: str, convert: Callable[[str], Any]
-) -> dict[str, Any]:
-    """The values of an option that is written NAME=VALUE."""
-    parts = [text.partition("=") for text in texts or []]
-    with suppress(ValueError):
-        if all(name and value for name, _, value in parts):
-            return {name: convert(value) for name, _, value in parts}
-    raise typer.BadParameter(f"write it as {example}", param_hint=flag)
-
-
-def step_settings(arguments: dict[str, Any]) -> dict[str, Any]:
-    """A command's arguments that belong to its step."""
-    apart = ("out", "seed", "level", "columns", "report", "boundaries")
-    return {k: v for k, v in arguments.items() if k not in apart and v is not None}
+def _parameter(name: str, field: FieldInfo, usage: Usage, is_argument: bool) -> Parameter:
+    kind: Any = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kind = get_args(kind)[0]
+    if get_origin(kind) is Annotated:
+        kind = get_args(kind)[0]
+    repeats = get_origin(kind) is list or (get_origin(kind) is dict and not usage.file)
+    kind = Path if usage.file else kind if kind in (bool, int, float) else str
+    text, flag = field.description or "", usage.flag or "--" + name.replace("_", "-")
+    default = Parameter.empty if is_argument or field.is_required() else field.default
+    if kind is bool and default is not False:
+        flag += f"/--no-{flag[2:]}"
+    if repeats and not is_argument:
+        text, default = f"{text} Repeatable.", default or None
+    kind = list[kind] if repeats else kind
+    typed = (
+        argument(usage.metavar, text) if is_argument else option(text, flag, metavar=usage.metavar)
+    )
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, typed]
+    )

@@ -1,22 +1,23 @@
 """The commands that work on a whole project."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from mrp_ei.cli.options import (
     BAD_INPUT,
-    Boundaries,
     Columns,
     Level,
     Seed,
     argument,
     file,
+    from_spec,
     option,
-    pairs,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
+from mrp_ei.specs.report import ReportJob
+from poststrat.spec import Reading
 
 ProjectFile = Annotated[Path, argument("PROJECT", "A project.toml.")]
 
@@ -47,9 +48,7 @@ def init(
     from mrp_ei.workflow.starting import init as write_project
 
     out = out if out.suffix else out / "project.toml"
-    display.written(
-        write_project(files or [], out, pairs(columns, "--column", "unit=precinct", str))
-    )
+    display.written(write_project(files or [], out, Reading.parse(columns=columns).columns))
 
 
 def check(project: ProjectFile = Path("project.toml")) -> None:
@@ -62,18 +61,17 @@ def check(project: ProjectFile = Path("project.toml")) -> None:
         raise typer.Exit(BAD_INPUT)
 
 
+@from_spec(ReportJob)
 def report(
     folder: Annotated[Path, argument("DIR", "The output of estimate, transfers or exit-poll.")],
-    title: Annotated[str | None, option("The report's heading.")] = None,
-    boundaries: Boundaries = None,
-    hexes: Annotated[Path | None, file("A HexJSON layout of the areas.")] = None,
+    **settings: Any,
 ) -> None:
     """Write report.html beside a saved result."""
     from mrp_ei.cli import display
     from mrp_ei.loading import load_all
     from mrp_ei.workflow.report import ReportStep, with_transfers
 
-    step = ReportStep(title=title, boundaries=boundaries, hexes=hexes)
+    step = ReportStep(ReportJob.parse(**settings))
     display.written(step.run(folder, *with_transfers(load_all(folder))))
 
 

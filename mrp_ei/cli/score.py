@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from mrp_ei.cli.options import Columns, Engine, Seed, argument, column, file, option, pairs
-from mrp_ei.runtime import DEFAULT_SEED
+from mrp_ei.cli.options import Columns, argument, file, from_spec, option
+from mrp_ei.specs.estimate import CrossValidationSpec
+from poststrat.spec import Reading
 
 if TYPE_CHECKING:
     import pandas
@@ -33,44 +34,23 @@ def score(
     from mrp_ei.validation.benchmark import benchmark
 
     settings: dict[str, Any] = {"options": only or (), "exclude": exclude or (), "level": level}
-    settings["columns"] = pairs(columns, "--column", "area=state", str) or None
+    settings["columns"] = Reading.parse(columns=columns).columns or None
     shown = {"option": "", "method": "", "areas": ",", "error_points": ".2f", "bias_points": "+.2f"}
     shown |= {"coverage": ".0%", "winners": ".0%"}
     inputs = [result, known, past_results, *(result.iterdir() if result.is_dir() else [])]
     _report(lambda: benchmark(result, known, past_results, **settings), shown, out, inputs)
 
 
-def cross_validate(
-    survey: Annotated[Path, argument("SURVEY", "One row for each respondent.")],
-    frame: Annotated[Path, argument("FRAME", "People in each area, by type.")],
-    formula: Annotated[list[str], option("A formula to compare; repeatable.")],
-    folds: Annotated[int, option("Sets of areas to hold out in turn.")] = 5,
-    areas: Annotated[Path | None, file("As in estimate, like the options below.")] = None,
-    past_results: Annotated[Path | None, file("")] = None,
-    past_vote: Annotated[str | None, column("")] = None,
-    standing: Annotated[Path | None, file("")] = None,
-    exclude: Annotated[Options, option("", metavar="OPTION")] = None,
-    weights: Annotated[str | None, column("")] = None,
-    count: Annotated[str | None, column("")] = None,
-    family: str = "categorical",
-    order: Annotated[Options, option("", metavar="COL=A,B")] = None,
-    smooth: Annotated[Options, column("")] = None,
-    spatial: Annotated[Path | None, file("")] = None,
-    poll: Annotated[str | None, column("")] = None,
-    date: Annotated[str | None, column("")] = None,
-    priors: Annotated[Options, option("", "--prior", metavar="TERM=SCALE")] = None,
-    engine: Engine = "laplace",
-    columns: Columns = None,
-    seed: Seed = DEFAULT_SEED,
-    out: Table = None,
-) -> None:
+# These act after the fit.
+_UNUSED = ("calibrate", "unflatten", "turnout", "survey_error", "by", "level")
+
+
+@from_spec(CrossValidationSpec, "survey", "frame", without=_UNUSED)
+def cross_validate(out: Table = None, **settings: Any) -> None:
     """Compare formulas by how well they predict respondents in areas held out of the fit."""
-    settings = {name: value for name, value in locals().items() if name not in ("formula", "out")}
     from mrp_ei.mrp.cross_validation import cross_validate
 
-    settings["order"] = pairs(order, "--order", "vote=low,high", lambda text: text.split(","))
-    settings["priors"] = pairs(priors, "--prior", "sex=0.5", float)
-    settings["columns"] = pairs(columns, "--column", "area=state", str)
+    formula = settings.pop("formula")
     measures = ("log_score", "squared_error", "difference", "difference_se")
     shown = dict.fromkeys(measures, ".4f") | {"formula": ""}
     inputs = [value for value in settings.values() if isinstance(value, Path)]

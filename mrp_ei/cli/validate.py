@@ -14,9 +14,9 @@ from mrp_ei.cli.options import (
     argument,
     file,
     option,
-    shared_settings,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
+from mrp_ei.specs.shared import Shared
 
 _POLL_SETTINGS = (
     "voters",
@@ -83,7 +83,7 @@ def validate(
                 "the options for transfers do not apply", param_hint="--voters"
             )
         check_folder(out, "validate")
-        shared = shared_settings(seed, level, columns)._options()
+        shared = dict(Shared.parse(seed=seed, level=level, columns=columns))
         tested = mrp_ei.validate_exit_poll(**of_poll, **shared)
         tested.save(out)
         typer.echo("\n".join([repr(tested), *tested.record.notes]))

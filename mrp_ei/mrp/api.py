@@ -1,35 +1,33 @@
 """`estimate`: from a survey and a frame to opinion in every area."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from mrp_ei.inputs.settings import (
-    DEFAULT_DRAWS,
-    ENGINES,
-    check_sampling,
-    check_survey_error,
-    choose,
-)
 from mrp_ei.inputs.survey import is_this_or_not
-from mrp_ei.mrp import checks
+from mrp_ei.mrp import checks, fitting
 from mrp_ei.mrp.adjustment import Adjustment
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.average import Average, averages, with_unseen_error
-from mrp_ei.mrp.fitting import Sampling, fit
-from mrp_ei.mrp.planning import Settings, Study, prepare
+from mrp_ei.mrp.design import Design, build
+from mrp_ei.mrp.fitting import Sampling
+from mrp_ei.mrp.planning import Study, read
 from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
 from mrp_ei.mrp.result import Opinion, calibration_notes, calibration_settings, tabulate
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.record import Record
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
+from mrp_ei.specs.estimate import EstimateSpec
+from mrp_ei.specs.shared import DEFAULT_DRAWS, Shared, documented
 from poststrat import Frame, InputError
 from poststrat.io import Source
+from poststrat.spec import ReadingArguments
 
 
+@documented(EstimateSpec)
 def estimate(
     formula: str,
     survey: Source,
@@ -61,51 +59,90 @@ def estimate(
     draws: int = DEFAULT_DRAWS,
     seed: int = DEFAULT_SEED,
     level: float = DEFAULT_LEVEL,
-    columns: Mapping[str, str] | None = None,
+    **reading: Unpack[ReadingArguments],
 ) -> Opinion:
     """Estimate each option's share in every area of the frame.
 
-    `formula` is in the language of lme4 and bambi, such as `vote ~ sex + (1|age) + (1|area)`.
+    Returns
+    -------
+    Opinion
+        For a continuous outcome, an `Average`.
 
-    The survey: `weights` and `count` name columns of weights and of aggregated respondents.
-    `family` is `categorical`, `ordered` or `continuous`, and `order` lists the labels of the
-    outcome or of a `smooth` variable. `poll` and `date` name columns, and estimates are for
-    `reference_poll` (default: the average) on `reference_date` (default: the last).
-
-    What else is known: `areas` holds predictors, and `spatial` boundaries. `past_results` anchors
-    the areas, through the survey's column `past_vote` if it has one; `unflatten` then keeps
-    strongholds as strong as swing would. `calibrate` holds present results. `given`
-    is an estimate of another question, whose calibration carries over.
-
-    Ballots: `standing` lists each area's options. Shares are among the options not in `exclude`,
-    and among those who vote by `turnout`, a formula such as `voted['yes'] ~ age` or its estimate.
-
-    `priors` sets scales by term, and `survey_error` multiplies the allowance for unseen error.
-    `by` lists the variables that `save` tabulates. `engine` is `laplace` or `nuts`. `columns`
-    maps standard column names to your own, such as `{"area": "state"}`.
+    Examples
+    --------
+    >>> opinion = estimate("vote ~ sex + (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> table = opinion.national()
     """
-    settings = Settings.of(locals())
-    check_sampling(draws, seed, level)
-    check_survey_error(survey_error)
-    sampling = Sampling(choose("engine", "engine", engine, ENGINES), draws, seed)
-    sources = {"survey": survey, "areas": areas, "past_results": past_results}
-    sources |= {"calibrate": calibrate, "standing": standing, "spatial": spatial}
-    study = prepare(settings, frame, sources, given)
-    if given:
-        _same_frame(study.frame, given, "given")
-    if isinstance(turnout, str):
-        shared = {"weights": weights, "count": count, "columns": columns, **asdict(sampling)}
-        turnout = estimate(turnout, survey, study.frame, areas=areas, **shared)
-    if turnout:
-        study.frame = _voters(study.frame, turnout)
-    with single_threaded_blas():
-        opinion = _fitted(study, sampling, given, survey_error)
-    more = {"turnout": turnout.record.settings["formula"] if turnout else None, "level": level}
-    opinion = replace(
-        opinion, record=replace(opinion.record, settings=opinion.record.settings | more)
+    spec = EstimateSpec.parse(
+        formula=formula,
+        survey=survey,
+        frame=frame,
+        areas=areas,
+        weights=weights,
+        count=count,
+        family=family,
+        order=order,
+        past_results=past_results,
+        past_vote=past_vote,
+        unflatten=unflatten,
+        calibrate=calibrate,
+        given=given,
+        standing=standing,
+        exclude=exclude,
+        turnout=turnout,
+        smooth=smooth,
+        spatial=spatial,
+        poll=poll,
+        reference_poll=reference_poll,
+        date=date,
+        reference_date=reference_date,
+        priors=priors,
+        survey_error=survey_error,
+        by=by,
+        engine=engine,
+        draws=draws,
+        seed=seed,
+        level=level,
+        **reading,
     )
+    opinion = fit(prepare(spec))
     opinion.record.warn()
     return opinion
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Checked inputs and their design. `turnout` is a model of who votes, fitted or not."""
+
+    study: Study
+    design: Design
+    turnout: "Prepared | Opinion | None"
+
+
+def prepare(spec: EstimateSpec) -> Prepared:
+    """Check the settings and read the inputs. Nothing is fitted."""
+    study, turnout = read(spec), spec.turnout
+    if spec.given:
+        _same_frame(study.frame, spec.given, "given")
+    if isinstance(turnout, str):
+        shared = (*Shared.model_fields, "survey", "areas", "weights", "count", "engine", "draws")
+        own = {name: getattr(spec, name) for name in shared}
+        turnout = prepare(EstimateSpec.parse(formula=turnout, frame=study.frame, **own))
+    with single_threaded_blas():
+        return Prepared(study, build(study.plan, study.survey, study.frame), turnout)
+
+
+def fit(prepared: Prepared) -> Opinion:
+    study, design, turnout = prepared.study, prepared.design, prepared.turnout
+    if isinstance(turnout, Prepared):
+        turnout = fit(turnout)
+        turnout.record.warn()
+    with single_threaded_blas():
+        if turnout:
+            settings = study.settings.replace(turnout=turnout.record.settings["formula"])
+            study = replace(study, settings=settings, frame=_voters(study.frame, turnout))
+            design = build(study.plan, study.survey, study.frame)
+        return _fitted(study, design)
 
 
 def _same_frame(frame: Frame, other: Opinion, role: str) -> None:
@@ -122,24 +159,30 @@ def _voters(frame: Frame, turnout: Opinion) -> Frame:
     return replace(frame, counts=frame.counts * turnout.model.chances()[..., 0])
 
 
-def _given(study: Study, sampling: Sampling, given: Opinion | None) -> CellModel | None:
+def _given(
+    study: Study, sampling: Sampling, given: Opinion | None
+) -> tuple[CellModel | None, list[str]]:
     if given:
         draws = np.arange(sampling.draws) % given.model.draws
         # Reversed, or draws from one seed would move in step.
         model = given.model.take(draws[::-1])
-        return replace(model, frame=study.frame, name=str(study.plan.cells.columns[-1]))
+        return replace(model, frame=study.frame, name=str(study.plan.cells.columns[-1])), []
     if study.recalled is None:
-        return None
+        return None, []
     name = str(study.settings.past_vote)
-    model, notes = past_model(study.plan, name, study.survey, study.frame, study.recalled, sampling)
-    study.notes += notes
-    return model
+    return past_model(study.plan, name, study.survey, study.frame, study.recalled, sampling)
 
 
-def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: float) -> Opinion:
-    survey, known = study.survey, study.known
-    fitted = fit(study.plan, survey, study.frame, sampling)
-    fitted = replace(fitted, model=replace(fitted.model, given=_given(study, sampling, given)))
+def _fitted(study: Study, design: Design) -> Opinion:
+    spec, survey, known = study.settings, study.survey, study.known
+    sampling, given, error = (
+        Sampling(spec.engine, spec.draws, spec.seed),
+        spec.given,
+        spec.survey_error,
+    )
+    fitted = fitting.fit(study.plan, survey, study.frame, sampling, design)
+    earlier, notes = _given(study, sampling, given)
+    fitted = replace(fitted, model=replace(fitted.model, given=earlier))
     sample = survey.by_area(len(study.frame.areas))
     fixed, reported = study.plan.fixed, ~np.isin(survey.options, study.settings.exclude)
     past = 0 * fixed if study.past is None or not study.settings.unflatten else study.past
@@ -153,12 +196,10 @@ def _fitted(study: Study, sampling: Sampling, given: Opinion | None, error: floa
         )
         kind, counts, flows = Average, averages(model, ["area"])[0], None
     found = checks.examine(study, fitted)
-    settings = asdict(study.settings) | {"engine": sampling.engine, "draws": sampling.draws}
-    settings |= {"survey_error": error, "assumptions": asdict(ASSUMED)} | calibration_settings(
-        known
-    )
+    settings = spec.recorded() | {"assumptions": asdict(ASSUMED)} | calibration_settings(known)
     settings["given"] = given.model.name if given else None
-    notes = study.notes + (calibration_notes(known, survey.options, sample) if known else [])
+    notes = study.notes + notes
+    notes += calibration_notes(known, survey.options, sample) if known else []
     diagnostics = study.diagnostics | found.diagnostics | fitted.posterior.diagnostics
     record = Record(
         "estimate",

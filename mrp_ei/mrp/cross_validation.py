@@ -1,6 +1,5 @@
 """Compare formulas by how well they predict the respondents of areas that they have not seen."""
 
-import inspect
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,19 +10,16 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inference.formula import parse
-from mrp_ei.inputs.settings import ENGINES, check_sampling, choose
-from mrp_ei.mrp.api import estimate
 from mrp_ei.mrp.fitting import Sampling, fit
-from mrp_ei.mrp.planning import Settings, Study, prepare, read_frame
+from mrp_ei.mrp.planning import Study, read, read_frame
 from mrp_ei.mrp.predictive import DRAWS, expectations
 from mrp_ei.runtime import progress, single_threaded_blas, stream
+from mrp_ei.specs.estimate import CrossValidationSpec, EstimateSpec
 from poststrat import DataWarning, Frame, InputError, labels
 from poststrat.arrays import Bools, Floats
 from poststrat.errors import plural
 from poststrat.io import Source, read_table
 
-# Only the mean of the draws is used.
-DEFAULT_DRAWS = 200
 FEWEST_AREAS = 3
 
 
@@ -50,14 +46,9 @@ def cross_validate(
         raise InputError("formula", "there is not one outcome to compare them on", remedy)
     if folds < 2:
         raise InputError("folds", f"{folds} is too few", "Give 2 or more.")
-    call = inspect.signature(estimate).bind(
-        "", survey, frame, **{"draws": DEFAULT_DRAWS} | settings
-    )
-    call.apply_defaults()
-    given = call.arguments
-    check_sampling(given["draws"], given["seed"], given["level"])
-    engine = choose("engine", "engine", given["engine"], ENGINES)
-    sampling, studies = Sampling(engine, given["draws"], given["seed"]), _studies(formulas, given)
+    spec = CrossValidationSpec.parse(formula=formulas, survey=survey, frame=frame, **settings)
+    studies = _studies(spec)
+    sampling = Sampling(studies[0].settings.engine, spec.draws, spec.seed)
 
     shared = reduce(np.intersect1d, (study.survey.row for study in studies))
     first, usable = studies[0].survey, np.isin(studies[0].survey.row, shared)
@@ -92,14 +83,11 @@ def cross_validate(
     return pd.DataFrame(columns | {"difference_se": [*map(error, gaps)]})
 
 
-def _studies(formulas: Sequence[str], given: dict[str, Any]) -> list[Study]:
-    """`given` are all the arguments of `estimate`."""
-    settings = Settings.of(given)
-    frame = read_frame(given["frame"], settings.columns)[0]
-    sources = {name: given[name] for name in ("areas", "past_results", "standing", "spatial")}
-    expected = ["area", str(parse(formulas[0]).outcome)]
-    sources |= {"survey": read_table(given["survey"], "survey", expected), "calibrate": None}
-    return [prepare(replace(settings, formula=f), frame, sources, given["given"]) for f in formulas]
+def _studies(spec: CrossValidationSpec) -> list[Study]:
+    frame = read_frame(spec.frame, spec.columns)[0]
+    survey = read_table(spec.survey, "survey", ["area", str(parse(spec.formula[0]).outcome)])
+    own = spec.replace(survey=survey, frame=frame, calibrate=None)
+    return [read(EstimateSpec.taken_from(own, formula=formula)) for formula in spec.formula]
 
 
 def _held_out(study: Study, scored: Bools, held: Bools, sampling: Sampling) -> Floats:

@@ -14,7 +14,7 @@ from mrp_ei.mrp.design import Design, Plan, build
 from mrp_ei.mrp.result import MEAN
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
-from mrp_ei.runtime import inputs_accepted, stream
+from mrp_ei.runtime import stream
 from poststrat import Frame
 from poststrat.arrays import sum_by
 from poststrat.frame import cross
@@ -45,9 +45,10 @@ class Fitted:
         return Draws.around_mean(cells, sds.reshape(len(cells), self.model.draws))
 
 
-def fit(plan: Plan, survey: Survey, frame: Frame, sampling: Sampling) -> Fitted:
-    design = build(plan, survey, frame)
-    inputs_accepted()
+def fit(
+    plan: Plan, survey: Survey, frame: Frame, sampling: Sampling, design: Design | None = None
+) -> Fitted:
+    design = design or build(plan, survey, frame)
     options, fixed = survey.options, plan.fixed
     if survey.numbers is None:
         engine = nuts.fit if sampling.engine == "nuts" else laplace.fit

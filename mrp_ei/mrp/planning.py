@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
-from mrp_ei.inputs.settings import choose, excluded
+from mrp_ei.inputs.settings import ENGINES, check_sampling, check_survey_error, choose, excluded
 from mrp_ei.inputs.survey import (
     Question,
     Survey,
@@ -29,9 +29,10 @@ from mrp_ei.mrp import structured_terms
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.past_shares import anchor, lasting
 from mrp_ei.mrp.recalled_vote import with_term
-from mrp_ei.mrp.result import Opinion, grouping
+from mrp_ei.mrp.result import grouping
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.record import fingerprints, notes_of
+from mrp_ei.specs.estimate import EstimateSpec
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Bools, Floats
 from poststrat.errors import listing, plural
@@ -44,47 +45,14 @@ NON_VOTING = {"didnotvote", "didntvote", "dnv", "wouldnotvote", "willnotvote", "
 NON_VOTING |= {"abstain", "abstained", "abstention", "novote", "notvoting", "ineligible"}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The settings of `estimate` that shape the model, as run.json records them."""
-
-    formula: str
-    weights: str | None
-    count: str | None
-    family: str
-    order: Mapping[str, Sequence[str]]
-    past_vote: str | None
-    unflatten: bool
-    exclude: Sequence[str]
-    smooth: Sequence[str]
-    poll: str | None
-    reference_poll: str | None
-    date: str | None
-    reference_date: str | None
-    priors: Mapping[str, float]
-    by: Sequence[str]
-    columns: Mapping[str, str]
-
-    @classmethod
-    def of(cls, arguments: Mapping[str, Any]) -> "Settings":
-        """From the arguments of `estimate`, as users may write them."""
-        own = {field.name: arguments[field.name] for field in fields(cls)}
-        own |= {name: labels.listed(own[name]) for name in ("exclude", "smooth", "by")}
-        own |= {name: dict(own[name] or {}) for name in ("priors", "columns")}
-        own["order"] = {name: labels.listed(order) for name, order in (own["order"] or {}).items()}
-        own["family"] = choose("family", "family", own["family"], FAMILIES)
-        own["reference_date"] = own["reference_date"] and str(own["reference_date"])
-        return cls(**own)
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Study:
     """Checked inputs. `recalled` is the past results, if the survey has past vote.
 
     `past` (area, option) has the past shares of the present options.
     """
 
-    settings: Settings
+    settings: EstimateSpec
     frame: Frame
     survey: Survey
     plan: Plan
@@ -110,18 +78,18 @@ def read_frame(
     return Frame.read(table), fingerprints(frame=table)["frame"], notes_of(table)
 
 
-def _formula(settings: Settings, sources: Mapping[str, Any], given: Opinion | None) -> Formula:
-    formula = parse(settings.formula)
+def _formula(settings: EstimateSpec) -> Formula:
+    formula, given = parse(settings.formula), settings.given
     if formula.outcome is None:
         raise formula.error("it names no outcome", "Put the survey's column before a ~.")
-    if settings.past_vote and sources["past_results"] is None:
+    if settings.past_vote and settings.past_results is None:
         raise InputError(
             "past-vote", "there are no past results to match it to", "Add --past-results."
         )
     if given and (settings.past_vote or given.model.given):
         problem = "only one variable can be added to the frame"
         raise InputError("given", problem, "Leave past vote out of both questions.")
-    of_options = [sources[name] for name in ("past_results", "calibrate", "standing")]
+    of_options = [settings.past_results, settings.calibrate, settings.standing]
     if settings.family == "continuous" and (
         given or settings.exclude or any(source is not None for source in of_options)
     ):
@@ -130,19 +98,26 @@ def _formula(settings: Settings, sources: Mapping[str, Any], given: Opinion | No
     return formula
 
 
-def prepare(
-    settings: Settings, frame: Source | Frame, sources: Mapping[str, Any], given: Opinion | None
-) -> Study:
-    """`sources` has the survey, the optional tables and `spatial`, by name."""
-    formula, columns = _formula(settings, sources, given), settings.columns
+def _checked(settings: EstimateSpec) -> EstimateSpec:
+    check_sampling(settings.draws, settings.seed, settings.level)
+    check_survey_error(settings.survey_error)
+    return settings.replace(
+        family=choose("family", "family", settings.family, FAMILIES),
+        engine=choose("engine", "engine", settings.engine, ENGINES),
+    )
+
+
+def read(settings: EstimateSpec) -> Study:
+    settings = _checked(settings)
+    formula, columns, given = _formula(settings), settings.columns, settings.given
     expected = {"survey": ["area", str(formula.outcome)], "areas": ["area"]}
     tables = {
         role: read_table(source, role.replace("_", " "), expected.get(role, ["option"]), columns)
-        for role, source in sources.items()
-        if source is not None and role != "spatial"
+        for role in ("survey", "areas", "past_results", "calibrate", "standing")
+        if (source := getattr(settings, role)) is not None
     }
     answers = tables["survey"]
-    frame, fingerprint, notes = read_frame(frame, columns)
+    frame, fingerprint, notes = read_frame(settings.frame, columns)
     inputs = fingerprints(**tables) | {"frame": fingerprint}
     notes = notes_of(answers, tables.get("areas")) + notes
 
@@ -192,8 +167,8 @@ def prepare(
         notes.append(f"{answers.name}: each row stands for its 'count' of respondents.")
     exclude = excluded(answers.name, settings.exclude, survey.options)
     by = grouping(known, ours(settings.by), places)
-    settings = replace(
-        settings, family=family, exclude=exclude, by=by, past_vote=settings.past_vote and added
+    settings = settings.replace(
+        family=family, exclude=exclude, by=by, past_vote=settings.past_vote and added
     )
     terms = [
         structured_terms.smooth(
@@ -204,15 +179,15 @@ def prepare(
     plan = Plan(formula, spelt, cells, np.zeros((len(frame.areas), len(survey.options))), terms)
     study = Study(settings, frame, survey, replace(plan, priors=settings.priors), inputs, notes)
     if "standing" in tables:
-        _close_ballots(study, tables["standing"])
+        study = _with_ballots(study, tables["standing"])
     if "calibrate" in tables:
-        study.known = read_results(tables["calibrate"], frame.areas, survey.options, exclude)
+        known_results = read_results(tables["calibrate"], frame.areas, survey.options, exclude)
+        study = replace(study, known=known_results)
     if "past_results" in tables:
-        _anchor(study, tables["past_results"])
-    if sources["spatial"] is not None:
-        _add_space(study, sources["spatial"])
-    _add_occasions(study, answers)
-    return study
+        study = _anchored(study, tables["past_results"])
+    if settings.spatial is not None:
+        study = _with_space(study, settings.spatial)
+    return _with_occasions(study, answers)
 
 
 def _this_or_not(answers: Table, column: str, options: list[str]) -> Table:
@@ -223,11 +198,11 @@ def _this_or_not(answers: Table, column: str, options: list[str]) -> Table:
     )
 
 
-def _add(study: Study, *terms: structured_terms.Extra) -> None:
-    study.plan = replace(study.plan, extras=[*study.plan.extras, *terms])
+def _with(study: Study, *terms: structured_terms.Extra) -> Study:
+    return replace(study, plan=replace(study.plan, extras=[*study.plan.extras, *terms]))
 
 
-def _close_ballots(study: Study, table: Table) -> None:
+def _with_ballots(study: Study, table: Table) -> Study:
     survey = study.survey
     standing, notes = read_standing(
         table, study.frame.areas, survey.options, study.settings.exclude
@@ -244,53 +219,58 @@ def _close_ballots(study: Study, table: Table) -> None:
         counts = ", ".join(f"{n:,.0f} for '{option}'" for option, n in sorted(named.items()))
         who = plural(round(survey.count[absent].sum()), "respondent")
         notes.append(f"Left out {who} who named an option that is not on their ballot: {counts}.")
-    study.notes += notes
-    study.diagnostics["respondents_off_ballot"] = round(survey.count[absent].sum())
-    study.survey = survey.where(~absent)
-    study.plan = replace(study.plan, fixed=study.plan.fixed + OFF_BALLOT * ~standing)
+    return replace(
+        study,
+        survey=survey.where(~absent),
+        plan=replace(study.plan, fixed=study.plan.fixed + OFF_BALLOT * ~standing),
+        notes=study.notes + notes,
+        diagnostics={"respondents_off_ballot": round(survey.count[absent].sum())},
+    )
 
 
 def _is_non_voting(options: Sequence[str]) -> Bools:
     return np.array([re.sub("[^a-z]", "", option.casefold()) in NON_VOTING for option in options])
 
 
-def _anchor(study: Study, table: Table) -> None:
+def _anchored(study: Study, table: Table) -> Study:
     survey, areas, name = study.survey, study.frame.areas, study.settings.past_vote
     if name:
         levels = list(survey.traits[name].cat.categories)
-        study.recalled = read_past_results(table, areas, levels, strict=True)
+        recalled = read_past_results(table, areas, levels, strict=True)
         if (labels.locate(survey.options, levels) >= 0).sum() < 2:
-            return
+            return replace(study, recalled=recalled)
         if not _is_non_voting(survey.options).any():
             # Those asked are this election's voters, among whom past non-voters are far fewer.
-            study.recalled = study.recalled.without(_is_non_voting(levels))
+            recalled = recalled.without(_is_non_voting(levels))
+        study = replace(study, recalled=recalled)
     past = read_past_results(table, areas, survey.options, strict=False)
-    study.past = lasting(past, survey.options)
-    tied = anchor(study.past, study.frame.counts.sum(axis=1), survey.options, bool(name))
+    shares, notes = lasting(past, survey.options), [*study.notes]
+    tied = anchor(shares, study.frame.counts.sum(axis=1), survey.options, bool(name))
     if not name:
-        study.notes += past.notes
+        notes += past.notes
         if not past.listed.all():
             new = listing(np.array(survey.options)[~past.listed])
-            study.notes.append(f"{table.name} has no past share for {new}.")
+            notes.append(f"{table.name} has no past share for {new}.")
     fixed = study.plan.fixed + tied.logits
-    study.plan = replace(study.plan, fixed=fixed, anchored=True, centred=not name)
-    _add(study, *tied.slopes, *tied.newcomers)
+    plan = replace(study.plan, fixed=fixed, anchored=True, centred=not name)
+    return _with(replace(study, plan=plan, past=shares, notes=notes), *tied.slopes, *tied.newcomers)
 
 
-def _add_space(study: Study, boundaries: Any) -> None:
+def _with_space(study: Study, boundaries: Any) -> Study:
     from poststrat.geography import adjacency
 
     name, area = "the boundaries", study.settings.columns.get("area", "area")
     if isinstance(boundaries, str | Path):
         name = str(boundaries)
         if Path(name).is_file():
-            study.inputs["spatial"] = {"name": name, "sha256": digest(Path(name))}
+            file = {"name": name, "sha256": digest(Path(name))}
+            study = replace(study, inputs=study.inputs | {"spatial": file})
     scale = study.plan.change_scale or GROUP_SD_SCALE
     pairs = adjacency(boundaries, area=area)
-    _add(study, structured_terms.spatial(pairs, study.frame.areas["area"], name, scale))
+    return _with(study, structured_terms.spatial(pairs, study.frame.areas["area"], name, scale))
 
 
-def _add_occasions(study: Study, answers: Table) -> None:
+def _with_occasions(study: Study, answers: Table) -> Study:
     settings, asked = study.settings, answers.take(study.survey.row)
     for kind in ("poll", "date"):
         if getattr(settings, f"reference_{kind}") and not getattr(settings, kind):
@@ -302,7 +282,7 @@ def _add_occasions(study: Study, answers: Table) -> None:
         if settings.reference_poll:
             name = choose(answers.name, "poll", settings.reference_poll, list(poll.categories))
             reference = list(poll.categories).index(name)
-        _add(study, structured_terms.pollsters(poll, reference))
+        study = _with(study, structured_terms.pollsters(poll, reference))
     if settings.date:
         days = read_days(asked, settings.date)
         reference_day = days.max()
@@ -313,4 +293,5 @@ def _add_occasions(study: Study, answers: Table) -> None:
                 problem = f"'{settings.reference_date}' is far from the survey's dates"
                 raise InputError("reference-date", problem, "Write it as they are written.")
         if np.ptp([*days, reference_day]):
-            _add(study, structured_terms.drift(days, reference_day))
+            study = _with(study, structured_terms.drift(days, reference_day))
+    return study

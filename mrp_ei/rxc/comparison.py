@@ -8,8 +8,9 @@ import pandas as pd
 
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results.transfers import Transfers, stacked
-from mrp_ei.rxc.api import refuse_unused, transfers
-from mrp_ei.rxc.methods import METHODS, OPTIONS
+from mrp_ei.rxc.api import transfers
+from mrp_ei.rxc.methods import METHODS, refuse_unused, unused
+from mrp_ei.specs.transfers import TransfersSpec
 from poststrat.io import Source
 
 
@@ -24,14 +25,14 @@ class Comparison:
         return stacked({name: r.summary(level) for name, r in self.results.items()}, "method")
 
 
+def each_method(spec: TransfersSpec, methods: Sequence[str]) -> dict[str, TransfersSpec]:
+    """A setting goes to those methods that take it."""
+    methods = [choose("method", "method", name, METHODS) for name in methods]
+    refuse_unused(methods, spec)
+    return {name: spec.without(unused([name])).replace(method=name) for name in methods}
+
+
 def compare(before: Source, after: Source, methods: Sequence[str], **options: Any) -> Comparison:
     """Run `transfers` by each method. An option goes to those methods that take it."""
-    methods = [choose("method", "method", name, METHODS) for name in methods]
-    refuse_unused(methods, options)
-    special = {option for taken in OPTIONS.values() for option in taken}
-
-    def run(method: str) -> Transfers:
-        own = {k: v for k, v in options.items() if k not in special or k in OPTIONS[method]}
-        return transfers(before, after, method=method, **own)
-
-    return Comparison({method: run(method) for method in methods})
+    specs = each_method(TransfersSpec.parse(before=before, after=after, **options), methods)
+    return Comparison({name: transfers(**dict(spec)) for name, spec in specs.items()})

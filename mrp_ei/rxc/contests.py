@@ -11,6 +11,7 @@ from mrp_ei.inputs.districts import ABSTAINED, LEFT
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results.transfers import Transfers, stacked
 from mrp_ei.rxc.api import transfers
+from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import labels
 from poststrat.io import Source, read_table
 
@@ -26,14 +27,10 @@ class Contests:
         return stacked({n: r.polarisation(level) for n, r in self.results.items()}, "contest")
 
 
-def contests(groups: Source, results: Mapping[str, Source], **options: Any) -> Contests:
-    """Run `transfers` from the same groups to each contest's results, with the same options.
-
-    An excluded option need only be in one of the contests.
-    """
-    columns, exclude = options.get("columns"), options.pop("exclude", ())
-    chosen = options.get("to_columns", ())
-    people = read_table(groups, "from", ["unit"], columns)
+def each_contest(spec: TransfersSpec, results: Mapping[str, Source]) -> dict[str, TransfersSpec]:
+    """An excluded option need only be in one of the contests."""
+    columns, chosen = spec.columns, spec.to_columns
+    people = read_table(spec.before, "from", ["unit"], columns)
     tables = {name: read_table(table, name, ["unit"], columns) for name, table in results.items()}
     ballots = {
         name: {
@@ -44,10 +41,19 @@ def contests(groups: Source, results: Mapping[str, Source], **options: Any) -> C
         for name, table in tables.items()
     }
     known = sorted({ABSTAINED, LEFT}.union(*ballots.values()))
-    exclude = [choose("the contests", "option", name, known) for name in labels.listed(exclude)]
+    exclude = [choose("the contests", "option", name, known) for name in spec.exclude]
 
-    def run(name: str) -> Transfers:
+    def own(name: str) -> TransfersSpec:
         here = [o for o in exclude if labels.locate([o], [ABSTAINED, LEFT, *ballots[name]]) >= 0]
-        return transfers(people, tables[name], exclude=here, **options)
+        return spec.replace(before=people, after=tables[name], exclude=here)
 
-    return Contests({name: run(name) for name in tables})
+    return {name: own(name) for name in tables}
+
+
+def contests(groups: Source, results: Mapping[str, Source], **options: Any) -> Contests:
+    """Run `transfers` from the same groups to each contest's results, with the same options.
+
+    An excluded option need only be in one of the contests.
+    """
+    specs = each_contest(TransfersSpec.parse(before=groups, after=results, **options), results)
+    return Contests({name: transfers(**dict(spec)) for name, spec in specs.items()})

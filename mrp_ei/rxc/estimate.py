@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,23 @@ class Estimate:
     def __post_init__(self) -> None:
         if not (np.isfinite(self.table).all() and np.isfinite(self.draws).all()):
             raise ConvergenceError("The estimates are not finite numbers. Check the counts.")
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What a method finds: `estimates` and their `counts`, for each district that has not `failed`.
+
+    `tables` are saved by name. The rest goes in the record, `settings` over those asked for.
+    """
+
+    estimates: list[Estimate]
+    counts: Draws
+    failed: dict[str, str]
+    tables: dict[str, pd.DataFrame]
+    diagnostics: dict[str, Any]
+    warnings: list[str]
+    notes: list[str] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
 
 
 def counts(districts: Sequence[District], estimates: Sequence[Estimate]) -> Draws:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from mrp_ei.exitpoll.api import Prepared, labels_of, prepared
+from mrp_ei.exitpoll.api import labels_of
 from mrp_ei.exitpoll.fit import fit
 from mrp_ei.exitpoll.groups import Tabulator, shares_table
 from mrp_ei.exitpoll.model import FULL
+from mrp_ei.exitpoll.planning import Prepared, prepare
 from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import directions
 from mrp_ei.inference.terms import Layout
@@ -21,6 +22,7 @@ from mrp_ei.results.folder import publishing
 from mrp_ei.results.record import Record
 from mrp_ei.results.result import by_each, check_groups
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
+from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.validation import exit_poll_plots, voter_choices
 from mrp_ei.validation.scores import covered
 from poststrat import InputError
@@ -116,8 +118,9 @@ def validate_exit_poll(
     if replications < 1:
         raise InputError("replications", f"{replications} is too few", "Give 1 or more.")
     by = [name for name in check_groups(listed(by), "the voter file") if name != "unit"]
-    reading = (model, abstain, columns, scheduler, scratch)
-    with prepared(formula, voters, results, by, *reading) as ready:
+    spec = ExitPollSpec.parse(formula=formula, voters=voters, results=results, columns=columns)
+    spec = spec.replace(by=by, model=model, abstain=abstain, scheduler=scheduler, scratch=scratch)
+    with prepare(spec) as ready:
         totals, coding = ready.totals, ready.totals.model.coding
         if not coding.personal:
             raise coding.formula.error("no term varies within units", "Add a voter's covariate.")

@@ -13,7 +13,8 @@ from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from mrp_ei.rxc.api import transfers
 from mrp_ei.validation.country import Country, simulate
 from mrp_ei.validation.scores import score
-from mrp_ei.workflow.running import Outcome, run
+from mrp_ei.workflow.running import run
+from mrp_ei.workflow.step import Outcome
 from poststrat import DataWarning, InputError
 from poststrat.io import write_table
 

@@ -1,35 +1,48 @@
 """The exit-poll step."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from pydantic import Field
-
-import mrp_ei
+from mrp_ei.exitpoll.api import exit_poll
+from mrp_ei.exitpoll.planning import prepare
 from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.folder import check_folder
-from mrp_ei.workflow.settings import File, Names, Settings, Shared, chosen_opinion
+from mrp_ei.specs.exit_poll import ExitPollJob, ExitPollSpec
+from mrp_ei.workflow.step import Outcome, Step
+from poststrat import Frame
+
+FRAME_WITH_VOTE_FILE = "frame_with_vote.csv"
 
 
-class ExitPollStep(Settings):
-    formula: str
-    voters: File
-    results: File
-    survey: File | None = None
-    opinion: bool | File = False
-    add_to_frame: str | None = None
-    by: Names = Field(default_factory=list)
-    transfers: str | None = None
-    model: str | None = None
-    engine: str | None = None
-    abstain: bool = False
-    scheduler: str | None = None
-    scratch: str | None = None
-    draws: int | None = None
+class ExitPollStep(Step[ExitPollJob]):
+    name = "exit_poll"
 
-    def run(self, shared: Shared, out: Path, opinion: Opinion | None = None) -> ExitPoll:
+    @property
+    def writes(self) -> list[str]:
+        return [self.name, FRAME_WITH_VOTE_FILE]
+
+    @property
+    def takes(self) -> list[str]:
+        return super().takes + self.gives
+
+    @property
+    def gives(self) -> list[str]:
+        return ["frame"] if self.job.add_to_frame else []
+
+    def check(self, earlier: Outcome) -> Outcome:
+        with prepare(ExitPollSpec.taken_from(self.job)):
+            return earlier
+
+    def run(self, out: Path) -> dict[str, ExitPoll]:
         check_folder(out, "exit-poll")
-        options = self._options("opinion", "add_to_frame") | chosen_opinion(self.opinion, opinion)
-        poll = mrp_ei.exit_poll(**options, **shared._options())
+        poll = exit_poll(**dict(ExitPollSpec.taken_from(self.job)))
         poll.save(out)
-        return poll
+        return {"": poll}
+
+    def added(self, earlier: Outcome, made: dict[str, ExitPoll], folder: Path) -> Outcome:
+        poll, frame, path = made[""], earlier.frame, folder / FRAME_WITH_VOTE_FILE
+        if frame and self.job.add_to_frame:
+            if not path.exists():
+                poll.add_to(frame, self.job.add_to_frame).save(path)
+            frame = Frame.read(path)
+        return replace(earlier, exit_poll=poll, frame=frame)

@@ -3,79 +3,74 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import Field
-
-from mrp_ei.workflow.settings import File, Files, Names, Settings, Shared
+from mrp_ei.results.record import Record
+from mrp_ei.specs.frame import FrameJob, RakingSpec
+from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame, InputError, mismatches, rake
-from poststrat.io import write_table
+from poststrat.io import digest, write_table
 
 MOST_SHOWN = 12
-_Rules = dict[str, dict[str, str | int]]
-_AFTER_RAKING = ("seed", "add", "chances", "totals", "remainder", "integer", "diagnostics", "check")
+_REPORTS = {"diagnostics": Frame.diagnostics, "misses": Frame.misses}
 
 
-class FrameStep(Settings):
-    seed: File | None = None
-    margins: Files
-    use: Names = Field(default_factory=list)
-    keep: Names = Field(default_factory=list)
-    population: str | None = None
-    populations: File | None = None
-    areas: File | None = None
-    weights: str | None = None
-    seed_by: str | None = None
-    recode: File | _Rules | None = None
-    bands: dict[str, list[str | int]] | None = None
-    groups: File | _Rules | None = None
-    rank: Names = Field(default_factory=list)
-    nearest: bool = False
-    smooth: float = 0.0
-    add: str | None = None
-    chances: File | None = None
-    totals: File | None = None
-    remainder: bool = False
-    integer: bool = False
-    diagnostics: bool = False
-    check: File | None = None
+class FrameStep(Step[FrameJob]):
+    name = "frame"
 
-    def run(self, shared: Shared, out: Path) -> Frame:
-        reports = {"diagnostics": Frame.diagnostics, "misses": Frame.misses}
+    @property
+    def writes(self) -> list[str]:
+        return ["frame.csv", *(f"frame_{name}.csv" for name in _REPORTS)]
+
+    @property
+    def gives(self) -> list[str]:
+        return ["frame"]
+
+    def check(self, earlier: Outcome) -> Outcome:
+        return replace(earlier, frame=self.build())
+
+    def run(self, out: Path) -> dict[str, Frame]:
         stem = Path(out.name.removesuffix(".gz")).stem
-        beside = {out.parent / f"{stem}_{name}.csv": report for name, report in reports.items()}
-        beside = beside if self.diagnostics else {}
+        beside = {out.parent / f"{stem}_{name}.csv": report for name, report in _REPORTS.items()}
+        beside = beside if self.job.diagnostics else {}
         for path in (out, *beside):
-            if path.resolve() in {Path(name).resolve() for name in self.files()}:
+            if path.resolve() in {Path(name).resolve() for name in self.reads}:
                 raise InputError(str(path), "is an input", "Choose another name for the frame.")
-        frame = self.build(shared)
+        frame = self.build()
         frame.save(out)
         for path, report in beside.items():
             write_table(report(frame), path)
-        return frame
+        return {"": frame}
 
-    def build(self, shared: Shared) -> Frame:
-        if any((self.add, self.chances, self.totals, self.remainder)) and not (
-            self.add and self.chances
-        ):
+    def added(self, earlier: Outcome, made: dict[str, Frame], folder: Path) -> Outcome:
+        return replace(earlier, frame=made[""])
+
+    def records(self, made: dict[str, Frame]) -> dict[str, Record]:
+        job, notes = self.job, list(made[""].notes)
+        inputs = {path.name: {"name": str(path), "sha256": digest(path)} for _, path in job.files()}
+        return {"": Record(self.name, job.recorded(), job.random_seed, inputs, notes=notes)}
+
+    def load(self, out: Path, notes: dict[str, list[str]]) -> dict[str, Frame]:
+        return {"": replace(Frame.read(out), notes=tuple(notes[""]))}
+
+    def build(self) -> Frame:
+        job = self.job
+        if any((job.add, job.chances, job.totals, job.remainder)) and not (job.add and job.chances):
             remedy = "Give both, as in --add past_vote --chances chances.csv."
             raise InputError("add", "a new variable needs a name and chances", remedy)
-        frame = rake(self.seed, **self._options(*_AFTER_RAKING), columns=shared.columns)
-        if self.add and self.chances:
+        frame = rake(**{name: getattr(job, name) for name in RakingSpec.model_fields})
+        if job.add and job.chances:
             frame = frame.with_variable(
-                self.add,
-                self.chances,
-                self.totals,
-                remainder=self.remainder,
-                columns=shared.columns,
+                job.add, job.chances, job.totals, remainder=job.remainder, columns=job.columns
             )
-        if self.integer:
-            frame = frame.rounded(shared.seed)
-        if self.check:
-            frame = replace(frame, notes=(*frame.notes, *_compared(self.check, frame, shared)))
+        if job.integer:
+            frame = frame.rounded(job.random_seed)
+        if job.check:
+            frame = replace(frame, notes=(*frame.notes, *_compared(frame, job)))
         return frame
 
 
-def _compared(survey: Path, frame: Frame, shared: Shared) -> list[str]:
-    notes, found = [], mismatches(survey, frame, columns=shared.columns)
+def _compared(frame: Frame, job: FrameJob) -> list[str]:
+    survey = str(job.check)
+    notes, found = [], mismatches(survey, frame, columns=job.columns)
     for (variable, side), rows in found.groupby(["variable", "only_in"], sort=False):
         near = rows["nearest"].where(rows["nearest"] == "", " (near '" + rows["nearest"] + "')")
         named = [f"'{label}'{hint}" for label, hint in zip(rows["category"], near, strict=True)]

@@ -1,86 +1,121 @@
-"""project.toml: its settings, and what is said when they are wrong."""
+"""project.toml: its steps, and what is said when it is wrong."""
 
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
+from typing import Any, TypeVar
 
-from pydantic import Field, ValidationError
-
+from mrp_ei.specs.estimate import EstimateJob
+from mrp_ei.specs.exit_poll import ExitPollJob
+from mrp_ei.specs.frame import FrameJob
+from mrp_ei.specs.report import ReportJob
+from mrp_ei.specs.shared import Shared
+from mrp_ei.specs.transfers import TransfersJob
 from mrp_ei.workflow.estimate import EstimateStep
 from mrp_ei.workflow.exit_poll import ExitPollStep
 from mrp_ei.workflow.frame import FrameStep
 from mrp_ei.workflow.report import ReportStep
-from mrp_ei.workflow.settings import Settings, Shared
+from mrp_ei.workflow.step import Step
 from mrp_ei.workflow.transfers import TransfersStep
-from poststrat import InputError, labels
+from poststrat import InputError
 from poststrat.io import read_bytes, read_text
+from poststrat.spec import Source, Spec, file, unknown
+
+_Spec = TypeVar("_Spec", bound=Spec)
+
+# In the order in which they run, but that a step that adds to the frame precedes those that use it.
+STEPS: dict[type[Step[Any]], type[Spec]] = {
+    FrameStep: FrameJob,
+    EstimateStep: EstimateJob,
+    TransfersStep: TransfersJob,
+    ExitPollStep: ExitPollJob,
+}
 
 
-class Project(Shared):
-    out: Path = Path("results")
-    frame: FrameStep | None = None
-    estimate: EstimateStep | None = None
-    transfers: TransfersStep | None = None
-    exit_poll: ExitPollStep | None = None
-    report: ReportStep = Field(default_factory=ReportStep)
-
-    @property
-    def shared(self) -> Shared:
-        return Shared(seed=self.seed, level=self.level, columns=self.columns)
-
-    def steps(self) -> dict[str, Settings]:
-        """The steps that it has, in the order in which they run."""
-        names = ["frame", "estimate", "transfers"]
-        names.insert(1 if self.exit_poll and self.exit_poll.add_to_frame else 3, "exit_poll")
-        return {name: step for name in names if (step := getattr(self, name))}
-
-    def needs(self, name: str) -> list[str]:
-        """The steps whose results a step uses."""
-        step, adds = getattr(self, name), bool(self.exit_poll and self.exit_poll.add_to_frame)
-        if name == "estimate":
-            return [] if step.frame else ["frame", "exit_poll"][: 1 + adds]
-        takes_opinion = getattr(step, "opinion", None) is True
-        return ["estimate"] * takes_opinion + ["frame"] * (name == "exit_poll" and adds)
+class Top(Shared):
+    out: Source = file(None, "Folder for the results.")
 
 
-def read_project(path: Path) -> Project:
+@dataclass(frozen=True)
+class Project:
+    top: Top
+    steps: list[Step[Any]]
+    report: ReportStep
+
+    def needs(self, step: Step[Any]) -> list[str]:
+        """The earlier steps whose results a step uses."""
+        earlier = self.steps[: self.steps.index(step)]
+        return [other.name for other in earlier if set(other.gives) & set(step.takes)]
+
+
+def read_project(path: Path, **overrides: Any) -> Project:
+    """`overrides` replace the settings at the top of the file."""
     raw = read_bytes(path)
     try:
-        settings = {key.replace("-", "_"): v for key, v in tomllib.loads(read_text(raw)).items()}
+        given = {key.replace("-", "_"): v for key, v in tomllib.loads(read_text(raw)).items()}
     except ValueError as error:
         remedy = "Put text in quotes, and write paths with / between folders."
         raise InputError(str(path), f"is not valid TOML ({error})", remedy) from None
+    names = [*(step.name for step in STEPS), "report"]
+    tables = {name: given.pop(name) for name in names if name in given}
+    given |= {key: value for key, value in overrides.items() if value is not None}
+    top = _parsed(Top, path, "", {"out": "results"} | given, names)
+    shared = {key: value for key, value in given.items() if key != "out"}
+    if "seed" in shared:
+        shared["random_seed"] = shared["seed"]
+    steps = []
+    for kind, job in STEPS.items():
+        if (own := tables.get(kind.name)) is not None:
+            steps.append(kind(_parsed(job, path, kind.name, own, shared=shared)))
+    steps.sort(key=lambda step: "frame" not in step.gives)
+    _check_order(path, steps)
+    report = ReportStep(_parsed(ReportJob, path, "report", tables.get("report", {})))
+    return Project(top, steps, report)
+
+
+def _parsed(
+    spec: type[_Spec],
+    path: Path,
+    table: str,
+    given: Any,
+    tables: list[str] | None = None,
+    shared: dict[str, Any] | None = None,
+) -> _Spec:
+    """One table's settings, over the `shared` ones. `tables` are those that it may hold."""
+    if not isinstance(given, dict):
+        raise InputError(
+            str(path), f"'{table}' cannot be {given!r}", f"Make it a table: [{table}]."
+        )
+    usages = spec.usages()
+    names = {usage.key or name: name for name, usage in usages.items() if usage.key != ""}
+    # The frame's own `seed` is a file.
+    values = {
+        k: v
+        for k, v in (shared or {}).items()
+        if k in usages and not (k == "seed" and usages[k].file)
+    }
     try:
-        project = Project.model_validate(settings, context={"folder": path.parent})
-    except ValidationError as error:
-        raise _explained(path, error) from None
-    steps = list(project.steps())
+        for key, value in given.items():
+            if key not in names:
+                raise unknown(key, [*names, *(tables or [])])
+            if isinstance(value, dict) and isinstance(above := values.get(key), dict):
+                value = above | value
+            values[names[key]] = None if value is False and usages[names[key]].file else value
+        return spec.parse(path.parent, **values)
+    except InputError as error:
+        key = usages[error.source].key if error.source in usages else None
+        where = f"'{key or error.source}'" + (f" in [{table}]" if table else "")
+        raise InputError(str(path), f"{where} {error.problem}", error.remedy) from None
+
+
+def _check_order(path: Path, steps: list[Step[Any]]) -> None:
     if not steps:
         remedy = "Add [frame], [estimate], [transfers] or [exit_poll]."
         raise InputError(str(path), "it has no steps", remedy)
-    for i, name in enumerate(steps):
-        for needed in (needed for needed in project.needs(name) if needed not in steps[:i]):
-            remedy = "Add that step" + (', or frame = "FILE".' if name == "estimate" else ".")
-            if needed in steps:
+    for i, step in enumerate(steps):
+        for taken in set(step.takes).difference(*(earlier.gives for earlier in steps[:i])):
+            needed = "estimate" if taken == "opinion" else taken
+            remedy = "Add that step" + (', or frame = "FILE".' if step.name == "estimate" else ".")
+            if any(other.name == needed for other in steps):
                 remedy = "An exit poll can add to the frame, or take the opinion, but not both."
-            raise InputError(str(path), f"[{name}] needs the result of [{needed}]", remedy)
-    return project
-
-
-def _explained(path: Path, errors: ValidationError) -> InputError:
-    # A misspelt key is also a missing one; the misspelling is the cause.
-    error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
-    place = [part for part in error["loc"] if isinstance(part, str)]
-    is_step = place[0] in ("frame", "estimate", "transfers", "exit_poll", "report")
-    *tables, key = place[: 1 + is_step]
-    where = f"'{key}' in [{tables[0]}]" if tables else f"'{key}'"
-    if error["type"] == "missing":
-        return InputError(str(path), f"{where} is missing", "Add it.")
-    if error["type"] != "extra_forbidden":
-        return InputError(str(path), f"{where} cannot be {error['input']!r}", f"{error['msg']}.")
-    model: type[Settings] = Project
-    if tables:
-        model = (*get_args(Project.model_fields[tables[0]].annotation), ReportStep)[0]
-    keys = [info.alias or name for name, info in model.model_fields.items()]
-    remedy = f"{labels.hint(key, keys)}The keys here are {', '.join(keys)}."
-    return InputError(str(path), f"{where} is not a setting", remedy)
+            raise InputError(str(path), f"[{step.name}] needs the result of [{needed}]", remedy)

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
-from voter_files import FORMULA, OPTIONS, counted, electorate, misses
+from voter_files import FORMULA, OPTIONS, counted, electorate, misses, prepared
 
 import mrp_ei
 from mrp_ei import InputError
 from mrp_ei.exitpoll import chunks, exact
-from mrp_ei.exitpoll.api import prepared
 from mrp_ei.inputs.columns import Histogram
 
 MICHIGAN = (

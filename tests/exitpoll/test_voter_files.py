@@ -8,11 +8,10 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
-from voter_files import FORMULA, counted, electorate, misses
+from voter_files import FORMULA, counted, electorate, misses, prepared
 
 import mrp_ei
 from mrp_ei import InputError
-from mrp_ei.exitpoll.api import prepared
 from mrp_ei.exitpoll.passes import Passes
 from mrp_ei.validation import exit_poll_plots, voter_choices
 

@@ -68,14 +68,14 @@ def test_a_pool_that_fails_falls_back_to_single_districts(monkeypatch):
 
 @pytest.mark.parametrize("sampler", [True, False])
 def test_a_classical_method_names_its_failure(sampler, monkeypatch, cli, tmp_path):
-    method = methods.CLASSICAL["goodman"]
+    method = methods.METHODS["goodman"]
 
     def failing(task):
         if task.district.name == "D1":
             raise ConvergenceError("R-hat is 2.")
         return method.fit(task)
 
-    monkeypatch.setitem(methods.CLASSICAL, "goodman", replace(method, fit=failing, sampler=sampler))
+    monkeypatch.setitem(methods.METHODS, "goodman", replace(method, fit=failing, sampler=sampler))
     before, after, _ = election(units=15)
     before.to_csv(tmp_path / "a.csv", index=False)
     after.to_csv(tmp_path / "b.csv", index=False)

@@ -1,0 +1,91 @@
+"""The commands that run one step. Their options are made from their specs."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from mrp_ei.cli.options import Boundaries, Level, Out, Report, argument, file, from_spec, option
+from mrp_ei.runtime import DEFAULT_LEVEL
+from mrp_ei.specs.estimate import EstimateJob
+from mrp_ei.specs.exit_poll import ExitPollJob
+from mrp_ei.specs.frame import FrameJob
+from mrp_ei.specs.report import ReportJob
+from mrp_ei.specs.transfers import TransfersJob
+
+
+@from_spec(FrameJob)
+def frame(
+    tables: Annotated[
+        list[Path],
+        argument(
+            "SEED MARGINS...",
+            "People, or counts of them, by type; then each area's totals. A table given alone is "
+            "taken as margins.",
+        ),
+    ],
+    out: Annotated[Path, file("The frame: .csv, .csv.gz, .tsv or .parquet.")],
+    synthetic: Annotated[bool, option("No seed: every table is a margin.", "--synthetic")] = False,
+    level: Level = DEFAULT_LEVEL,
+    **settings: Any,
+) -> None:
+    """Build a poststratification frame from census tables, with or without a seed."""
+    # Arrow's own allocator holds on to about 20 MB that this command never uses again.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.frame import FrameStep
+
+    seeded = len(tables) > 1 and not synthetic
+    job = FrameJob.parse(seed=tables[0] if seeded else None, margins=tables[seeded:], **settings)
+    display.frame(FrameStep(job).run(out)[""])
+    display.written(out)
+
+
+@from_spec(EstimateJob, "survey", "frame")
+def estimate(
+    out: Out, report: Report = False, boundaries: Boundaries = None, **settings: Any
+) -> None:
+    """Estimate opinion in every area from a survey and a frame (MRP)."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.estimate import EstimateStep
+
+    job = EstimateJob.parse(**settings)
+    opinions = EstimateStep(job).run(out)
+    display.opinions(opinions)
+    if report or boundaries:
+        from mrp_ei.workflow.report import with_transfers
+
+        _report(out, *with_transfers(opinions), boundaries=boundaries or job.spatial)
+    display.written(out)
+
+
+@from_spec(TransfersJob, "before", "after")
+def transfers(out: Out, report: Report = False, **settings: Any) -> None:
+    """Estimate who went from which option to which, from two sets of unit totals."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.transfers import TransfersStep
+
+    step = TransfersStep(TransfersJob.parse(**settings))
+    results = step.run(out)
+    display.transfers(results, step.compares_groups)
+    if report:
+        _report(out, results)
+    display.written(out)
+
+
+@from_spec(ExitPollJob, "voters", "results")
+def exit_poll(out: Out, report: Report = False, **settings: Any) -> None:
+    """Estimate who chose whom, and score every voter, from a voter file and unit results."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.exit_poll import ExitPollStep
+
+    poll = ExitPollStep(ExitPollJob.parse(**settings)).run(out)[""]
+    display.exit_poll(poll)
+    if report:
+        _report(out, poll)
+    display.written(out)
+
+
+def _report(out: Path, *results: Any, **settings: Any) -> None:
+    from mrp_ei.workflow.report import ReportStep
+
+    ReportStep(ReportJob.parse(**settings)).run(out, *results)

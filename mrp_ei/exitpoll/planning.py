@@ -1,0 +1,130 @@
+"""Read and check the inputs of `exit_poll`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from pathlib import Path
+
+from mrp_ei.exitpoll.coding import keys_of, learn
+from mrp_ei.exitpoll.context import Context, unsorted
+from mrp_ei.exitpoll.fit import Answers
+from mrp_ei.exitpoll.model import AVERAGED, FULL, Model
+from mrp_ei.exitpoll.mrp_prior import answers_of
+from mrp_ei.exitpoll.passes import Passes, connected
+from mrp_ei.exitpoll.people import Placer
+from mrp_ei.exitpoll.totals import Totals
+from mrp_ei.inference.formula import parse
+from mrp_ei.inference.terms import Term
+from mrp_ei.inputs.counts import read_counts
+from mrp_ei.inputs.reconciling import reconcile
+from mrp_ei.inputs.settings import ENGINES, check_sampling, choose
+from mrp_ei.inputs.voters import PLACE, read_voters
+from mrp_ei.results.evidence import Poll
+from mrp_ei.results.record import fingerprints
+from mrp_ei.results.result import check_groups
+from mrp_ei.runtime import (
+    Scratch,
+    single_threaded_blas,
+)
+from mrp_ei.specs.exit_poll import ExitPollSpec
+from poststrat.arrays import Floats
+from poststrat.errors import plural
+from poststrat.io import Source, read_table
+from poststrat.labels import listed
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A coded voter file beside its results, and any `answers` from a survey or an estimate.
+
+    `spread` is the covariance of the personal columns over all voters. `unidentified` are the
+    terms that hardly vary between units. `left_out` counts respondents, by reason.
+    """
+
+    spec: ExitPollSpec
+    totals: Totals
+    spread: Floats
+    unidentified: list[Term]
+    folder: Path
+    inputs: dict[str, dict[str, str]]
+    notes: list[str]
+    warnings: list[str]
+    answers: Answers | None = None
+    left_out: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def placer(self) -> Placer:
+        return Placer(self.totals.model, self.totals.returns, self.totals.means)
+
+    @property
+    def wanted(self) -> list[str]:
+        """The columns that the user asked to tabulate."""
+        return _wanted(self.spec)
+
+
+def _wanted(spec: ExitPollSpec) -> list[str]:
+    return check_groups([*spec.by, *listed(spec.transfers)], "the voter file")
+
+
+@contextmanager
+def prepare(spec: ExitPollSpec) -> Iterator[Prepared]:
+    """Check the settings, and read and code the inputs. The voters are on disk meanwhile."""
+    check_sampling(spec.draws, spec.seed, spec.level)
+    spec = spec.replace(
+        engine=choose("engine", "engine", spec.engine, ENGINES),
+        model=choose("model", "model", spec.model, [FULL, AVERAGED]),
+        by=check_groups(spec.by, "the voter file"),
+    )
+    poll = None if spec.opinion is None else Poll.of(spec.opinion, spec.survey is not None)
+    with _coded(spec, poll) as ready:
+        if spec.survey is not None:
+            ready = _with_survey(ready, spec.survey)
+        if poll:
+            inputs, notes = ready.inputs | {"opinion": poll.fingerprint}, [*ready.notes, poll.note]
+            answers = answers_of(poll, ready.totals)
+            ready = replace(ready, answers=answers, inputs=inputs, notes=notes)
+        yield ready
+
+
+def _with_survey(ready: Prepared, survey: Source) -> Prepared:
+    folder, columns = ready.folder / "survey", ready.spec.columns
+    answers, file, left_out = ready.placer.answers(survey, folder, columns)
+    inputs = ready.inputs | {"survey": {"name": file.name, "sha256": file.sha256}}
+    lost = [f"Left out {plural(n, 'respondent')} with {why}." for why, n in left_out.items()]
+    warnings = ready.warnings + lost
+    return replace(ready, answers=answers, left_out=left_out, inputs=inputs, warnings=warnings)
+
+
+@contextmanager
+def _coded(spec: ExitPollSpec, poll: Poll | None) -> Iterator[Prepared]:
+    by, optional, parsed = _wanted(spec), list(poll.levels()) if poll else [], parse(spec.formula)
+    # These columns hold labels, even if those look like numbers.
+    given = poll and poll.model.given
+    choices = [*listed(spec.transfers), *([given.name] if given else [])]
+    parsed, columns = replace(parsed, categorical=parsed.categorical | set(choices)), spec.columns
+    table = read_table(spec.results, "results", ["unit"], columns)
+    counts = read_counts(table)
+    keys = [*keys_of(parsed), *((name, False) for name in (*by, *optional) if name not in PLACE)]
+    optional = [name for name in optional if name not in (*parsed.variables, *by, *PLACE)]
+    with (
+        connected(spec.scheduler) as client,
+        Scratch(spec.scratch) as folder,
+        single_threaded_blas(),
+    ):
+        file = read_voters(spec.voters, "voters", keys, folder / "voters", columns, optional)
+        returns, notes, warnings = reconcile(file, counts, spec.abstain)
+        coding, blanks = learn(parsed, file, returns.places)
+        passes = Passes(file, client)
+        means, within = passes.encode(coding)
+        context = Context.learn(means, within, returns.people, coding.spans)
+        totals = Totals.of(Model(coding, context, spec.model), passes, returns, means)
+        inputs = {"voters": {"name": file.name, "sha256": file.sha256}} | fingerprints(
+            results=table
+        )
+        apart = means - context.centre
+        spread = within + (apart.T * returns.people) @ apart / returns.people.sum()
+        counted = returns.counted
+        weak = unsorted(means[counted], within, returns.people[counted], coding.spans)
+        unidentified = list(compress(coding.personal, weak))
+        yield Prepared(spec, totals, spread, unidentified, folder, inputs, notes + blanks, warnings)

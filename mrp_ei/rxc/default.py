@@ -1,0 +1,52 @@
+"""The default model, as a method of `transfers`."""
+
+import numpy as np
+
+from mrp_ei.rxc import auto, diagnostics, estimate
+from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.estimate import Solution
+from mrp_ei.rxc.failures import sift
+from mrp_ei.rxc.planning import Prepared
+from poststrat import InputError
+
+# It holds two matrices of a district's cells by its cells: 6.4 GB at this size.
+MOST_CELLS = 20_000
+
+
+class Default:
+    options = ("survey", "opinion", "known", "zeros", "covariates", "context")
+    pools = True
+
+    def check(self, prepared: Prepared) -> None:
+        prepared.check_memory(prepared.spec.draws)
+        cells, name = max((len(d.rows) * len(d.columns), d.name) for d in prepared.districts)
+        if cells > MOST_CELLS:
+            problem = (
+                f"the table of district '{name}' has {cells:,} cells, which would need "
+                f"{cells**2 * 16e-9:.1f} GB; the limit is {MOST_CELLS:,}"
+            )
+            remedy = "Add small options together in the file."
+            raise InputError(prepared.inputs["to"]["name"], problem, remedy)
+
+    def solve(self, prepared: Prepared) -> Solution:
+        spec, constants = prepared.spec, prepared.spec.constants or Constants()
+        codes = [(rows[0], columns[0]) for rows, columns in prepared.merges]
+        sampling = spec.draws, spec.seed, constants, spec.context
+        outcomes, pooled = auto.estimate(
+            prepared.districts, prepared.evidence, codes, spec.pool, *sampling
+        )
+        _, fitted, failed = sift(prepared.districts, outcomes)
+        estimates, checks = [e for e, _ in fitted], [check for _, check in fitted]
+        kept = prepared.without(failed)
+        districts, counts = kept.districts, estimate.counts(kept.reported, estimates)
+        dispersion = float(np.median([e.dispersion for e in estimates]))
+        tables, findings = diagnostics.review(
+            districts, checks, counts, dispersion, pooled, spec.exclude
+        )
+        warnings = diagnostics.doubts(districts, checks)
+        if spec.pool and not pooled:
+            warnings.insert(0, "The districts could not be pooled; each was fitted alone.")
+        whole = not any((district.y % 1).any() for district in districts)
+        found = {"dispersion": dispersion, "findings": findings, "whole_votes": whole}
+        settings = {"pool": spec.pool and pooled, "constants": vars(constants)}
+        return Solution(estimates, counts, failed, tables, found, warnings, settings=settings)

@@ -1,0 +1,151 @@
+"""Read and check the inputs of `transfers`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import pandas as pd
+
+from mrp_ei.inputs import evidence as readers
+from mrp_ei.inputs.counts import read_counts
+from mrp_ei.inputs.districts import District, Election, Merge, join, merged, regrouped
+from mrp_ei.inputs.settings import choose
+from mrp_ei.results.draws import MOST_VALUES
+from mrp_ei.results.evidence import Poll
+from mrp_ei.results.record import fingerprints
+from mrp_ei.rxc import auto, geography
+from mrp_ei.rxc.mrp_prior import pairs_of
+from mrp_ei.specs.transfers import TransfersSpec
+from poststrat import InputError, labels
+from poststrat.arrays import Floats
+from poststrat.errors import plural
+from poststrat.io import read_table
+from poststrat.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """Checked inputs, which every method takes. Lists have an entry for each district.
+
+    `reported` are the districts after their `merges` of small options. `priors` are Gamma shapes
+    and rates, and `ties` lists the party of each to-option.
+    """
+
+    spec: TransfersSpec
+    election: Election
+    merges: list[tuple[Merge, Merge]]
+    reported: list[District]
+    evidence: auto.Evidence
+    priors: Sequence[Floats | None]
+    ties: pd.DataFrame
+    inputs: dict[str, dict[str, str]]
+
+    @property
+    def districts(self) -> list[District]:
+        return self.election.districts
+
+    def check_memory(self, draws: int) -> None:
+        size = draws * sum(len(d.rows) * len(d.columns) for d in self.districts)
+        if size > MOST_VALUES:
+            problem = f"{draws:,} draws of its tables would need {size * 8e-9:.1f} GB"
+            remedy = "Add small options together in the file, or draw less."
+            raise InputError(self.inputs["to"]["name"], problem, remedy)
+
+    def without(self, names: Collection[str]) -> "Prepared":
+        """For reporting on the districts that could be fitted; its evidence is still for all."""
+        kept = [district.name not in names for district in self.districts]
+        return replace(
+            self,
+            election=replace(self.election, districts=list(compress(self.districts, kept))),
+            merges=list(compress(self.merges, kept)),
+            reported=list(compress(self.reported, kept)),
+            ties=self.ties[~self.ties["district"].isin(names)].reset_index(drop=True),
+        )
+
+
+def read(spec: TransfersSpec) -> Prepared:
+    tables = _opened(spec)
+    poll = None if spec.opinion is None else Poll.of(spec.opinion, "survey" in tables)
+    inputs = fingerprints(**tables) | ({"opinion": poll.fingerprint} if poll else {})
+    sizes = read_counts(tables["electorate"]) if "electorate" in tables else None
+    before = read_counts(tables["from"], spec.from_columns)
+    after = read_counts(tables["to"], spec.to_columns)
+    election = join(before, after, spec.abstain, spec.unequal, sizes)
+    districts, exclude = election.districts, _excluded(election, spec.exclude, tables["to"].name)
+    spec = spec.replace(exclude=exclude, pool=spec.pool and len(districts) > 1)
+    merges = _merges(election, spec.merge_below, exclude)
+    reported = [regrouped(d, *merge) for d, merge in zip(districts, merges, strict=True)]
+    evidence, ties = _evidence(tables, election, spec.pool)
+    if poll:
+        evidence = replace(evidence, survey=pairs_of(poll, districts, evidence.parties))
+        election.notes.append(poll.note)
+    priors = readers.read_gamma_priors(tables.get("prior"), reported)
+    return Prepared(spec, election, merges, reported, evidence, priors, ties, inputs)
+
+
+def _opened(spec: TransfersSpec) -> dict[str, Table]:
+    columns = spec.columns
+    tables = {
+        usage.key or name: read_table(source, usage.key or name, usage.header, columns)
+        for name, usage in spec.usages().items()
+        if usage.header and (source := getattr(spec, name)) is not None
+    }
+    # These columns are optional, so a misspelt one would otherwise pass for absent.
+    for name, role in (("district", "from"), ("weight", "survey")):
+        if name in columns and role in tables and not tables[role].find(name):
+            tables[role].require(columns[name])
+    return tables
+
+
+def _excluded(election: Election, exclude: Sequence[str], source: str) -> list[str]:
+    options = sorted(
+        {column for d in election.districts for column in d.columns}.union(election.added)
+    )
+    exclude = [choose(source, "option", name, options) for name in labels.listed(exclude)]
+    if set(exclude) == set(options):
+        raise InputError("exclude", "every option is excluded", "Leave at least one.")
+    return exclude
+
+
+def _merges(election: Election, below: float, exclude: Sequence[str]) -> list[tuple[Merge, Merge]]:
+    return [
+        (
+            merged(d.rows, d.x.sum(axis=0), below, election.added, []),
+            merged(d.columns, d.y.sum(axis=0), below, election.added, exclude),
+        )
+        for d in election.districts
+    ]
+
+
+def _evidence(
+    tables: Mapping[str, Table], election: Election, pool: bool
+) -> tuple[auto.Evidence, pd.DataFrame]:
+    """Read the optional tables, adding to the election's notes, and list the ties to parties."""
+    districts, notes, warnings = election.districts, election.notes, election.warnings
+    table = tables.get("parties")
+    stated = geography.by_label(
+        districts, readers.read_parties(table, districts, warnings) if table else None
+    )
+    parties = geography.infer_parties(districts, stated) if pool and not table else stated
+
+    rows = []
+    for district, found, given in zip(districts, parties, stated, strict=True):
+        for column, party, certain in zip(district.columns, found, given, strict=True):
+            if party:
+                rows.append((district.name, column, party, "stated" if certain else "inferred"))
+    ties = pd.DataFrame(rows, columns=["district", "to", "party", "basis"], dtype="category")
+    if inferred := int((ties["basis"] == "inferred").sum()):
+        notes.append(
+            f"Tied {plural(inferred, 'candidate')} to the parties that are strong where they are. "
+            "Check party_links.csv, or state the ties with --parties."
+        )
+
+    survey, known, zeros, covariates = map(tables.get, ("survey", "known", "zeros", "covariates"))
+    evidence = auto.Evidence(
+        parties,
+        readers.read_survey(survey, districts, parties, warnings) if survey else None,
+        readers.read_known(known, districts, parties, notes) if known else None,
+        readers.read_zeros(zeros, districts, parties) if zeros else None,
+        readers.read_covariates(covariates, districts) if covariates else None,
+    )
+    return evidence, ties

@@ -1,0 +1,63 @@
+"""The settings of `transfers`."""
+
+from mrp_ei.specs.shared import EarlierResult, Object, Shared
+from poststrat.spec import Names, Source, Sources, file, setting
+
+DEFAULT_DRAWS = 500
+_METHODS = (
+    "auto, bounds, goodman, goodman-bayes, rosen-nls, multinomial-dirichlet, greiner-quinn or king."
+)
+
+
+class TransfersSpec(Shared):
+    before: Source = file(
+        ..., "Votes, or people by group, in each unit.", "FROM", key="from", header=["unit"]
+    )
+    after: Source = file(..., "Votes in each unit.", key="to", header=["unit"])
+    method: str = setting("auto", _METHODS)
+    from_columns: Names = setting(
+        [], "Use only this column of FROM, which may then hold both.", "COL", flag="--from-column"
+    )
+    to_columns: Names = setting([], "Use only this column of TO.", "COL", flag="--to-column")
+    parties: Source | None = file(None, "The party of each to-option.", header=["option", "party"])
+    survey: Source | None = file(None, "Respondents' from/to pairs.", header=["from", "to"])
+    opinion: EarlierResult = file(
+        None, "A result of estimate whose frame has the from-options, as the prior.", "DIR"
+    )
+    known: Source | None = file(
+        None, "Another election's table, as a prior.", header=["from", "to"]
+    )
+    zeros: Source | None = file(None, "From/to pairs that are impossible.", header=["from", "to"])
+    covariates: Source | None = file(None, "Columns that describe each unit.", header=["unit"])
+    electorate: Source | None = file(
+        None, "Electors by unit; adds the non-voters to both sides.", header=["unit"]
+    )
+    prior: Source | None = file(
+        None, "Gamma shapes and rates for multinomial-dirichlet.", header=["from", "to"]
+    )
+    weighted: bool = setting(False, "Weight a regression by unit size.")
+    constrained: bool = setting(False, "Keep goodman within 0 and 1.")
+    pool: bool = setting(True, "Let districts inform each other.")
+    merge_below: float = setting(
+        0.0, "Report options under this share of a district's votes as Other.", "SHARE"
+    )
+    abstain: bool = setting(False, "FROM is the eligible population.")
+    exclude: Names = setting([], "Report shares without this to-option.", "OPTION")
+    unequal: str = setting(
+        "auto", "If a unit's totals differ: scale, options (add Entered and Left) or auto."
+    )
+    context: float = setting(1.0, "Multiplies the assumed context effect; 0 to 3.")
+    draws: int = setting(DEFAULT_DRAWS, "Number of draws.")
+    constants: Object = file(None, "The default model's constants.", flag="", key="")
+
+
+class TransfersJob(TransfersSpec):
+    after: Sources = file(  # type: ignore[assignment]
+        ..., "Votes in each unit; a file per contest.", "TO...", key="to", header=["unit"]
+    )
+    method: Names = setting(["auto"], f"{_METHODS} Several are compared.", "M")  # type: ignore[assignment]
+    units: bool = setting(False, "Also write units' tables and residuals.")
+    polarisation: bool = setting(False, "Also write preferred candidates and polarisation.")
+    extreme_cases: float | None = setting(
+        None, "Also bound each row where it has this share.", "SHARE"
+    )

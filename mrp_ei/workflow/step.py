@@ -1,0 +1,99 @@
+"""A step is one command's work. It says what it reads and writes, and checks or runs it."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+import mrp_ei
+from mrp_ei.results.record import Record
+from poststrat.spec import Reading
+
+if TYPE_CHECKING:
+    from mrp_ei import ExitPoll, Opinion, Transfers
+    from poststrat import Frame
+
+_Job = TypeVar("_Job", bound=Reading)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a project made, and where it went. `skipped` steps were as they had been."""
+
+    folder: Path
+    frame: "Frame | None" = None
+    opinions: "dict[str, Opinion]" = field(default_factory=dict)
+    transfers: "dict[str, Transfers]" = field(default_factory=dict)
+    exit_poll: "ExitPoll | None" = None
+    compares_groups: bool = False
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def opinion(self) -> "Opinion | None":
+        """The first question's."""
+        return next(iter(self.opinions.values()), None)
+
+
+@dataclass(frozen=True)
+class Step(ABC, Generic[_Job]):
+    """Its results are a dict by part, such as a question or a contest; one alone is named ""."""
+
+    job: _Job
+    name: ClassVar[str]
+
+    @property
+    def reads(self) -> list[str]:
+        return [str(path) for _, path in self.job.files()]
+
+    @property
+    def writes(self) -> list[str]:
+        """Files or folders in a project's output. The first is the one that `run` is given."""
+        return [self.name]
+
+    @property
+    def takes(self) -> list[str]:
+        """The settings that earlier steps fill, from the `Outcome`'s attribute of that name."""
+        return ["opinion"] if getattr(self.job, "opinion", None) is True else []
+
+    @property
+    def gives(self) -> list[str]:
+        """What later steps can take from it."""
+        return []
+
+    def after(self, earlier: Outcome) -> Self:
+        taken = {name: getattr(earlier, name) for name in self.takes if hasattr(self.job, name)}
+        return replace(self, job=self.job.replace(**taken))
+
+    def identity(self) -> dict[str, Any]:
+        """All that its results depend on, besides what its files hold and what it takes."""
+        return self.job.model_dump()
+
+    @abstractmethod
+    def check(self, earlier: Outcome) -> Outcome:
+        """Prepare every model, and fit none."""
+
+    @abstractmethod
+    def run(self, out: Path) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def added(self, earlier: Outcome, made: dict[str, Any], folder: Path) -> Outcome:
+        """The outcome with this step's results, in a project whose output goes to `folder`."""
+
+    def records(self, made: dict[str, Any]) -> dict[str, Record]:
+        return {part: result.record for part, result in made.items()}
+
+    def load(self, out: Path, notes: dict[str, list[str]]) -> dict[str, Any]:
+        """What an earlier `run` wrote, given the notes on each part."""
+        return {part: mrp_ei.load(out / folder_name(part)) for part in notes}
+
+    def described(self) -> dict[str, Any]:
+        """The settings as a table of project.toml, with files by name."""
+        usages, keys = self.job.usages(), self.job.recorded()
+        for name, path in self.job.files():
+            keys[name] = [*keys.get(name, []), str(path)]
+        return {usages[name].key or name: value for name, value in keys.items()}
+
+
+def folder_name(label: str) -> str:
+    return re.sub(r'[\\/:*?"<>|]|^\.', "_", label)
