@@ -6,9 +6,9 @@ from pathlib import Path
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.record import Record
 from mrp_ei.results.result import DRAWS_FILE
 from mrp_ei.results.transfers import Transfers
+from mrp_ei.storage.record import Record
 from poststrat import InputError
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mrp_ei.validation import country, towns
+from mrp_ei.simulation import country, towns
 from mrp_ei.workflow.demo import write_inputs
 from poststrat.io import write_table
 

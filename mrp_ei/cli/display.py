@@ -20,8 +20,8 @@ from poststrat.errors import plural
 if TYPE_CHECKING:
     from mrp_ei.exitpoll.result import ExitPoll
     from mrp_ei.mrp.result import Opinion
-    from mrp_ei.results.record import Record
     from mrp_ei.results.transfers import Transfers
+    from mrp_ei.storage.record import Record
     from mrp_ei.workflow.checking import Checked
     from mrp_ei.workflow.step import Outcome
 

@@ -71,7 +71,7 @@ def validate(
     import mrp_ei
     from mrp_ei import datasets
     from mrp_ei.cli import display
-    from mrp_ei.results.folder import check_folder
+    from mrp_ei.storage.folder import check_folder
 
     if of_poll or columns:
         if not (voters and results and formula):

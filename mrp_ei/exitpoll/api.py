@@ -22,7 +22,6 @@ from mrp_ei.inputs.voters import PLACE
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.evidence import OpinionSource
-from mrp_ei.results.record import Record
 from mrp_ei.results.result import OUTPUT_COLUMNS
 from mrp_ei.runtime import (
     DEFAULT_LEVEL,
@@ -31,6 +30,7 @@ from mrp_ei.runtime import (
 )
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.specs.shared import DEFAULT_DRAWS, documented
+from mrp_ei.storage.record import Record
 from poststrat.errors import listing
 from poststrat.frame import cross
 from poststrat.io import Source, write_numbers

@@ -21,13 +21,13 @@ from mrp_ei.inputs.reconciling import reconcile
 from mrp_ei.inputs.settings import ENGINES, check_sampling, choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.evidence import Poll
-from mrp_ei.results.record import fingerprints
 from mrp_ei.results.result import check_groups
 from mrp_ei.runtime import (
     Scratch,
     single_threaded_blas,
 )
 from mrp_ei.specs.exit_poll import ExitPollSpec
+from mrp_ei.storage.record import fingerprints
 from poststrat.arrays import Floats
 from poststrat.errors import plural
 from poststrat.io import Source, read_table

@@ -23,10 +23,10 @@ from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.record import Record
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import Scratch, single_threaded_blas
+from mrp_ei.storage.record import Record
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
 from poststrat.frame import cross

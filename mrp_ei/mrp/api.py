@@ -18,10 +18,10 @@ from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
 from mrp_ei.mrp.result import Opinion, calibration_notes, calibration_settings, tabulate
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.record import Record
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.specs.shared import DEFAULT_DRAWS, Shared, documented
+from mrp_ei.storage.record import Record
 from poststrat import Frame, InputError
 from poststrat.io import Source
 from poststrat.spec import ReadingArguments

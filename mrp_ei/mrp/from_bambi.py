@@ -22,8 +22,8 @@ from mrp_ei.mrp.design import split
 from mrp_ei.mrp.planning import read_frame
 from mrp_ei.mrp.result import Opinion, grouping, tabulate
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.record import Record, fingerprints, notes_of
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
+from mrp_ei.storage.record import Record, fingerprints, notes_of
 from poststrat import Frame, InputError, labels, numerals
 from poststrat.arrays import Floats, Ints, sum_by
 from poststrat.errors import listing

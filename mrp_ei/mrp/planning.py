@@ -31,8 +31,8 @@ from mrp_ei.mrp.past_shares import anchor, lasting
 from mrp_ei.mrp.recalled_vote import with_term
 from mrp_ei.mrp.result import grouping
 from mrp_ei.results.cells import option_column
-from mrp_ei.results.record import fingerprints, notes_of
 from mrp_ei.specs.estimate import EstimateSpec
+from mrp_ei.storage.record import fingerprints, notes_of
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Bools, Floats
 from poststrat.errors import listing, plural

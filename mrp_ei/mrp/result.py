@@ -14,10 +14,10 @@ from mrp_ei.mrp.adjustment import Adjustment
 from mrp_ei.mrp.calibration import Tabulated, calibrated
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import single_threaded_blas
+from mrp_ei.storage.record import Record, fingerprints
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, divide, sum_by
 from poststrat.errors import listing, plural

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrp_ei.results import netcdf
 from mrp_ei.results.cells import CellModel
-from mrp_ei.results.record import Record
 from mrp_ei.results.result import DRAWS_FILE, Result
+from mrp_ei.storage import netcdf
+from mrp_ei.storage.record import Record
 from poststrat import InputError
 from poststrat.arrays import Floats
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from mrp_ei.results import netcdf
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.folder import earlier_outputs, publishing
-from mrp_ei.results.record import RECORD_FILE, Record
+from mrp_ei.storage import netcdf
+from mrp_ei.storage.folder import earlier_outputs, publishing
+from mrp_ei.storage.record import RECORD_FILE, Record
 from poststrat import InputError
 from poststrat.arrays import Floats
 from poststrat.frame import cross

@@ -11,10 +11,10 @@ import pandas as pd
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results import limits, merging, quantities
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.record import Record
 from mrp_ei.results.result import Result, draws_from, parts_of
 from mrp_ei.results.units import UNIT_DRAWS, UnitTables
 from mrp_ei.runtime import parallel_map
+from mrp_ei.storage.record import Record
 from poststrat import InputError, labels
 from poststrat.arrays import Bools
 from poststrat.io import Source, read_table

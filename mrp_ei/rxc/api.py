@@ -6,7 +6,6 @@ from typing import Unpack
 from mrp_ei.inputs.districts import UNEQUAL, unit_labels
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
 from mrp_ei.results.evidence import OpinionSource
-from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.rxc import estimate, planning
@@ -16,6 +15,7 @@ from mrp_ei.rxc.methods import METHODS, refuse_unused
 from mrp_ei.rxc.planning import Prepared
 from mrp_ei.specs.shared import documented
 from mrp_ei.specs.transfers import DEFAULT_DRAWS, TransfersSpec
+from mrp_ei.storage.record import Record
 from poststrat import InputError
 from poststrat.io import Source
 from poststrat.spec import ReadingArguments

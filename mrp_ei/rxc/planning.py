@@ -12,10 +12,10 @@ from mrp_ei.inputs.districts import District, Election, Merge, join, merged, reg
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results.draws import MOST_VALUES
 from mrp_ei.results.evidence import Poll
-from mrp_ei.results.record import fingerprints
 from mrp_ei.rxc import auto, geography
 from mrp_ei.rxc.mrp_prior import pairs_of
 from mrp_ei.specs.transfers import TransfersSpec
+from mrp_ei.storage.record import fingerprints
 from poststrat import InputError, labels
 from poststrat.arrays import Floats
 from poststrat.errors import plural

@@ -18,11 +18,11 @@ from mrp_ei.inference.logit import directions
 from mrp_ei.inference.terms import Layout
 from mrp_ei.inputs.settings import check_sampling
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.folder import publishing
-from mrp_ei.results.record import Record
 from mrp_ei.results.result import by_each, check_groups
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.specs.exit_poll import ExitPollSpec
+from mrp_ei.storage.folder import publishing
+from mrp_ei.storage.record import Record
 from mrp_ei.validation import exit_poll_plots, voter_choices
 from mrp_ei.validation.scores import covered
 from poststrat import InputError

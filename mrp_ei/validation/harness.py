@@ -16,14 +16,14 @@ from mrp_ei import datasets
 from mrp_ei.datasets import KnownElection
 from mrp_ei.inputs.counts import districts_of, read_counts
 from mrp_ei.inputs.settings import check_merge_below, check_seed_and_level, choose
-from mrp_ei.results.folder import publishing
 from mrp_ei.results.merging import CELL
-from mrp_ei.results.record import Record, fingerprints
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.constants import Constants
 from mrp_ei.rxc.methods import METHODS
+from mrp_ei.storage.folder import publishing
+from mrp_ei.storage.record import Record, fingerprints
 from mrp_ei.validation import scores, truth
 from mrp_ei.validation.reliability import coverage_model
 from poststrat import InputError, labels

@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from mrp_ei.inputs.settings import check_seed_and_level
-from mrp_ei.results.folder import earlier_outputs, publishing
-from mrp_ei.results.record import Record
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from mrp_ei.rxc.api import transfers
-from mrp_ei.validation.country import Country, simulate
+from mrp_ei.simulation.country import Country, simulate
+from mrp_ei.storage.folder import earlier_outputs, publishing
+from mrp_ei.storage.record import Record
 from mrp_ei.validation.scores import score
 from mrp_ei.workflow.running import run
 from mrp_ei.workflow.step import Outcome

@@ -6,9 +6,9 @@ from pathlib import Path
 from mrp_ei.mrp.api import prepare
 from mrp_ei.mrp.questions import each_question, questions
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.folder import check_folder, publishing
-from mrp_ei.results.record import Record
 from mrp_ei.specs.estimate import EstimateJob, EstimateSpec
+from mrp_ei.storage.folder import check_folder, publishing
+from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step, folder_name
 
 

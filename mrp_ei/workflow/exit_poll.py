@@ -6,8 +6,8 @@ from pathlib import Path
 from mrp_ei.exitpoll.api import exit_poll
 from mrp_ei.exitpoll.planning import prepare
 from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.results.folder import check_folder
 from mrp_ei.specs.exit_poll import ExitPollJob, ExitPollSpec
+from mrp_ei.storage.folder import check_folder
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from mrp_ei.results.record import Record
 from mrp_ei.specs.frame import FrameJob, RakingSpec
+from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame, InputError, mismatches, rake
 from poststrat.io import digest, write_table

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.record import RECORD_FILE, Record
 from mrp_ei.specs.report import ReportJob
+from mrp_ei.storage.record import RECORD_FILE, Record
 from poststrat import Frame
 
 REPORT_FILE = "report.html"

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mrp_ei.results.folder import earlier_outputs, publishing
-from mrp_ei.results.record import RECORD_FILE, Record, package_versions
+from mrp_ei.storage.folder import earlier_outputs, publishing
+from mrp_ei.storage.record import RECORD_FILE, Record, package_versions
 from mrp_ei.workflow.project import Project, read_project
 from mrp_ei.workflow.report import with_transfers
 from mrp_ei.workflow.step import Outcome

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import mrp_ei
-from mrp_ei.results.record import Record
+from mrp_ei.storage.record import Record
 from poststrat.spec import Reading
 
 if TYPE_CHECKING:

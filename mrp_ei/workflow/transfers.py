@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from mrp_ei.results.folder import check_folder, publishing
-from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.api import prepare, transfers
 from mrp_ei.rxc.comparison import Comparison, each_method
 from mrp_ei.rxc.contests import Contests, each_contest
 from mrp_ei.specs.transfers import TransfersJob, TransfersSpec
+from mrp_ei.storage.folder import check_folder, publishing
+from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step, folder_name
 from poststrat import InputError
 from poststrat.io import write_table

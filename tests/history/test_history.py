@@ -4,7 +4,7 @@ import pytest
 
 import mrp_ei
 from mrp_ei import InputError, history
-from mrp_ei.validation import towns
+from mrp_ei.simulation import towns
 
 CENSUS = pd.DataFrame(
     {"unit": "Ash", "year": [1860, 1850], "native": [200, 100], "foreign": [50, 0]}

@@ -127,7 +127,7 @@ def test_a_failed_save_leaves_the_last_result(tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("mrp_ei.results.netcdf.write", full_disk)
+    monkeypatch.setattr("mrp_ei.storage.netcdf.write", full_disk)
     with pytest.raises(OSError, match="No space"):
         flows(seed=1).save(tmp_path)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -10,9 +10,9 @@ from simulated import election
 
 import mrp_ei
 from mrp_ei import InputError
-from mrp_ei.results import netcdf
-from mrp_ei.results.folder import publishing
-from mrp_ei.results.record import Record
+from mrp_ei.storage import netcdf
+from mrp_ei.storage.folder import publishing
+from mrp_ei.storage.record import Record
 
 FULL = OSError(errno.ENOSPC, "No space left on device")
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from mrp_ei.results.record import RECORD_FILE, Record
+from mrp_ei.storage.record import RECORD_FILE, Record
 from poststrat import InputError
 from poststrat.io import digest, staging
 

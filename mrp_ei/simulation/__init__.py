@@ -1,0 +1,1 @@
+"""Simulated places whose answers are known."""

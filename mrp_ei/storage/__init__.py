@@ -1,0 +1,1 @@
+"""Output folders, their records, and saved draws."""
