@@ -9,7 +9,7 @@ from scipy.optimize import isotonic_regression
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, tint
 from mrp_ei.plot.digits import Scale, number, percent
-from mrp_ei.plot.style import MUTED, SMALL, TEXT, canvas, name_rows, text
+from mrp_ei.plot.style import MUTED, SMALL, TEXT, canvas, name_rows, narrowness, text
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError
 from poststrat.arrays import Floats
@@ -67,14 +67,15 @@ def _bars(
     tops = np.cumsum(sizes + gap) - sizes - gap
     x = 1 + BAR / 2 if side else -BAR / 2
     ax.bar(x, sizes, BAR, tops, color=[shades[name] for name in names])
+    width = int(17 * np.sqrt(narrowness(ax)))
     words = [
-        f"{text(name, 17, 3)}\n{percent(size)}"
+        f"{text(name, width, 3)}\n{percent(size)}"
         if size > 3 * LINE
-        else f"{text(name, 17)} {percent(size)}"
+        else f"{text(name, width)} {percent(size)}"
         for name, size in zip(names, sizes, strict=True)
     ]
     # The nearest places to the bars' middles at which no two labels overlap.
-    tall = LINE * np.array([word.count("\n") + 1.25 for word in words])
+    tall = LINE / narrowness(ax) ** 0.9 * np.array([word.count("\n") + 1.25 for word in words])
     packed, middles = tall.cumsum() - tall / 2, tops + sizes / 2
     places = packed + np.maximum(isotonic_regression(middles - packed).x, 0)
     out = 1 if side else -1

@@ -33,6 +33,11 @@ BLANK = "#dcdcdc"
 MOST_LABELLED, SHORT = 100, 3
 
 
+def is_labelled(layout: Layout) -> bool:
+    few = len(layout.areas) <= MOST_LABELLED
+    return layout.hexagonal and few and max(map(len, layout.areas)) <= SHORT
+
+
 def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], strong: bool) -> Axes:
     """Fill the shapes, leaving room for a key. `strong` colours need white borders."""
     corners = np.vstack(
@@ -59,7 +64,7 @@ def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], strong: bool) -
     # Widening the limits, not shrinking the Axes, keeps the key where the layout put it.
     ax.set_aspect("equal", adjustable="datalim")
     ax.set_axis_off()
-    if layout.hexagonal and len(fills) <= MOST_LABELLED and max(map(len, layout.areas)) <= SHORT:
+    if is_labelled(layout):
         size = min(SMALL + 1, 24 * room / max(width, height))
         for area, (x, y), fill in zip(layout.areas, layout.centres, fills, strict=True):
             ground = {"facecolor": fill, "linewidth": 0, "pad": 1}

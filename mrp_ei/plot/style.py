@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from matplotlib.transforms import ScaledTranslation
 
-# Inches. At this width, text is still legible when the picture is shrunk to a phone's screen.
+# Inches.
 WIDTH = 5.6
 TEXT, SMALL = 9.5, 8.0
 INK, MUTED, GRID = "#222222", "#666666", "#e6e6e6"
@@ -29,12 +30,17 @@ def canvas(ax: Axes | None, height: float) -> Axes:
 
         ax = pyplot.figure(figsize=(WIDTH, height), layout="constrained").add_subplot()
     elif isinstance(ax.figure, Sheet):
-        ax.figure.set_figheight(height)
+        ax.figure.set_figheight(height * np.sqrt(narrowness(ax)))
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
     ax.tick_params(labelsize=TEXT, color=MUTED)
     ax.set_axisbelow(True)
     return ax
+
+
+def narrowness(ax: Axes) -> float:
+    """The figure's width as a fraction of the usual, by which lines of text are shortened."""
+    return min(float(ax.figure.bbox.width / ax.figure.dpi) / WIDTH, 1.0)
 
 
 def text(label: object, width: int = LABEL_WIDTH, lines: int = 2) -> str:
@@ -54,7 +60,7 @@ def measure(axis: Axis, title: str, shares: bool = True) -> None:
     if shares:
         axis.set_major_formatter(_Percent(1))
     axis.grid(True, color=GRID, linewidth=0.7)
-    axis.set_label_text(text(title, 50, 3), fontsize=TEXT, color=MUTED)
+    axis.set_label_text(text(title, int(50 * narrowness(axis.axes)), 3), fontsize=TEXT, color=MUTED)
 
 
 class _Percent(PercentFormatter):
@@ -64,7 +70,7 @@ class _Percent(PercentFormatter):
 
 def name_rows(ax: Axes, names: Sequence[str], lines: int = 2, size: float = TEXT) -> None:
     """Label rows 0, 1, 2 and so on, from the top."""
-    width = LABEL_WIDTH if lines > 1 else int(1.4 * LABEL_WIDTH * TEXT / size)
+    width = int(narrowness(ax) * LABEL_WIDTH * (1 if lines > 1 else 1.4 * TEXT / size))
     ax.set_yticks(range(len(names)), [text(name, width, lines) for name in names], fontsize=size)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
@@ -83,10 +89,11 @@ def legend(
         Line2D([], [], color=colour, marker="" if n in styles else marker, ls=styles.get(n, ""))
         for n, colour in colours.items()
     ]
-    names = [text(name, LEGEND_WIDTH // 2 - 1) for name in colours]
+    across = int(LEGEND_WIDTH * narrowness(ax))
+    names = [text(name, across // 2 - 1) for name in colours]
     widest = max(len(line) for name in names for line in name.split("\n"))
-    in_a_row = sum(len(name) + 4 for name in names) <= LEGEND_WIDTH
-    rows = 1 if in_a_row else -(-len(names) // max(LEGEND_WIDTH // (widest + 4), 2))
+    in_a_row = sum(len(name) + 4 for name in names) <= across
+    rows = 1 if in_a_row else -(-len(names) // max(across // (widest + 4), 2))
     points = 26 + 12 * len(ax.get_xlabel().splitlines()) if ax.axison else 2
     below = ScaledTranslation(0, -points / 72, ax.figure.dpi_scale_trans)
     key = ax.legend(

@@ -167,7 +167,7 @@ def grid(result: Transfers, district: str | None, most: int, keep: tuple[str, ..
     # Bands, such as ages, have an order of their own.
     if all(re.search(r"\d", row) or row == REST for row in rows):
         rows = sorted(rows, key=lambda row: (row == REST, labels.natural(row)))
-    party = dict(total.parties[["to", "party"]].to_numpy().tolist())
+    party = party_of(total)
     place = {row: i for i, row in enumerate(rows)}
     columns.sort(key=lambda c: (c in (OTHER, REST), place.get(party.get(c, c), len(rows))))
     return Grid(total, cells.set_index(["from", "to"]), rows, columns, largest)
@@ -177,6 +177,32 @@ def is_between_parties(result: Transfers) -> bool:
     """Whether rows are earlier choices that people can keep, and not groups of people."""
     total = whole(result, None)
     return len(set(total.parties["party"]) & set(total.counts.labels["from"]) - {OTHER}) > 1
+
+
+def is_of_groups(result: Transfers) -> bool:
+    """Whether rows are kinds of people, and not the choices that they made in another vote."""
+    return not is_between_parties(result)
+
+
+def party_of(result: Transfers) -> dict[str, str]:
+    return dict(result.parties[["to", "party"]].to_numpy().tolist())
+
+
+def places(result: Shown) -> list[str]:
+    """Its areas or districts."""
+    return list(result.counts.labels.iloc[:, 0].astype("str").unique())
+
+
+def without_and_with_context(result: Transfers) -> pd.DataFrame | None:
+    """The whole table's shares under a `weaker` and a `stronger` context effect, if it has one."""
+    if (table := result.checks.get("context")) is None:
+        return None
+    keys = ["district", "from"]
+    sizes = result.summary().groupby(keys, as_index=False)["count"].sum()
+    table = table.astype(dict.fromkeys([*keys, "to"], "str")).merge(sizes)
+    counts = table[["weaker", "stronger"]].mul(table["count"], axis=0)
+    counts = counts.groupby([table["from"], table["to"]]).sum()
+    return counts / counts.groupby("from").transform("sum")
 
 
 def option_of(result: Transfers, district: str | None, side: str, name: str) -> str:

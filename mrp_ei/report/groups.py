@@ -6,26 +6,52 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, people
 from mrp_ei.plot.groups import MOST_GROUPS, term_names
-from mrp_ei.report.parts import Table, estimates
+from mrp_ei.report import charts
+from mrp_ei.report.parts import Figure, Look, Table, estimates, stated
 
 # The extremes among groups smaller than this share of the people are mostly noise.
 SMALL_GROUP = 0.02
-
-
-def stated(row: pd.Series, shares: bool = True, column: str = "share") -> str:
-    """`43% (40% to 46%)`."""
-    scale = Scale.of(row[["lower", "upper"]].astype(float).to_frame().T, shares)
-    span = scale.span(row["lower"], row["upper"])
-    return scale(row[column]) + ("" if span == scale(row[column]) else f" ({span})")
+MOST_OPTIONS = 6
 
 
 def heading(result: views.Shown) -> str:
     return "Mean" if views.is_mean(result) else "Share"
 
 
-def drawable(result: views.Polled, variables: list[str]) -> list[str]:
-    sizes = {name: views.by_group(result, name)["group"].nunique() for name in variables}
-    return [name for name, size in sizes.items() if size <= MOST_GROUPS]
+def spoken(result: views.Polled, option: str) -> str:
+    """An option as a sentence names it. A bare code needs its column."""
+    formula = result.record.settings["formula"]
+    outcome = formula.partition("~")[0].strip(" `") or "option"
+    return f"“{outcome} = {option}”" if option.lstrip("-").isdigit() else f"“{option}”"
+
+
+def overall(result: views.Polled, title: str, look: Look) -> Figure:
+    table, shares = views.overall(result).head(2 * MOST_OPTIONS), not views.is_mean(result)
+    table = table.assign(label=table["option"], colour=table["option"].map(look.colours))
+    return charts.intervals(title, "", table, Scale.of(table, shares), bars=shares)
+
+
+def figures(result: views.Polled, variables: list[str], look: Look) -> list[Figure]:
+    """A chart for each variable that has few enough groups."""
+    found: list[Figure] = []
+    options, shares = views.main_options(result, MOST_OPTIONS), not views.is_mean(result)
+    for name in variables:
+        table = views.by_group(result, name)
+        sizes = table.groupby("group", sort=False)["count"].sum()
+        if len(sizes) > MOST_GROUPS:
+            continue
+        table = table[table["option"].isin(options)]
+        if len(options) == 1:
+            what = f"The share for {spoken(result, options[0])}." if shares else "The mean."
+            table = table.assign(label=table["group"], colour=look.colours[options[0]])
+            scale = Scale.of(table, shares)
+            found.append(charts.intervals(f"By {name}", what, table, scale, bars=shares))
+        else:
+            rows = {str(group): f"{people(size)} people" for group, size in sizes.items()}
+            words = f"By {name}", "Read along a row to see how that group divided.", name
+            cells = table.set_index(["group", "option"])
+            found.append(charts.matrix(*words, cells, rows, options, look.colours))
+    return found
 
 
 def widest_gap(result: views.Polled, variables: list[str]) -> list[str]:
@@ -43,10 +69,10 @@ def widest_gap(result: views.Polled, variables: list[str]) -> list[str]:
         return []
     low, high = max(found, key=lambda pair: pair[1]["share"] - pair[0]["share"])
     shares = not views.is_mean(result)
-    what = f"the share for {option}" if shares else "the mean"
+    what = f"The share for {spoken(result, option)}" if shares else "The mean"
     doubt = " The two intervals overlap." if low["upper"] >= high["lower"] else ""
     return [
-        f"Of the groups shown, {what} differs most by {low['variable']}: {stated(high, shares)} "
+        f"{what} differs most by {low['variable']}: {stated(high, shares)} "
         f"for “{high['group']}”, against {stated(low, shares)} for “{low['group']}”.{doubt}"
     ]
 
@@ -54,21 +80,21 @@ def widest_gap(result: views.Polled, variables: list[str]) -> list[str]:
 def group_table(result: views.Polled, variables: list[str]) -> list[Table]:
     if not variables:
         return []
-    table, shares = (
-        pd.concat(views.by_group(result, v) for v in variables),
-        not views.is_mean(result),
-    )
+    table = pd.concat(views.by_group(result, name) for name in variables)
+    shares = not views.is_mean(result)
     names = {"Variable": table["variable"], "Group": table["group"]}
     numbers = estimates(table, heading(result), views.interval_name(result), shares)
     if shares:
         names["Option"], numbers["People"] = table["option"], list(map(people, table["count"]))
-    return [Table.of("Groups of people", names, numbers)]
+    return [Table.of("Groups of people", names, numbers, table)]
 
 
 def coefficient_table(result: ExitPoll) -> Table:
     table = result.coefficients()
     numbers = estimates(table, "Effect", views.interval_name(result), False, "effect")
-    return Table.of("Coefficients", {"Term": term_names(table), "Option": table["option"]}, numbers)
+    names = {"Term": term_names(table), "Option": table["option"]}
+    caption = "Effects on the log-odds. Above zero, a trait makes the option likelier."
+    return Table.of("Coefficients", names, numbers, table, caption=caption)
 
 
 def sampling(result: views.Polled) -> list[str]:

@@ -1,24 +1,27 @@
 """Put sections together as one page, or one result as a notebook's output."""
 
-import json
+import datetime
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path, PureWindowsPath
-from typing import TypeAlias
+from itertools import groupby
+from pathlib import Path
+from typing import Literal, TypeAlias
 
 import jinja2
 
 from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.hexes import MOST_DERIVED, hexagons, read_hexjson
 from mrp_ei.plot.layout import outlines
-from mrp_ei.report import groups, opinion, polls, transfers
-from mrp_ei.report.parts import Look, Section
+from mrp_ei.report import exit_poll, grids, groups, maps, opinion, population, provenance, transfers
+from mrp_ei.report.parts import Figure, Look, Section, joined
 from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.comparison import Comparison
@@ -44,14 +47,16 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    templates.filters["setting"] = _setting
-    # A published report should not give away the folders of the machine that made it.
-    templates.filters["file_name"] = lambda name: PureWindowsPath(name).name
+    templates.filters["described"] = provenance.describe
+    templates.filters["kind"] = lambda figure: type(figure).__name__.lower()
+    templates.filters["runs"] = _runs
     return templates
 
 
-def _setting(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+def _runs(figures: list[Figure]) -> list[list[Figure]]:
+    """Neighbours of one kind, which share a row of the page."""
+    kinds = groupby(figures, lambda figure: (type(figure), getattr(figure, "ramp", False)))
+    return [list(run) for _, run in kinds]
 
 
 def write(
@@ -62,11 +67,43 @@ def write(
     boundaries: "Shapes | None" = None,
     hexes: str | os.PathLike[str] | None = None,
     colours: Colours = None,
+    front: Literal["seats", "issue"] | None = None,
+    frame_record: Record | None = None,
 ) -> Path:
-    """Write the results as one offline HTML file, which appears whole or not at all.
+    """Write results as one offline HTML file, which appears whole or not at all.
 
-    A dict of `Transfers` holds several methods or contests by name. `boundaries` and `hexes` (a
-    HexJSON file) give maps of an `Opinion`. `colours` maps options to colours.
+    Parameters
+    ----------
+    path
+        The file, ending in `.html`.
+    *results
+        Each gets a page. A dict of `Transfers` holds several methods or contests by name.
+    frame
+        A population to describe.
+    title
+        The heading. By default it names the job.
+    boundaries, hexes
+        Shapes with an `area` column, and a HexJSON file, for maps of opinion.
+    colours
+        Colours by option.
+    front
+        Whether opinion opens as a forecast of `"seats"` or as a poll on an `"issue"`. By default,
+        a choice among parties or candidates is a forecast.
+    frame_record
+        How the frame was made, for the methods page.
+
+    Returns
+    -------
+    Path
+        The file.
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> from mrp_ei import report
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> report.write("report.html", flows, title="A simulated election").name
+    'report.html'
     """
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
@@ -78,31 +115,38 @@ def write(
     if not single and frame is None:
         raise InputError(str(path), "there is nothing to report", "Give at least one result.")
     look = _look(single, boundaries, hexes, colours)
+    if front is not None:
+        look = replace(look, front=choose("the report", "front", front, ["seats", "issue"]))
     sections: list[Section] = []
     for part in parts:
         if isinstance(part, Opinion):
             sections.append(opinion.section(part, look))
         elif isinstance(part, ExitPoll):
-            sections.append(polls.section(part, look))
+            sections.append(exit_poll.section(part, look))
         else:
             sections += transfers.sections(
                 {"": part} if isinstance(part, Transfers) else part, look
             )
     if frame is not None:
-        sections.append(polls.frame_section(frame))
+        sections.append(population.section(frame, frame_record, look))
     _add_remarks(sections)
+    fronts = [section for section in sections if not section.detail] or sections
+    layouts = filter(None, (look.outlines, look.hexagons))
     page = (
         _templates()
         .get_template("report.html")
         .render(
-            title=title or "How people voted",
+            title=title
+            or joined(list(dict.fromkeys(section.job for section in fronts))).capitalize(),
             sections=sections,
+            summarised=len(fronts) > 1,
+            drawings={drawing.name: drawing for drawing in map(maps.drawing, layouts)},
             data=_data(sections, look),
             has_places=any(table.card for section in sections for table in section.tables),
-            warned=any(record.warnings for s in sections for record in s.records.values()),
             levels=sorted({f"{100 * r.record.settings['level']:g}%" for r in single}),
             first_rows=FIRST_ROWS,
             version=version("mrp-ei"),
+            date=datetime.date.today(),
         )
     )
     with staging(path.parent) as folder:
@@ -118,6 +162,7 @@ def _data(sections: list[Section], look: Look) -> dict[str, object]:
         vars(table)
         | {
             "section": section.title,
+            "covers": section.covers,
             "rows": [[texts.setdefault(cell, len(texts)) for cell in row] for row in table.rows],
         }
         for section in sections
@@ -156,44 +201,58 @@ def _look(
     if opinions and shapes and not cells and len(shapes.areas) <= MOST_DERIVED:
         cells = hexagons(shapes)
     names = (cells.names if cells else {}) | (shapes.names if shapes else {})
-    return Look(shades, shapes, cells, {labels.key(area): name for area, name in names.items()})
+    names = {labels.key(area): name for area, name in names.items()}
+    return Look(shades, shapes, cells, names, max(map(views.places, results), key=len, default=[]))
 
 
 def _add_remarks(sections: list[Section]) -> None:
     """Add each fit's warnings and notes, once, to the first section that rests on it."""
     seen = set()
     for section in sections:
+        section.diagnostics = list(section.diagnostics)
         for name, record in section.records.items():
             prefix = f"{name}: " if name else ""
             files = tuple(sorted(file["sha256"] for file in record.inputs.values()))
             warned, noted = (
-                [prefix + _without_folders(w, record) for w in words if (files, w) not in seen]
+                [
+                    prefix + provenance.without_folders(w, record)
+                    for w in words
+                    if (files, w) not in seen
+                ]
                 for words in (record.warnings, record.notes)
             )
             section.warnings += warned
-            section.diagnostics = section.diagnostics + noted
+            section.diagnostics += [words for words in noted if words not in section.findings]
             seen |= {(files, words) for words in (*record.warnings, *record.notes)}
 
 
-def _without_folders(words: str, record: Record) -> str:
-    for file in record.inputs.values():
-        words = words.replace(file["name"], PureWindowsPath(file["name"]).name)
-    return words
-
-
 def fragment(result: views.Shown) -> str:
-    """A result's findings and main table as a little HTML, without scripts or pictures."""
+    """A result's findings and main table as a little HTML, without scripts or pictures.
+
+    Parameters
+    ----------
+    result
+        From `estimate`, `transfers`, `exit_poll` or `load`.
+
+    Returns
+    -------
+    str
+        What a notebook shows for the result.
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> from mrp_ei import report
+    >>> html = report.fragment(mrp_ei.transfers("first_election.csv", "second_election.csv"))
+    """
     _check(result)
+    look = Look({})
     if isinstance(result, Opinion):
-        basis, words = opinion.basis(result), opinion.findings(result, Look({}))
-        tables = [opinion.national_table(result)]
+        page, tables = opinion.opening(result, look), [opinion.main_table(result, look)]
     elif isinstance(result, ExitPoll):
-        basis, words = polls.basis(result), polls.findings(result)
+        page = exit_poll.opening(result, look)
         tables = groups.group_table(result, result.record.settings["by"])
     else:
-        basis, words = transfers.basis(result), transfers.findings(result)
-        tables = [transfers.overview(result)]
+        page, tables = transfers.opening(result, look), [grids.overview(result)]
     template = _templates().get_template("fragment.html")
-    return template.render(
-        basis=basis, findings=words, tables=tables, warnings=result.record.warnings
-    )
+    return template.render(page=page, tables=tables, warnings=result.record.warnings)

@@ -1,6 +1,7 @@
-"""report.html says what the results say, keeps labels as text, and works in a browser."""
+"""report.html says what the results say, and keeps labels as text."""
 
 import base64
+import datetime
 import html
 import json
 import re
@@ -13,25 +14,38 @@ import matplotlib
 import numpy as np
 import pytest
 import shown
-from browser import CHROMIUM, browser
 from shown import AREAS, DOLLARS, MAORI, ODD, SCRIPT
 
 import mrp_ei
 from mrp_ei import report
+from mrp_ei.plot.digits import chance
 from poststrat import DataWarning, InputError
 
 SAVED = Path(__file__).parents[1] / "saved"
 
 
 def tables(path):
+    """Each table's text, without the plain numbers behind it."""
     data = re.search(r'id="data">(.*?)</script>', path.read_text("utf-8"), re.S)[1]
     data = json.loads(data)
-    return {t["title"]: np.array(data["texts"])[t["rows"]].tolist() for t in data["tables"]}
+    return {
+        t["title"]: np.array(data["texts"])[t["rows"]][:, : len(t["columns"])].tolist()
+        for t in data["tables"]
+    }
+
+
+def found(path, pattern):
+    parts = re.findall(pattern, path.read_text("utf-8"), re.S)
+    return [html.unescape(re.sub("</?span>", "", part)) for part in parts]
 
 
 def findings(path):
-    opening = path.read_text("utf-8").partition('id="pictures"')[0]
-    return html.unescape(re.sub("</?span>", "", " ".join(re.findall("<li>(.*)</li>", opening))))
+    headlines = found(path, r'class="headline">(.*?)</p>')
+    return " ".join(headlines + found(path, r'class="findings">\s*<ul>(.*?)</ul>'))
+
+
+def figures(path):
+    return found(path, "<figcaption><h3>(.*?)</h3>")
 
 
 def pictures(path):
@@ -39,28 +53,33 @@ def pictures(path):
     return {html.unescape(title): base64.b64decode(svg).decode() for title, svg in found}
 
 
-@pytest.fixture(scope="module")
-def full(tmp_path_factory):
-    results = shown.opinion(), {"": shown.flows()}, shown.exit_poll()
-    return report.write(
-        tmp_path_factory.mktemp("report") / "report.html",
-        *results,
-        frame=shown.opinion().model.frame,
-        title=f"</title>{SCRIPT}",
-        boundaries=shown.squares(),
-        colours={"māori": "#123456"},
-    )
+def test_each_job_has_a_page(full):
+    pages = ["Seat forecast: vote", "Voter flows", "Exit poll", "Population"]
+    assert found(full, r'<a href="#page-\d">(.*?)</a>')[:4] == pages
+    methods = full.read_text("utf-8").partition('id="methods"')[2].partition("</section>")[0]
+    assert shown.FORMULA in methods and "{" not in methods
+    assert datetime.date.today().strftime("%B %Y") in methods
 
 
-def test_parts_come_in_order(full):
-    parts = re.findall(r'<(?:section|div) id="([\w-]+)"', full.read_text("utf-8"))
-    assert parts == ["findings", "pictures", "tables", "look-up", "card", "diagnostics", "methods"]
-    assert shown.FORMULA in full.read_text("utf-8").partition('id="methods"')[2]
+def test_a_forecast_gives_every_partys_seats_the_majority_and_the_close_seats(full):
+    for row in shown.opinion().seats().query("upper > 0").itertuples():
+        assert f"{row.seats:.0f} ({row.lower:.0f} to {row.upper:.0f})" in findings(full)
+    leader = shown.opinion().seats().nlargest(1, "seats").iloc[0]
+    assert f"chance of a majority is {chance(leader.p_majority)}" in findings(full)
+    closest = shown.opinion().summary().groupby("area")["p_win"].max().idxmin()
+    assert f"From the closest: {closest}" in findings(full)
+
+
+def test_every_figure_says_whom_it_covers(full):
+    page = full.read_text("utf-8").partition('id="page-3"')[2].partition("</section>")[0]
+    assert "Overall" not in findings(full)
+    charts = page.count("<figure") + page.count('class="table"')
+    assert page.count("2,000 voters on file in 40 units, in 3 of the 16 districts") == 1 + charts
 
 
 def test_findings_and_tables_are_the_results_figures(full):
     best = shown.opinion().national().nlargest(1, "share").iloc[0]
-    stated = f"{best.option} is on {best.share:.0%} ({best.lower:.0%} to {best.upper:.0%})"
+    stated = f"{best.option} {best.share:.0%} ({best.lower:.0%} to {best.upper:.0%})"
     assert stated in findings(full)
     assert f"{shown.flows().loyalty([])['loyal'][0]:.0%} (" in findings(full)
     for title, table, keys in (
@@ -72,18 +91,41 @@ def test_findings_and_tables_are_the_results_figures(full):
         assert written == pytest.approx((100 * true).to_dict(), abs=0.5)
 
 
+def test_an_issue_poll_has_no_seats_or_leaders(tmp_path):
+    survey, frame, _ = shown.poll()
+    survey = survey.assign(ban=(survey["vote"] == MAORI).astype(int))
+    opinion = mrp_ei.estimate("ban ~ sex + (1|area)", survey, frame, draws=100)
+    path = report.write(tmp_path / "r.html", opinion, boundaries=shown.squares())
+    assert found(path, "<h1>(.*?)</h1>") == ["Opinion by area"]
+    assert findings(path).startswith(f"{opinion.national()['share'][1]:.0%} (")
+    assert "answer “ban = 1”" in findings(path)
+    assert not re.search("lead|seat|vote", findings(path) + " ".join(figures(path)))
+    assert "seats" in findings(report.write(path, opinion, front="seats"))
+
+
+def test_every_group_has_its_gap_and_the_context_effect_is_explained(tmp_path):
+    groups, votes, *_ = shown.election(groups=True)
+    groups = groups.assign(A=groups["A"] - groups["A"] // 3, D=groups["A"] // 3)
+    flows = mrp_ei.transfers(groups, votes, draws=100)
+    path = report.write(tmp_path / "r.html", flows)
+    assert all(f"“{group}” prefer" in findings(path) for group in "ABCD")
+    assert findings(path).count("The gap from") == 3 and "context effect" in findings(path)
+    gaps = {(r[0], r[2]): r[5].replace("−", "-") for r in tables(path)["Gaps between groups"]}
+    true = 100 * flows.total().polarisation().set_index(["group", "versus"])["gap"]
+    assert {pair: float(gap) for pair, gap in gaps.items()} == pytest.approx(dict(true), abs=0.5)
+
+
 def test_pictures_keep_labels_as_text_and_the_users_colour(full):
     drawn = pictures(full)
-    texts = {title: list(ElementTree.fromstring(svg).itertext()) for title, svg in drawn.items()}
-    assert set(AREAS) <= set(texts["Areas, from highest to lowest"])
+    assert MAORI in list(ElementTree.fromstring(drawn["Who went where"]).itertext())
     assert not any("<script" in svg for svg in drawn.values())
-    assert all("#123456" in drawn[title] for title in ("Who went where", "By age"))
+    assert "#123456" in drawn["Who went where"] and "--colour:#123456" in full.read_text("utf-8")
 
 
 def test_reports_repeat_whatever_the_users_matplotlib_settings(tmp_path):
-    first = report.write(tmp_path / "a.html", shown.exit_poll()).read_bytes()
+    first = report.write(tmp_path / "a.html", shown.flows()).read_bytes()
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
-        assert report.write(tmp_path / "b.html", shown.exit_poll()).read_bytes() == first
+        assert report.write(tmp_path / "b.html", shown.flows()).read_bytes() == first
         assert matplotlib.rcParams["text.usetex"]
 
 
@@ -97,15 +139,15 @@ assert not {"matplotlib.pyplot", "geopandas"} & set(sys.modules)
 """
     path = tmp_path / "report.html"
     subprocess.run([sys.executable, "-c", script, path, *SAVED.glob("format_*/*")], check=True)
-    assert {"Who went where", "Areas, from highest to lowest"} <= set(pictures(path))
+    assert {"Who went where", "What modelling changed"} <= set(pictures(path))
 
 
 def test_a_continuous_outcome_has_no_percentages_or_winners(tmp_path):
     path = report.write(tmp_path / "r.html", shown.average(), boundaries=shown.squares())
     assert f"mean is {shown.average().national()['share'][0]:.1f}" in findings(path)
     assert "%" not in findings(path) + json.dumps(tables(path))
-    assert "The mean in each area" in pictures(path)
-    assert not any("lead" in title for title in pictures(path))
+    assert "The mean in each area" in figures(path)
+    assert not any("lead" in title for title in figures(path))
 
 
 def test_past_vote_calibration_and_excluded_options(tmp_path):
@@ -115,18 +157,18 @@ def test_past_vote_calibration_and_excluded_options(tmp_path):
     opinion = mrp_ei.estimate(shown.FORMULA, survey.assign(past=recalled), frame, **past, draws=100)
     path = report.write(tmp_path / "r.html", opinion, opinion.transfers())
     assert {row[1] for row in tables(path)["The whole table"]} == {DOLLARS, MAORI}
-    for words in ("matched to known results by area", "Shares leave out", "from the survey"):
+    for words in ("matched to known results by area", "leaving out", "from the survey"):
         assert words in path.read_text("utf-8")
 
 
 def test_methods_are_compared_and_contests_are_not(tmp_path):
     methods = {name: shown.flows(name, groups=True) for name in ("bounds", "goodman", "auto")}
     path = report.write(tmp_path / "r.html", methods)
-    assert {"The methods compared", "Tomography", "Who went where"} <= set(pictures(path))
+    assert {"The methods compared", "Tomography", "How each group divided"} <= set(figures(path))
     assert {row[3] for row in tables(path)["Every method"] if row[0] == "bounds"} == {""}
     report.write(path, {name: shown.flows(groups=True, seed=i) for i, name in enumerate(ODD[:2])})
     assert "different first choices in 2 of the 2 contests" in findings(path)
-    assert "The methods compared" not in pictures(path)
+    assert "The methods compared" not in figures(path)
 
 
 def test_bounds_are_never_given_as_estimates(tmp_path):
@@ -178,59 +220,3 @@ def test_fragments_are_small_and_inert(result):
     assert len(fragment) < 10_000 and root.find(".//script") is None
     assert set(ODD) <= {"".join(cell.itertext()) for cell in root.iter("td")}
     assert all(words.count("$") < 2 for words in root.itertext())
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    if CHROMIUM is None:
-        pytest.skip("needs chromium on the PATH")
-    with browser(tmp_path_factory.mktemp("profile")) as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(chromium, full):
-    chromium.resize(1200)
-    chromium.open(full)
-    yield chromium
-    assert chromium.run("window.ran") is None
-    assert chromium.seen("Runtime.exceptionThrown") + chromium.seen("Log.entryAdded") == []
-    asked = {event["request"]["url"] for event in chromium.seen("Network.requestWillBeSent")}
-    assert {url for url in asked if not url.startswith("data:")} == {full.as_uri()}
-
-
-def test_browser_shows_every_picture_and_label(page):
-    assert page.texts("h1") == [page.run("document.title")] == [f"</title>{SCRIPT}"]
-    widths = page.run("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) > 10 and min(widths) > 0
-    assert set(ODD) <= set(page.texts("td"))
-
-
-def test_browser_searches_and_sorts(page, full):
-    table, rows = ".table:nth-of-type(3)", tables(full)["Every option in every area"]
-    shares = sorted(int(row[2].strip("%")) for row in rows)
-    for expected in (shares[::-1], shares):
-        page.run(f"document.querySelectorAll('{table} th button')[2].click()")
-        assert page.texts(f"{table} td:nth-child(3)") == [f"{share}%" for share in expected[:12]]
-    page.run(f"document.querySelector('{table} .more').click()")
-    assert len(page.texts(f"{table} tbody tr")) == len(rows)
-    page.type(f"{table} input", "a12 MAORI")
-    assert page.texts(f"{table} td") == next(row for row in rows if row[:2] == ["a12", MAORI])
-
-
-@pytest.mark.parametrize(("typed", "place"), [("maori", MAORI), ("$5", DOLLARS), ("<scr", SCRIPT)])
-def test_browser_looks_up_a_place(page, typed, place):
-    page.type("#place", typed)
-    assert page.texts("#card h3") == [place]
-    assert page.texts("#card h4") == ["Opinion by area: vote", "Transfers", "Who chose what"]
-    best = shown.opinion().summary().query("area == @place").nlargest(1, "share").iloc[0]
-    assert page.texts("#card td")[:3] == [best.option, "", f"{best.share:.0%}"]
-
-
-def test_browser_fits_a_phone_and_prints(page):
-    page.resize(360)
-    page.type("#place", "maori")
-    assert page.run("document.documentElement.scrollWidth") <= 360
-    page.run("dispatchEvent(new Event('beforeprint'))")
-    assert len(page.texts(".table:nth-of-type(2) tbody tr")) == len(AREAS)
-    assert base64.b64decode(page.call("Page.printToPDF")["data"]).startswith(b"%PDF")

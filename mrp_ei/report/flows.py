@@ -1,0 +1,53 @@
+"""The front page of flows from one vote to another."""
+
+import pandas as pd
+
+from mrp_ei import plot
+from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
+from mrp_ei.plot import views
+from mrp_ei.plot.digits import people
+from mrp_ei.report import grids
+from mrp_ei.report.parts import Look, Section, Table, estimates, stated
+from mrp_ei.report.pictures import draw
+from mrp_ei.results.transfers import Transfers
+
+MOST_MOVES = 5
+_NO_CHOICE = (views.REST, OTHER, ENTERED, LEFT)
+
+
+def _moves(result: Transfers) -> pd.DataFrame:
+    """The largest cells in which people changed sides."""
+    table = views.grid(result, None, 2 * views.MOST)
+    cells, party = table.cells.reset_index(), views.party_of(table.result)
+    moved = cells["to"].map(lambda to: party.get(to, to)) != cells["from"]
+    chosen = ~cells["from"].isin(_NO_CHOICE) & ~cells["to"].isin(_NO_CHOICE)
+    return cells[moved & chosen].nlargest(MOST_MOVES, "count")
+
+
+def findings(result: Transfers) -> list[str]:
+    """The headline, and then the rest."""
+    found = [
+        f"{move['from']} to {move['to']}: about {people(move['count'])} people, or "
+        f"{stated(move)} of those counted as “{move['from']}”."
+        for _, move in _moves(result).iterrows()
+    ]
+    found[:1] = [f"The largest move was from {words}" for words in found[:1]]
+    if views.is_between_parties(result):
+        loyal = stated(result.loyalty([]).iloc[0], column="loyal")
+        stayed = f"Of those whose choice was on both ballots, {loyal} made it both times."
+        found.insert(1, stayed)
+    return found or ["No option lost people to another."]
+
+
+def fill(page: Section, result: Transfers, look: Look) -> None:
+    """Put the flows at the front of a page of transfers."""
+    page.figures = [grids.destinations(result, look), grids.sources(result, look)]
+    if (views.grid(result, None, views.MOST).cells["count"] > -1e-6).all():
+        words = "Who went where", "Each band is as wide as the number of people."
+        page.lead = [draw(*words, plot.flows, result, wide=True, colours=look.colours)]
+    if views.is_between_parties(result):
+        loyal = result.loyalty(["from"]).sort_values("loyal", ascending=False)
+        numbers = estimates(loyal, "Stayed", views.interval_name(result), column="loyal")
+        caption = "Only in the districts where the party was on both ballots."
+        names = {"From": loyal["from"]}
+        page.tables.append(Table.of("Loyalty", names, numbers, loyal, caption=caption))

@@ -1,0 +1,98 @@
+"""The front page of a poll on an issue: the overall answer, and how areas differ."""
+
+import pandas as pd
+
+from mrp_ei.mrp.result import Opinion
+from mrp_ei.plot import views
+from mrp_ei.plot.digits import Scale
+from mrp_ei.report import charts, groups
+from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined, stated
+from poststrat.errors import plural
+
+# Of more areas than twice this, only this many at each end are drawn.
+AT_EACH_END = 5
+
+
+def _ranked(result: Opinion) -> pd.DataFrame:
+    """The main option in each area where it is on offer, the highest first."""
+    table, (option,) = views.by_area(result), views.main_options(result, 1)
+    table = table[(table["option"] == option) & ((table["upper"] > 0) | views.is_mean(result))]
+    return table.sort_values("share", ascending=False, kind="stable")
+
+
+def headline(result: Opinion, look: Look) -> str:
+    overall, (option,) = views.overall(result).set_index("option"), views.main_options(result, 1)
+    row, ranked, shares = (
+        overall.iloc[overall.index.get_loc(option)],
+        _ranked(result),
+        not views.is_mean(result),
+    )
+    words = f"The mean is {stated(row, False)}"
+    if shares:
+        words = f"{stated(row)} of people answer {groups.spoken(result, option)}"
+    if len(ranked) < 2:
+        return f"{words}."
+    scale = Scale.of(ranked, shares)
+    high, low = (
+        f"{scale(r['share'])} in {look.name(r['area'])}" for _, r in ranked.iloc[[0, -1]].iterrows()
+    )
+    return f"{words}, from {low} to {high}."
+
+
+def findings(result: Opinion) -> list[str]:
+    overall, ranked, found = views.overall(result), _ranked(result), []
+    (option,), areas = views.main_options(result, 1), plural(len(ranked), "area")
+    if others := [row for _, row in overall[overall["option"] != option].head(4).iterrows()]:
+        shares = joined([f"{stated(r)} {groups.spoken(result, r['option'])}" for r in others])
+        found.append(f"Other answers: {shares}.")
+    if len(ranked) < 2:
+        return found
+    if len(overall) == 2:
+        above, below = (ranked["lower"] > 0.5).sum(), (ranked["upper"] < 0.5).sum()
+        found.append(
+            f"{groups.spoken(result, option)} is clearly the majority’s answer in {above:,} of "
+            f"the {areas}, and clearly a minority’s in {below:,}. In the other "
+            f"{len(ranked) - above - below:,}, the interval includes one half."
+        )
+    middle = overall.set_index("option")["share"][option]
+    above, below = (ranked["lower"] > middle).sum(), (ranked["upper"] < middle).sum()
+    found.append(
+        f"Of the {areas}, {above:,} clearly lie above the overall figure, and {below:,} below."
+    )
+    return found
+
+
+def national_table(result: Opinion) -> Table:
+    table, interval = views.overall(result), views.interval_name(result)
+    numbers = estimates(table, groups.heading(result), interval, not views.is_mean(result))
+    return Table.of(
+        "All areas together",
+        {"Answer": table["option"]},
+        numbers,
+        table.drop(columns="p_win", errors="ignore"),
+    )
+
+
+def _ends(result: Opinion, look: Look) -> Figure:
+    table, shares = _ranked(result), not views.is_mean(result)
+    option, scale = table["option"].iloc[0], Scale.of(table, shares)
+    if len(table) > 2 * AT_EACH_END:
+        top, bottom = table.head(AT_EACH_END), table.tail(AT_EACH_END)
+        table = pd.concat([top.assign(heading="Highest"), bottom.assign(heading="Lowest")])
+    table = table.assign(
+        label=table["area"].map(look.name),
+        place=table["area"].map(look.place),
+        colour=look.colours[option],
+    )
+    what = f"The share for {groups.spoken(result, option)}" if shares else "The mean"
+    caption = "The line is the overall figure. Where intervals overlap, the order is uncertain."
+    middle = views.overall(result).set_index("option")["share"][option]
+    return charts.intervals(f"{what}, by area", caption, table, scale, rule=middle)
+
+
+def fill(page: Section, result: Opinion, look: Look) -> None:
+    """Put the overall answer at the front of a page of opinion."""
+    several = len(result.model.frame.areas) > 1
+    answers = [groups.overall(result, "Answers", look)] * (len(result.options) > 2 or not several)
+    figures = [*answers, *([_ends(result, look)] if several else [])]
+    page.lead, page.figures, page.tables = figures[:1], figures[1:], [national_table(result)]

@@ -1,0 +1,33 @@
+"""The page on a population frame."""
+
+import pandas as pd
+
+from mrp_ei.plot.digits import number, people, percent
+from mrp_ei.report.parts import Look, Section, Table, joined
+from mrp_ei.results.record import Record
+from poststrat import Frame
+
+
+def section(frame: Frame, record: Record | None, look: Look) -> Section:
+    everyone, by_cell = frame.counts.sum(), pd.Series(frame.counts.sum(axis=0))
+    covers = f"People in {look.extent(frame.areas['area'].tolist(), 'area')}"
+    headline = f"The frame holds {number(everyone)} people"
+    headline += f", by {joined(frame.variables)}." if frame.variables else "."
+    basis = f"Counted in {len(frame.cells):,} cells for each area"
+    page = Section("Population", "Population", headline, covers, basis, list(frame.notes))
+    page.detail, page.records = True, {"": record} if record else {}
+    if record:
+        page.method = "Raking (iterative proportional fitting) of a seed to each area's margins."
+    if frame.variables:
+        margins = {v: by_cell.groupby(frame.cells[v].array).sum() for v in frame.variables}
+        counts = pd.concat(margins)
+        table = pd.DataFrame({"share": counts / everyone, "count": counts})
+        names = {
+            name: table.index.get_level_values(i) for i, name in enumerate(["Variable", "Group"])
+        }
+        numbers = {
+            "Share": [percent(share, 1) for share in table["share"]],
+            "People": list(map(people, table["count"])),
+        }
+        page.tables = [Table.of("People in the frame", names, numbers, table)]
+    return page
