@@ -22,10 +22,10 @@ from mrp_ei.plot.hexes import MOST_DERIVED, hexagons, read_hexjson
 from mrp_ei.plot.layout import outlines
 from mrp_ei.report import exit_poll, grids, groups, maps, opinion, population, provenance, transfers
 from mrp_ei.report.parts import Figure, Look, Section, joined
-from mrp_ei.results.record import Record
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.comparison import Comparison
 from mrp_ei.rxc.contests import Contests
+from mrp_ei.storage.record import Record
 from poststrat import DataWarning, Frame, InputError, labels
 from poststrat.errors import listing
 from poststrat.geography.boundaries import Shapes

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mrp_ei.plot.digits import Scale
 from mrp_ei.plot.layout import Layout
-from mrp_ei.results.record import Record
+from mrp_ei.storage.record import Record
 from poststrat import labels
 from poststrat.errors import plural
 

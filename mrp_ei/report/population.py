@@ -4,7 +4,7 @@ import pandas as pd
 
 from mrp_ei.plot.digits import number, people, percent
 from mrp_ei.report.parts import Look, Section, Table, joined
-from mrp_ei.results.record import Record
+from mrp_ei.storage.record import Record
 from poststrat import Frame
 
 

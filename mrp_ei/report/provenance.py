@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
-from mrp_ei.results.record import Record
+from mrp_ei.storage.record import Record
 
 # A published report should not give away the folders of the machine that made it.
 _PRIVATE = ("scratch",)
