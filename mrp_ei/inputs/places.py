@@ -22,7 +22,8 @@ class Grid:
     """`values` (place, option), from the column `kind`, and which of them the table `stated`.
 
     `level` is the column of the frame's areas that `places` come from, or "" for the nation.
-    `unknown` are options that the survey lacks.
+    `unknown` are options that the survey lacks, and `others` (place, unknown) their values.
+    `sd` is the values' own uncertainty, or zeros.
     """
 
     level: str
@@ -31,6 +32,8 @@ class Grid:
     values: Floats
     stated: Bools
     unknown: list[str]
+    others: Floats
+    sd: Floats
     notes: list[str]
 
 
@@ -114,10 +117,14 @@ def read_grid(
         remedy += f"{listing(options, 12)}, merging options where it does."
         table.refuse(stray, "option", "was named by no respondent", remedy)
     used, notes = (row >= 0) & (option >= 0), list(table.notes)
-    values, stated = (
-        np.zeros((len(places), len(options))),
-        np.zeros((len(places), len(options)), bool),
-    )
+    values, variance = np.zeros((2, len(places), len(options)))
+    stated = np.zeros(values.shape, bool)
+    if table.find("sd"):
+        sd = np.nan_to_num(table.counts("sd", blanks=True))
+        np.add.at(variance, (row[used], option[used]), sd[used] ** 2)
+    unknown = sorted(set(named[stray]))
+    others = np.zeros((len(places), len(unknown)))
+    np.add.at(others, (row[stray], labels.locate_rows(named, unknown)[stray]), amounts[stray])
     np.add.at(values, (row[used], option[used]), amounts[used])
     stated[row[used], option[used]] = True
     if (row < 0).any():
@@ -130,4 +137,4 @@ def read_grid(
                 remedy = f"{labels.hint(name, suspects)}Use the same labels, or delete the rows."
                 raise table.error(f"{column} '{name}' is not in the frame", remedy)
         notes.append(f"{table.name}: {column} {listing(strangers)} is not in the frame.")
-    return Grid(level, places, kind, values, stated, sorted(set(named[stray])), notes)
+    return Grid(level, places, kind, values, stated, unknown, others, np.sqrt(variance), notes)

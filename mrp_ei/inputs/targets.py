@@ -18,7 +18,8 @@ class Results:
     """`votes` (place, option) in the nation, regions or areas, which `level` names.
 
     `place` is each area's row, or -1. Only the `listed` options are known. Their shares are fixed
-    among themselves or, if there is one, among the options marked `whole`.
+    among themselves or, if there is one, among the options marked `whole`. `sd` is the
+    uncertainty of `votes`. `others` has the votes (place) of each option that the survey lacks.
     """
 
     source: str
@@ -28,7 +29,14 @@ class Results:
     votes: Floats
     listed: Bools
     whole: Bools | None
+    sd: Floats
+    others: dict[str, Floats]
     notes: list[str]
+
+    @property
+    def counted(self) -> bool:
+        """Whether the votes are people, rather than fractions or percentages."""
+        return are_counts(self.votes.sum(axis=1))
 
     @property
     def shares(self) -> Floats:
@@ -46,6 +54,11 @@ class Results:
 
     def without(self, unlisted: Bools) -> "Results":
         return replace(self, votes=self.votes * ~unlisted, listed=self.listed & ~unlisted)
+
+
+def are_counts(totals: Floats) -> bool:
+    """Whether places' totals are too large to be percentages, even rounded ones."""
+    return bool(totals.max() > 103)
 
 
 def _results(
@@ -74,9 +87,14 @@ def _results(
     if missing := np.array(grid.places)[~given].tolist():
         some = plural(len(missing), grid.level)
         notes.append(f"{table.name}: no result for {some}: {listing(missing)}.")
+    if (vague := grid.sd > (sums[:, None] if whole is None else 1) / 4).any():
+        problem = f"an sd of {grid.sd[vague][0]:g} is over a quarter of the whole"
+        raise table.error(problem, f"Give 'sd' in the units of '{grid.kind}'.")
     place = _place_of(areas, grid)
     place = np.where(given[place] & (place >= 0), place, -1)
-    return Results(table.name, grid.level, grid.places, place, votes, listed, whole, notes)
+    others = dict(zip(grid.unknown, grid.others.T, strict=True))
+    found = (place, votes, listed, whole, grid.sd, others)
+    return Results(table.name, grid.level, grid.places, *found, notes)
 
 
 def _place_of(areas: pd.DataFrame, grid: Grid) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.settings import check_level, choose
-from mrp_ei.inputs.targets import Results, read_past_results, read_results
+from mrp_ei.inputs.targets import Results, are_counts, read_past_results, read_results
 from mrp_ei.loading import load
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.result import Opinion
@@ -197,17 +197,12 @@ class _Truth:
         if is_shares and not listed.all() and everyone[given].sum(axis=1).min() < 1 - ROUNDING:
             # These are shares of everyone, and the rest belongs to the options not listed.
             whole, among = 1 - everyone[:, size:].sum(axis=1), np.ones(size, dtype=bool)
-        if _are_counts(whole):
+        if are_counts(whole):
             voters = whole
         elif ours.opinion:
             voters = ours.opinion.model.frame.counts.sum(axis=1) * whole
         shares, options = divide(votes, whole[:, None]), np.array(ours.options)[listed].tolist()
         return cls(table.name, shares, options, among, given & (whole > 0), voters)
-
-
-def _are_counts(totals: Floats) -> bool:
-    """Whether the areas' totals are people, rather than fractions or percentages."""
-    return bool(totals.max() > 100 * (1 + ROUNDING))
 
 
 def _shares(votes: Floats, among: Bools) -> Floats:
@@ -219,7 +214,7 @@ def _swings(past: Results, truth: _Truth, stood: Bools) -> dict[str, dict[str, F
     votes = past.votes[past.place] * truth.among
     before, size = np.nan_to_num(_shares(votes, truth.among)), votes.sum(axis=1)
     voters = size if truth.voters is None else truth.voters
-    size = size if _are_counts(size) else voters
+    size = size if are_counts(size) else voters
     swing = np.average(truth.shares, 0, voters * truth.given)
     swing -= np.average(before, 0, size * truth.given)
     if not np.isclose(truth.shares[truth.given].sum(axis=1), 1).all():
