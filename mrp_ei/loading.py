@@ -11,17 +11,16 @@ from mrp_ei.results.transfers import Transfers
 from mrp_ei.storage.record import Record
 from poststrat import InputError
 
+KINDS: dict[str | None, type[Opinion | Transfers | ExitPoll]] = {
+    kind.kind: kind for kind in (Opinion, Average, Transfers, ExitPoll)
+}
+
 
 def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll:
     """The result that `save` or a command wrote to `folder`, with its draws."""
     record = Record.read(Path(folder))
-    if record.command == "estimate" and isinstance(record.settings["formula"], str):
-        kind = Average if record.settings.get("family") == "continuous" else Opinion
-        return kind._load(Path(folder), record)
-    if record.command == "transfers":
-        return Transfers._load(Path(folder), record)
-    if record.command == "exit-poll":
-        return ExitPoll._load(Path(folder), record)
+    if record.kind in KINDS:
+        return KINDS[record.kind]._load(Path(folder), record)
     problem = f"holds the output of '{record.command}', not one result"
     raise InputError(str(folder), problem, "Load one of the folders inside it.")
 

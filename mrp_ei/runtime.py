@@ -38,6 +38,14 @@ class Scratch:
         self.path = Path(tempfile.mkdtemp(prefix="mrp-ei-", dir=inside)).resolve()
         self._delete = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
+    def __getstate__(self) -> dict[str, bytes]:
+        return {path.name: path.read_bytes() for path in self.path.iterdir()}
+
+    def __setstate__(self, files: dict[str, bytes]) -> None:
+        Scratch.__init__(self)
+        for name, content in files.items():
+            (self.path / name).write_bytes(content)
+
     def __enter__(self) -> Path:
         return self.path
 

@@ -3,9 +3,9 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import Scratch, single_threaded_blas
+from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.storage.record import Record
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
@@ -34,6 +35,13 @@ from poststrat.io import Source, read_numbers
 
 SCORES_FILE = "scores.parquet"
 _ARRAYS = ("effects", "unit_sds", "offsets", "expected", "spread")
+
+
+class PollFacts(NamedTuple):
+    voters: int
+    units: int
+    units_with_results: int
+    respondents: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,9 +58,18 @@ class ExitPoll(Result):
     offsets: Floats
     expected: Floats
     spread: Floats
-    tabulated: dict[tuple[str, ...], Draws]
+    tabulated: dict[tuple[str, ...], Draws] = field(metadata={"cache": True})
     scores_in: Scratch | Path
     voters: Source | None = None
+    kind = "exit-poll"
+
+    @property
+    def settings(self) -> ExitPollSpec:
+        return self._settings(ExitPollSpec)
+
+    @property
+    def facts(self) -> PollFacts:
+        return self._facts(PollFacts)
 
     @property
     def options(self) -> list[str]:
@@ -96,8 +113,8 @@ class ExitPoll(Result):
             problem = "the voter file is needed for this"
             raise InputError(original["name"], problem, "Call with_voters(path or table) first.")
         keys = [*model.coding.keys, *((name, False) for name in by if name not in PLACE)]
-        with Scratch(self.record.settings["scratch"]) as folder, single_threaded_blas():
-            voters = read_voters(source, "voters", keys, folder, self.record.settings["columns"])
+        with Scratch(self.settings.scratch) as folder, single_threaded_blas():
+            voters = read_voters(source, "voters", keys, folder, self.settings.columns)
             passes, returns = Passes(voters), self.placer.returns
             same = np.array_equal(voters.people, returns.people)
             if not (same and np.allclose(passes.encode(model.coding)[0], self.placer.means)):
@@ -148,8 +165,8 @@ class ExitPoll(Result):
     def predict(self, people: Source) -> pd.DataFrame:
         """Scores for other people. Those in a fitted unit get that unit's shift."""
         model, mean, parts = self.placer.model, self.effects.mean(axis=2), []
-        with Scratch(self.record.settings["scratch"]) as folder:
-            file = self.placer.read(people, "people", folder, self.record.settings["columns"])
+        with Scratch(self.settings.scratch) as folder:
+            file = self.placer.read(people, "people", folder, self.settings.columns)
             for chunk in self.placer.people(file):
                 logits = chunk.design @ mean / attenuation(self.unit_sds)
                 logits += OFF_BALLOT * ~chunk.standing
@@ -218,7 +235,7 @@ class ExitPoll(Result):
             for table in (parts["example"], parts["of_units"])
         )
         coding = Coding(parts["formula"]["text"][0], example, of_units)
-        context = Context(*(parts[f"context_{field.name}"] for field in fields(Context)))
+        context = Context(*(parts[f"context_{part.name}"] for part in fields(Context)))
         options = list(counts.labels["option"].cat.categories)
         units = (parts["people"], parts["votes"], parts["standing"].astype(bool))
         model = Model(coding, context, record.settings["model"])
@@ -231,7 +248,7 @@ class ExitPoll(Result):
         )
 
     def __repr__(self) -> str:
-        found, by = self.record.diagnostics, self.record.settings["by"]
+        found, by = self.facts, self.settings.by
         table = (self.groups(by) if by else self.summary()).drop(columns=["sd", "count"])
-        heading = f"Exit poll of {found['voters']:,} voters in {found['units']:,} units:"
+        heading = f"Exit poll of {found.voters:,} voters in {found.units:,} units:"
         return f"{heading}\n{table.round(3).to_string(index=False, max_rows=40)}"

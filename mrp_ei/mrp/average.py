@@ -53,6 +53,8 @@ class Average(Opinion):
     `counts` holds the areas' means, and `sample` each area's respondents and their total.
     """
 
+    kind = "average"
+
     def _averages(self, by: str | Sequence[str]) -> tuple[Draws, Floats]:
         return averages(self.model, grouping(self.model.variables, by, "the frame"))
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import single_threaded_blas
+from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.storage.record import Record, fingerprints
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, divide, sum_by
@@ -61,6 +62,11 @@ def calibration_notes(results: Results, options: Sequence[str], sample: Floats) 
     return notes
 
 
+class SurveyFacts(NamedTuple):
+    respondents: int
+    effective_respondents: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Opinion(Result):
     """How many people in each area choose each option.
@@ -76,11 +82,20 @@ class Opinion(Result):
     sample: Floats
     checks: dict[str, pd.DataFrame]
     adjustment: Adjustment
+    kind = "opinion"
+
+    @property
+    def settings(self) -> EstimateSpec:
+        return self._settings(EstimateSpec)
+
+    @property
+    def facts(self) -> SurveyFacts:
+        return self._facts(SurveyFacts)
 
     @property
     def options(self) -> list[str]:
         """The options that are reported."""
-        return [o for o in self.model.options if o not in self.record.settings["exclude"]]
+        return [o for o in self.model.options if o not in self.settings.exclude]
 
     def counts_by(self, by: str | Sequence[str] = "area") -> Draws:
         """Draws of people choosing each reported option, in any grouping of the frame."""
@@ -184,10 +199,10 @@ class Opinion(Result):
 
     def calibrate(self, results: Source, columns: Mapping[str, str] | None = None) -> Self:
         """Shift every draw to known national, regional or area results."""
-        columns = self.record.settings["columns"] if columns is None else columns
+        columns = self.settings.columns if columns is None else columns
         table = read_table(results, "results", ["option"], columns)
         known = read_results(
-            table, self.model.frame.areas, self.model.options, self.record.settings["exclude"]
+            table, self.model.frame.areas, self.model.options, self.settings.exclude
         )
         with single_threaded_blas():
             # A second calibration adds to the first.
@@ -209,7 +224,7 @@ class Opinion(Result):
             raise InputError("the result", "it has no past vote", remedy)
         cells = self.flows.labels.set_axis(["district", "from", "to"], axis=1)
         flows = replace(self.flows, labels=cells).where(self.flows.point > 1e-9)
-        return Transfers.of(flows, self.record, self.record.settings["exclude"])
+        return Transfers.of(flows, self.record, self.settings.exclude)
 
     def coefficients(self, level: float | None = None) -> pd.DataFrame:
         """Each coefficient's effect on each option's logit, in the predictors' own units.
@@ -231,7 +246,7 @@ class Opinion(Result):
         tables["coefficients.csv"] = self.coefficients()
         if len(self.options) > 1:
             tables |= {"seats.csv": self.seats(), "seat_distribution.csv": self.seat_distribution()}
-        if by := self.record.settings["by"]:
+        if by := self.settings.by:
             tables["groups.csv"] = self.groups(by)
         if self.flows:
             flows = self.transfers()
@@ -256,11 +271,9 @@ class Opinion(Result):
     ) -> Self:
         model = CellModel.from_parts(parts)
         if "offsets" not in parts:
-            # Format 1 had no record of the sample and no excluded options.
+            # Format 1 had no record of the sample.
             parts["sample"] = np.zeros((0, 0))
             parts["fixed"] = parts["past"] = model.offsets[..., 0]
-            absent: dict[str, Any] = {"exclude": [], "calibrated": None, "survey_error": 0.0}
-            record = replace(record, settings=record.settings | absent)
         settings = record.settings
         reported = ~np.isin(model.options, settings["exclude"])
         arrays = (parts["fixed"], parts["past"], reported)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from mrp_ei.inputs.settings import check_level
 from poststrat.arrays import Bools, Floats, divide, sum_by
+from poststrat.frozen import Frozen
 from poststrat.labels import distinct_rows
 
 if TYPE_CHECKING:
@@ -19,16 +20,12 @@ MOST_VALUES = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
+class Draws(Frozen):
     """`labels` has a row for each cell, `point` (cell) its estimate, and `values` (cell, draw)."""
 
     labels: pd.DataFrame
     point: Floats
     values: Floats
-
-    def __post_init__(self) -> None:
-        self.point.setflags(write=False)
-        self.values.setflags(write=False)
 
     @classmethod
     def around_mean(cls, labels: pd.DataFrame, values: Floats) -> "Draws":

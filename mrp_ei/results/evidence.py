@@ -39,8 +39,7 @@ class Poll:
             problem = "with a survey as well, respondents could be counted twice"
             raise InputError(name, problem, "Give one, or put every respondent in the estimate.")
         record = source.record if isinstance(source, Result) else Record.read(Path(source))
-        is_one = record.command == "estimate" and isinstance(record.settings["formula"], str)
-        if not is_one or record.settings.get("family") == "continuous":
+        if record.kind != "opinion":
             raise InputError(name, "it is not an estimate of one choice", "Give one from estimate.")
         if isinstance(source, Result):
             parts = source._parts() | {"count": source.counts.values}

@@ -4,20 +4,22 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import pandas as pd
 
 from mrp_ei.results.draws import Draws
+from mrp_ei.specs.shared import Shared
 from mrp_ei.storage import netcdf
 from mrp_ei.storage.folder import earlier_outputs, publishing
 from mrp_ei.storage.record import RECORD_FILE, Record
 from poststrat import InputError
 from poststrat.arrays import Floats
 from poststrat.frame import cross
+from poststrat.frozen import Frozen, frozen
 from poststrat.io import write_table
 
 if TYPE_CHECKING:
@@ -25,12 +27,35 @@ if TYPE_CHECKING:
 
 DRAWS_FILE = "draws.nc"
 OUTPUT_COLUMNS = ("option", "share", "sd", "lower", "upper", "p_win", "count")
+_Spec = TypeVar("_Spec", bound=Shared)
+_Facts = TypeVar("_Facts")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(ABC):
+class Result(Frozen, ABC):
+    """Its `kind` is saved, and says which class loads it."""
+
     counts: Draws
     record: Record
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "record", replace(self.record, kind=self.kind))
+        super().__post_init__()
+
+    @property
+    def settings(self) -> Shared:
+        """How it was made. The files that it was made from are in `record.inputs`."""
+        return self._settings(Shared)
+
+    def _settings(self, spec: type[_Spec]) -> _Spec:
+        recorded = self.record.settings | {"seed": self.record.seed}
+        defaults = {k: None if f.is_required() else f.default for k, f in spec.model_fields.items()}
+        return spec.model_construct(**{k: frozen(recorded.get(k, v)) for k, v in defaults.items()})
+
+    def _facts(self, kind: type[_Facts]) -> _Facts:
+        found = self.record.diagnostics
+        return kind(**{name: found[name] for name in kind.__annotations__ if name in found})
 
     @property
     def draws(self) -> "xarray.DataArray":
@@ -42,7 +67,7 @@ class Result(ABC):
         return str(import_module("mrp_ei.report").fragment(self))
 
     def _level(self, level: float | None) -> float:
-        return float(self.record.settings["level"] if level is None else level)
+        return float(self.settings.level if level is None else level)
 
     @abstractmethod
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -58,7 +83,7 @@ class Result(ABC):
         cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
     ) -> Self: ...
 
-    def _write_files(self, folder: Path) -> None:  # noqa: B027
+    def _write_files(self, folder: Path) -> None:
         """Write whatever is too large to be a table or a part."""
 
     def save(
@@ -74,9 +99,16 @@ class Result(ABC):
                     shutil.copy(path, scratch)
             for name, table in {**self.tables(), **(extra or {})}.items():
                 write_table(table, scratch / name)
-            netcdf.write(scratch / DRAWS_FILE, parts_of("count", self.counts) | self._parts())
+            parts = parts_of("count", self.counts) | self._parts()
+            netcdf.write(scratch / DRAWS_FILE, parts, self._drawn(parts))
             self._write_files(scratch)
             self.record.write(scratch)
+
+    def _drawn(self, parts: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
+        """The labels of the parts that were drawn together with the counts."""
+        labelled = {name: parts[f"{name}_cells"] for name in parts if f"{name}_point" in parts}
+        draws = self.counts.values.shape[1]
+        return {k: v for k, v in labelled.items() if v.size and parts[k].shape[1] == draws}
 
     @classmethod
     def _load(cls, folder: Path, record: Record) -> Self:

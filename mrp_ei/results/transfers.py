@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,26 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import Result, draws_from, parts_of
 from mrp_ei.results.units import UNIT_DRAWS, UnitTables
 from mrp_ei.runtime import parallel_map
+from mrp_ei.specs.transfers import TransfersSpec
 from mrp_ei.storage.record import Record
 from poststrat import InputError, labels
 from poststrat.arrays import Bools
+from poststrat.frozen import FrozenDict
 from poststrat.io import Source, read_table
 
 ALL = "all"
 _Out = TypeVar("_Out")
 _REGRESSIONS = ("goodman", "goodman-bayes")
+
+
+class TransferFacts(NamedTuple):
+    """What the fit met. With `whole_votes`, every count in the input was a whole number."""
+
+    districts: int
+    units: int
+    whole_votes: bool
+    findings: Sequence[str] = ()
+    districts_left_out: Mapping[str, str] = FrozenDict()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +51,15 @@ class Transfers(Result):
     residuals: pd.DataFrame
     checks: dict[str, pd.DataFrame]
     unmerged: Draws | None = None
+    kind = "transfers"
+
+    @property
+    def settings(self) -> TransfersSpec:
+        return self._settings(TransfersSpec)
+
+    @property
+    def facts(self) -> TransferFacts:
+        return self._facts(TransferFacts)
 
     @classmethod
     def of(cls, counts: Draws, source: Record, exclude: Sequence[str] = ()) -> Self:
@@ -60,11 +81,11 @@ class Transfers(Result):
     @property
     def left_out(self) -> dict[str, str]:
         """The districts that have no table, and why."""
-        return dict(self.record.diagnostics.get("districts_left_out", {}))
+        return dict(self.facts.districts_left_out)
 
     @property
     def method(self) -> str:
-        return str(self.record.settings["method"])
+        return self.settings.method
 
     def _known(self, column: str, names: str | Sequence[str]) -> list[str]:
         kind = column if column == "district" else f"{column}-option"
@@ -76,7 +97,7 @@ class Transfers(Result):
         return choose("the result", "to-option or party", name, sorted(known))
 
     def _reported(self, cells: Draws) -> Draws:
-        excluded = cells.labels["to"].isin(self.record.settings["exclude"]).to_numpy()
+        excluded = cells.labels["to"].isin(self.settings.exclude).to_numpy()
         cells = cells.where(~excluded) if excluded.any() else cells
         # A row with nobody in it has no shares.
         rows = cells.labels.drop(columns="to")
@@ -86,10 +107,8 @@ class Transfers(Result):
     def _shares(self, cells: Draws, level: float | None, of: str = "from") -> pd.DataFrame:
         within = [column for column in cells.labels.columns if column not in {"from", "to"} - {of}]
         if self.method == "bounds":
-            return limits.share_table(
-                cells, within, of == "to" or not self.record.settings["exclude"]
-            )
-        whole = bool(self.record.diagnostics["whole_votes"])
+            return limits.share_table(cells, within, of == "to" or not self.settings.exclude)
+        whole = self.facts.whole_votes
         table = quantities.share_table(cells, within, self._level(level), whole)
         if self.method in _REGRESSIONS:
             table["impossible"] = limits.impossible(table["share"].to_numpy())
@@ -162,7 +181,7 @@ class Transfers(Result):
         ties = ties[ties["district"].isin(names["district"])]
         if by_party and names["district"].nunique() > 1:
             party = names.merge(ties.astype("str"), how="left", on=["district", "to"])["party"]
-            kept = names["to"].isin(self.record.settings["exclude"]) | party.isna()
+            kept = names["to"].isin(self.settings.exclude) | party.isna()
             names, ties = (
                 names.assign(to=names["to"].where(kept, party)),
                 ties.assign(to=ties["party"]),
@@ -221,7 +240,7 @@ class Transfers(Result):
             raise InputError("extreme cases", problem, "For 90%, give 0.9.")
         cases = Draws.stacked(self._by_unit(lambda b: limits.extreme_cases(b, threshold), draws=0))
         cases, keys = self._reported(cases), ["district", "from", "to"]
-        table = limits.share_table(cases.sum(keys), keys[:2], not self.record.settings["exclude"])
+        table = limits.share_table(cases.sum(keys), keys[:2], not self.settings.exclude)
         units = np.bincount(labels.distinct_rows(cases.labels, keys)[0])
         return table.drop(columns=["count", "sd"]).assign(units=units)
 
@@ -278,7 +297,7 @@ class Transfers(Result):
     @property
     def diagnostics(self) -> list[str]:
         """How far to trust the tables, in words."""
-        return list(self.record.diagnostics.get("findings", []))
+        return list(self.facts.findings)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         tables = {

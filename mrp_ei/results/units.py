@@ -10,6 +10,7 @@ import pandas as pd
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import stream
 from poststrat.arrays import Bools, Floats, Ints, divide
+from poststrat.frozen import Frozen
 from poststrat.ipf import fit_tables
 
 # A unit's odds stray from its district's by this much, plus a multiple of the dispersion: rows
@@ -22,7 +23,7 @@ VALUES_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class UnitTables:
+class UnitTables(Frozen):
     """`units` has `district` and `unit`. `tables` holds each unit's (from, to) cells in turn, in
     the order of its district's cells. `dispersion` has a value for each district. `kept` has
     draws of `tables` from a method that makes them, and is otherwise empty.

@@ -1,4 +1,8 @@
-"""Arrays, sparse matrices and tables of labels in one netCDF file, with no pickle."""
+"""draws.nc: a netCDF tree that xarray and ArviZ open, with no pickle.
+
+The group `posterior` has labelled draws. `constant_data` has the arrays, sparse matrices and tables
+from which a result is rebuilt; formats 1 and 2 had those alone, at the root.
+"""
 
 import json
 from collections.abc import Mapping
@@ -13,12 +17,28 @@ from scipy import sparse
 from poststrat import InputError
 
 _SPARSE_PARTS = ("data", "indices", "indptr")
+# Bytes, or values, written at once.
 _BLOCK = 1 << 20
 
 
-def write(path: Path, parts: Mapping[str, Any]) -> None:
-    import xarray
+def write(path: Path, parts: Mapping[str, Any], drawn: Mapping[str, pd.DataFrame]) -> None:
+    """`drawn` has the labels of those parts that are draws (cell, draw) of the posterior."""
+    import h5netcdf
 
+    arrays, manifest = _flattened({k: v for k, v in parts.items() if k not in drawn})
+    sizes = [array.nbytes * (32 if array.dtype == object else 1) for array in arrays.values()]
+    _try_space(path, sum(sizes) + sum(parts[k].nbytes + 512 * len(v) for k, v in drawn.items()))
+    with h5netcdf.File(path, "w") as file:
+        group = file.create_group("constant_data")
+        group.attrs["manifest"] = json.dumps(manifest | {name: {"drawn": True} for name in drawn})
+        for name, array in arrays.items():
+            _add(group, name, [f"axis{i}_{n}" for i, n in enumerate(array.shape)], array)
+        posterior = file.create_group("posterior") if drawn else None
+        for name, labels in drawn.items():
+            _add_draws(posterior, name, labels, parts[name])
+
+
+def _flattened(parts: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     arrays: dict[str, Any] = {}
     manifest: dict[str, Any] = {}
     for name, part in parts.items():
@@ -36,13 +56,37 @@ def write(path: Path, parts: Mapping[str, Any]) -> None:
             arrays |= {f"{name}_{piece}": getattr(part, piece) for piece in _SPARSE_PARTS}
         else:
             manifest[name], arrays[name] = {}, part
-    variables = {
-        name: ([f"{name}_axis{i}" for i in range(array.ndim)], array)
-        for name, array in arrays.items()
-    }
-    dataset = xarray.Dataset(variables, attrs={"manifest": json.dumps(manifest)})
-    _try_space(path, sum(a.nbytes * (32 if a.dtype == object else 1) for a in arrays.values()))
-    dataset.to_netcdf(path, engine="h5netcdf")
+    return arrays, manifest
+
+
+def _add(group: Any, name: str, axes: list[str], array: Any) -> None:
+    import h5py
+
+    for axis, length in zip(axes, array.shape, strict=True):
+        if axis not in group.dimensions:
+            group.dimensions[axis] = length
+    kind = {"O": h5py.string_dtype(), "b": np.int8}.get(array.dtype.kind, array.dtype)
+    variable = group.create_variable(name, axes, kind, data=np.asarray(array, kind))
+    if array.dtype == bool:
+        variable.attrs["dtype"] = "bool"
+
+
+def _add_draws(group: Any, name: str, labels: pd.DataFrame, values: Any) -> None:
+    """Dimensions `chain`, `draw` and `cell`. Those of later tables start with their name."""
+    prefix, (cells, draws) = f"{name}_" if group.variables else "", values.shape
+    if not prefix:
+        _add(group, "chain", ["chain"], np.arange(1))
+        _add(group, "draw", ["draw"], np.arange(draws))
+    cell, text = f"{prefix}cell", labels.astype("str").to_numpy(object)
+    _add(group, cell, [cell], np.array([*map(", ".join, text)], object))
+    titles = [f"{prefix}{title}".replace("/", "_").replace(" ", "_") for title in labels]
+    coordinates = {t: c for t, c in zip(titles, text.T, strict=True) if t not in group.variables}
+    for title, column in coordinates.items():
+        _add(group, title, [cell], column)
+    variable = group.create_variable(name, ["chain", "draw", cell], values.dtype)
+    variable.attrs["coordinates"] = " ".join(coordinates)
+    for first in range(0, draws, step := max(8, _BLOCK // max(cells, 1))):
+        variable[0, first : min(first + step, draws)] = values[:, first : first + step].T
 
 
 def _try_space(path: Path, size: int) -> None:
@@ -52,29 +96,34 @@ def _try_space(path: Path, size: int) -> None:
 
 
 def read(path: Path) -> dict[str, Any]:
-    import xarray
+    import h5py
 
     try:
-        dataset = xarray.load_dataset(path, engine="h5netcdf", decode_cf=False)
-        manifest = json.loads(dataset.attrs["manifest"])
+        with h5py.File(path) as file:
+            group = file.get("constant_data", file)
+            manifest = json.loads(group.attrs["manifest"])
+            return {name: _part(group, name, form) for name, form in manifest.items()}
     except (OSError, ValueError, KeyError) as error:
         remedy = "Copy the whole result folder, or run the command again."
         raise InputError(str(path), f"cannot be read ({error})", remedy) from None
 
-    def column(name: str) -> Any:
-        if f"{name}_labels" not in dataset:
-            return dataset[name].values
-        labels = pd.Index(dataset[f"{name}_labels"].values, dtype="str")
-        return pd.Categorical.from_codes(dataset[name].values, labels)
 
-    parts: dict[str, Any] = {}
-    for name, form in manifest.items():
-        if "columns" in form:
-            columns = {title: column(f"{name}_{i}") for i, title in enumerate(form["columns"])}
-            parts[name] = pd.DataFrame(columns, index=range(form["rows"]))
-        elif "shape" in form:
-            data, indices, starts = (dataset[f"{name}_{piece}"].values for piece in _SPARSE_PARTS)
-            parts[name] = sparse.csr_array((data, indices, starts), shape=tuple(form["shape"]))
-        else:
-            parts[name] = np.asarray(dataset[name].values)
-    return parts
+def _part(group: Any, name: str, form: dict[str, Any]) -> Any:
+    if "drawn" in form:
+        return np.ascontiguousarray(group.file["posterior"][name][0].T)
+    if "columns" in form:
+        columns = {title: _column(group, f"{name}_{i}") for i, title in enumerate(form["columns"])}
+        return pd.DataFrame(columns, index=range(form["rows"]))
+    if "shape" in form:
+        data, indices, starts = (group[f"{name}_{piece}"][()] for piece in _SPARSE_PARTS)
+        return sparse.csr_array((data, indices, starts), shape=tuple(form["shape"]))
+    return _column(group, name)
+
+
+def _column(group: Any, name: str) -> Any:
+    values = group[name][...]
+    if f"{name}_labels" not in group:
+        return values.astype(bool) if "dtype" in group[name].attrs else values
+    labels = group[f"{name}_labels"]
+    text = labels.asstr()[()] if labels.dtype == object else labels[()]
+    return pd.Categorical.from_codes(values, pd.Index(text, dtype="str"))

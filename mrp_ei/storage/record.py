@@ -4,27 +4,33 @@ import json
 import platform
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from mrp_ei.storage.migrations import FORMAT_VERSION, migrated
 from poststrat import DataWarning, InputError
+from poststrat.frozen import Frozen
 from poststrat.io import digest, staging
 from poststrat.table import Table
 
-FORMAT_VERSION = 2
 RECORD_FILE = "run.json"
 PACKAGES = ("mrp-ei", "numpy", "scipy", "pandas", "numba", "pymc", "nutpie")
 
 
+@cache
 def package_versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in PACKAGES}}
 
 
 @dataclass(frozen=True)
-class Record:
-    """How a result was made. `notes` say what was done to the data; `warnings` need a look."""
+class Record(Frozen):
+    """How a result was made. `notes` say what was done to the data; `warnings` need a look.
+
+    `kind` is the type of result; the record of several has none.
+    """
 
     command: str
     settings: dict[str, Any]
@@ -34,6 +40,7 @@ class Record:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=package_versions)
+    kind: str | None = None
 
     @classmethod
     def of_parts(
@@ -67,6 +74,7 @@ class Record:
         try:
             saved = json.loads(path.read_bytes())
             if saved["format_version"] <= FORMAT_VERSION:
+                saved = migrated(saved)
                 return cls(**{item.name: saved[item.name] for item in fields(cls)})
         except (OSError, ValueError, KeyError, TypeError) as error:
             remedy = "Give a folder that mrp-ei wrote."
@@ -97,7 +105,7 @@ class Record:
         self._write(folder, files)
 
     def _write(self, folder: Path, files: dict[str, str]) -> None:
-        saved = {"format_version": FORMAT_VERSION, **asdict(self), "files": files}
+        saved = {"format_version": FORMAT_VERSION, **vars(self), "files": files}
         text = json.dumps(saved, indent=2, ensure_ascii=False, default=lambda number: number.item())
         (folder / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
 

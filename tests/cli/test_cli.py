@@ -74,7 +74,7 @@ def test_a_project_equals_its_commands(cli):
     assert list(pd.read_csv("t/transfers.csv")) == columns
     assert list(pd.read_csv("t/unit_transfers.csv")) == ["district", "unit", *columns[1:]]
     record = json.loads(Path("results/run.json").read_text())
-    assert record["format_version"] == 2
+    assert record["format_version"] == 3
     assert len(record["inputs"]["survey.csv"]["sha256"]) == 64
 
 

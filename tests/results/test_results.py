@@ -1,6 +1,7 @@
 """What must hold for every kind of result."""
 
 import json
+import pickle
 from functools import partial
 from pathlib import Path
 
@@ -115,9 +116,36 @@ def test_a_newer_format_is_refused(tmp_path):
         mrp_ei.load(tmp_path)
 
 
-def test_draws_cannot_be_changed(make):
-    with pytest.raises(ValueError, match="read-only"):
-        make().counts.values[0] = 0
+def test_a_result_cannot_be_changed_even_once_pickled(make):
+    result = make()
+    copy = pickle.loads(pickle.dumps(result))
+    for name, table in result.tables().items():
+        pd.testing.assert_frame_equal(copy.tables()[name], table)
+    for own in (result, copy):
+        with pytest.raises(ValueError, match="read-only"):
+            own.counts.values[0] = 0
+        for change in (own.record.notes.append, own.record.settings["columns"].update):
+            with pytest.raises(TypeError, match="read-only"):
+                change({})
+        for table in (own.counts.labels, *getattr(own, "checks", {}).values()):
+            table["mine"] = 1
+        tables = (own.counts.labels, *getattr(own, "checks", {}).values())
+        assert not any("mine" in table for table in tables)
+
+
+def test_xarray_and_arviz_open_the_draws(tmp_path):
+    import arviz
+    import xarray
+
+    result = recalled()
+    result.save(tmp_path)
+    with xarray.open_datatree(tmp_path / "draws.nc") as tree:
+        count = tree["posterior"]["count"].load()
+    assert count.dims == ("chain", "draw", "cell")
+    area = result.counts.labels["area"].iloc[-1]
+    np.testing.assert_array_equal(count[0, :, count["area"] == area].T, result.draws.sel(area=area))
+    table = arviz.summary(arviz.from_netcdf(tmp_path / "draws.nc"), "count", kind="stats")
+    assert table.index[-1] == f"count[{area}, {result.options[-1]}]"
 
 
 def test_a_failed_save_leaves_the_last_result(tmp_path, monkeypatch):

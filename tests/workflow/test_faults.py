@@ -65,7 +65,7 @@ def test_a_folder_in_the_way_is_kept(tmp_path):
     assert list(contents(tmp_path)) == [Path("a.csv")]
 
 
-def full_disk(path, _):
+def full_disk(path, *_):
     path.write_bytes(b"half")
     raise FULL
 

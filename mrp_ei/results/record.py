@@ -1,3 +1,0 @@
-from mrp_ei.storage.record import Record
-
-__all__ = ["Record"]

@@ -1,0 +1,20 @@
+"""Records of earlier formats, as they would be written now."""
+
+from typing import Any
+
+FORMAT_VERSION = 3
+
+
+def migrated(saved: dict[str, Any]) -> dict[str, Any]:
+    if saved["format_version"] < 2 and saved["command"] == "estimate":
+        absent: dict[str, Any] = {"exclude": [], "calibrated": None, "survey_error": 0.0}
+        saved = saved | {"settings": absent | saved["settings"]}
+    if saved["format_version"] < 3:
+        saved = saved | {"kind": _kind(saved["command"], saved["settings"])}
+    return saved
+
+
+def _kind(command: str, settings: dict[str, Any]) -> str | None:
+    if command == "estimate" and isinstance(settings["formula"], str):
+        return "average" if settings.get("family") == "continuous" else "opinion"
+    return command if command in ("transfers", "exit-poll") else None
