@@ -2,7 +2,7 @@
 
 import typer
 
-from mrp_ei.cli import project, score, validate, verbs
+from mrp_ei.cli import geography, project, score, validate, verbs
 
 app = typer.Typer(
     help="How people vote, from surveys and aggregate results.",
@@ -18,6 +18,8 @@ app.command()(project.init)
 app.command()(project.check)
 app.command()(project.run)
 app.command()(verbs.frame)
+app.command()(geography.move)
+app.command()(geography.assign)
 app.command()(verbs.estimate)
 app.command()(verbs.transfers)
 app.command("exit-poll")(verbs.exit_poll)

@@ -160,6 +160,8 @@ def _polarisation(pairs: pd.DataFrame) -> None:
 def outcome(made: Outcome) -> None:
     if made.frame:
         frame(made.frame)
+    for note in made.notes:
+        say(note)
     opinions(made.opinions)
     transfers(made.transfers, made.compares_groups)
     if made.exit_poll:

@@ -63,16 +63,14 @@ def check(project: ProjectFile = Path("project.toml")) -> None:
 
 @from_spec(ReportJob)
 def report(
-    folder: Annotated[Path, argument("DIR", "The output of estimate, transfers or exit-poll.")],
+    folder: Annotated[Path, argument("DIR", "The results of a command or a project.")],
     **settings: Any,
 ) -> None:
-    """Write report.html beside a saved result."""
+    """Write report.html beside saved results, with its earlier settings unless others are given."""
     from mrp_ei.cli import display
-    from mrp_ei.loading import load_all
-    from mrp_ei.workflow.report import ReportStep, with_transfers
+    from mrp_ei.workflow.report import ReportStep
 
-    step = ReportStep(ReportJob.parse(**settings))
-    display.written(step.run(folder, *with_transfers(load_all(folder))))
+    display.written(ReportStep(ReportJob.parse(**settings)).rerun(folder))
 
 
 def run(

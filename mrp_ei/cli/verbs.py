@@ -52,9 +52,7 @@ def estimate(
     opinions = EstimateStep(job).run(out)
     display.opinions(opinions)
     if report or boundaries:
-        from mrp_ei.workflow.report import with_transfers
-
-        _report(out, *with_transfers(opinions), boundaries=boundaries or job.spatial)
+        _report(out, opinions, boundaries=boundaries or job.spatial)
     display.written(out)
 
 
@@ -81,7 +79,7 @@ def exit_poll(out: Out, report: Report = False, **settings: Any) -> None:
     poll = ExitPollStep(ExitPollJob.parse(**settings)).run(out)[""]
     display.exit_poll(poll)
     if report:
-        _report(out, poll)
+        _report(out, {"": poll})
     display.written(out)
 
 

@@ -10,16 +10,17 @@ from poststrat import Frame
 
 def section(frame: Frame, record: Record | None, look: Look) -> Section:
     everyone, by_cell = frame.counts.sum(), pd.Series(frame.counts.sum(axis=0))
+    variables = sorted(frame.variables)
     covers = f"People in {look.extent(frame.areas['area'].tolist(), 'area')}"
     headline = f"The frame holds {number(everyone)} people"
-    headline += f", by {joined(frame.variables)}." if frame.variables else "."
+    headline += f", by {joined(variables)}." if variables else "."
     basis = f"Counted in {len(frame.cells):,} cells for each area"
     page = Section("Population", "Population", headline, covers, basis, list(frame.notes))
     page.detail, page.records = True, {"": record} if record else {}
     if record:
         page.method = "Raking (iterative proportional fitting) of a seed to each area's margins."
-    if frame.variables:
-        margins = {v: by_cell.groupby(frame.cells[v].array).sum() for v in frame.variables}
+    if variables:
+        margins = {v: by_cell.groupby(frame.cells[v].array).sum() for v in variables}
         counts = pd.concat(margins)
         table = pd.DataFrame({"share": counts / everyone, "count": counts})
         names = {

@@ -4,10 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
+from mrp_ei.specs.estimate import EstimateSpec
+from mrp_ei.specs.exit_poll import ExitPollSpec
+from mrp_ei.specs.frame import FrameJob
+from mrp_ei.specs.transfers import TransfersSpec
 from mrp_ei.storage.record import Record
+from poststrat.spec import Spec
 
+_SPECS: dict[str, type[Spec]] = {
+    "frame": FrameJob,
+    "estimate": EstimateSpec,
+    "transfers": TransfersSpec,
+    "exit-poll": ExitPollSpec,
+}
 # A published report should not give away the folders of the machine that made it.
 _PRIVATE = ("scratch",)
+_SEEDS = ("seed", "random_seed")
 
 
 @dataclass(frozen=True)
@@ -21,12 +33,16 @@ class Provenance:
 
 
 def describe(record: Record) -> Provenance:
-    settings, assumptions = [], []
+    settings, assumptions, fields = [], [], _SPECS[record.command].model_fields
     for key, value in record.settings.items():
         if key in ("constants", "assumptions"):
             assumptions = [(_named(name), _worded(number)) for name, number in value.items()]
-        elif key not in _PRIVATE and (words := _worded(value)):
-            settings.append((_named(key), without_folders(words, record), ""))
+        elif key not in (*_PRIVATE, *_SEEDS) and (words := _worded(value)):
+            field = fields.get(key)
+            # A switch that is off, as it usually is, says nothing.
+            if not (field and value is field.default is False):
+                meaning = (field and field.description) or ""
+                settings.append((_named(key), without_folders(words, record), meaning))
     settings.append(("Seed", str(record.seed), "Seed of the random draws."))
     inputs = [
         (_named(role), PureWindowsPath(file["name"]).name, file["sha256"])

@@ -1,15 +1,25 @@
 """The settings of `report`."""
 
+from typing import Annotated, Literal
+
 from pydantic import field_validator
 
-from poststrat.spec import Source, Spec, file, setting
+from poststrat.spec import Source, Spec, file, pairs, setting
 
 
 class ReportJob(Spec):
     title: str | None = setting(None, "The report's heading.")
     boundaries: Source | None = file(None, "Areas' shapes, for the report's maps.")
+    area: str | None = setting(None, "The boundaries' column of labels, if not `area`.", "COL")
+    layer: str | None = setting(None, "The boundaries' layer, in a file of several.", "NAME")
+    crs: str | None = setting(None, "The boundaries' coordinate system, if they lack it.")
     hexes: Source | None = file(None, "A HexJSON layout of the areas.")
-    colours: dict[str, str] | None = setting(None, "Each option's colour.", flag="")
+    colours: Annotated[dict[str, str], pairs("Labour=red")] | None = setting(
+        None, "An option's colour: Labour=#d50000.", "OPTION=COLOUR", flag="--colour"
+    )
+    front: Literal["seats", "issue"] | None = setting(
+        None, "Open opinion as a forecast of seats, or a poll on an issue.", "seats|issue"
+    )
 
     @field_validator("colours")
     @classmethod

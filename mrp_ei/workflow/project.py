@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 from mrp_ei.specs.estimate import EstimateJob
 from mrp_ei.specs.exit_poll import ExitPollJob
 from mrp_ei.specs.frame import FrameJob
+from mrp_ei.specs.geography import AssignJob, MoveJob
 from mrp_ei.specs.report import ReportJob
 from mrp_ei.specs.shared import Shared
 from mrp_ei.specs.transfers import TransfersJob
 from mrp_ei.workflow.estimate import EstimateStep
 from mrp_ei.workflow.exit_poll import ExitPollStep
 from mrp_ei.workflow.frame import FrameStep
+from mrp_ei.workflow.geography import AssignStep, MoveStep
 from mrp_ei.workflow.report import ReportStep
 from mrp_ei.workflow.step import Step
 from mrp_ei.workflow.transfers import TransfersStep
@@ -26,6 +28,8 @@ _Spec = TypeVar("_Spec", bound=Spec)
 # In the order in which they run, but that a step that adds to the frame precedes those that use it.
 STEPS: dict[type[Step[Any]], type[Spec]] = {
     FrameStep: FrameJob,
+    AssignStep: AssignJob,
+    MoveStep: MoveJob,
     EstimateStep: EstimateJob,
     TransfersStep: TransfersJob,
     ExitPollStep: ExitPollJob,

@@ -1,16 +1,27 @@
-"""The step that writes report.html."""
+"""The step that writes report.html, for results that are fresh or saved."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+from mrp_ei.loading import load
 from mrp_ei.mrp.result import Opinion
+from mrp_ei.results.result import DRAWS_FILE, Result
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.specs.report import ReportJob
 from mrp_ei.storage.record import RECORD_FILE, Record
+from mrp_ei.workflow.step import folder_name
 from poststrat import Frame
+from poststrat.io import read_bytes
 
-REPORT_FILE = "report.html"
+REPORT_FILE, SETTINGS_FILE = "report.html", "report.json"
+_OF_BOUNDARIES = ("area", "layer", "crs")
+
+# A step's results, by question, contest or method. One alone is named "".
+Parts = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -20,28 +31,94 @@ class ReportStep:
     def shapes(self, columns: Mapping[str, str]) -> Any:
         from poststrat.geography import read_boundaries
 
-        return self.job.boundaries and read_boundaries(
-            self.job.boundaries, area=columns.get("area", "area")
+        job = self.job
+        area = job.area or columns.get("area", "area")
+        return job.boundaries and read_boundaries(
+            job.boundaries, area=area, crs=job.crs, layer=job.layer
         )
 
-    def run(self, folder: Path, *results: Any, frame: Frame | None = None) -> Path:
-        """Write the report into a folder of results, as one of its outputs."""
+    def run(
+        self, folder: Path, *steps: Parts, frame: Frame | None = None, home: Path | None = None
+    ) -> Path:
+        """Write the report into a folder of results, which will move to `home` if that is given."""
         from mrp_ei import report
 
+        results, record = _in_pages(steps), Record.read(folder)
         opinion = next((result for result in results if isinstance(result, Opinion)), None)
-        options = {name: value for name, value in self.job if value is not None}
+        options = {name: value for name, value in self.job if name not in _OF_BOUNDARIES}
         options["boundaries"] = self.shapes(opinion.record.settings["columns"] if opinion else {})
-        path = report.write(folder / REPORT_FILE, *results, frame=frame, **options)
-        if (folder / RECORD_FILE).exists():
-            Record.add_file(path)
+        made = _frame_record(record)
+        path = report.write(
+            folder / REPORT_FILE, *results, frame=frame, frame_record=made, **options
+        )
+        Record.add_file(path)
+        if settings := self.job.model_dump(mode="json", exclude_none=True):
+            settings |= {k: os.path.relpath(v, home or folder) for k, v in self.job.files()}
+            (folder / SETTINGS_FILE).write_text(json.dumps(settings, indent=2), encoding="utf-8")
+            Record.add_file(folder / SETTINGS_FILE)
         return path
 
+    def rerun(self, folder: Path) -> Path:
+        """Report on a saved folder, with its last report's settings unless others are given."""
+        record = Record.read(folder)
+        step = self._over_earlier(folder, record)
+        if record.command != "run":
+            return step.run(folder, _saved(folder))
+        steps, frame = record.diagnostics["steps"], None
+        if frames := [name for name in Record.files(folder) if name in _frames(record)]:
+            notes = [note.removeprefix("frame: ") for note in record.notes if note[:7] == "frame: "]
+            frame = replace(Frame.read(folder / frames[-1]), notes=tuple(notes))
+        saved = [_saved(folder / name) for name in steps if (folder / name / RECORD_FILE).exists()]
+        return step.run(folder, *saved, frame=frame)
 
-def with_transfers(opinions: dict[str, Any]) -> list[Any]:
-    """Opinions, each followed by its transfer tables if it has past vote."""
-    found = []
-    for opinion in opinions.values():
-        found.append(opinion)
-        if opinion.record.settings.get("past_vote"):
-            found.append(opinion.transfers())
-    return found
+    def _over_earlier(self, folder: Path, record: Record) -> Self:
+        earlier = ReportJob.parse(**record.settings.get("report", {}))
+        if (folder / SETTINGS_FILE).exists():
+            earlier = ReportJob.parse(folder, **json.loads(read_bytes(folder / SETTINGS_FILE)))
+        if self.job.boundaries:
+            earlier = earlier.without(_OF_BOUNDARIES)
+        given = {name: getattr(self.job, name) for name in self.job.changed()}
+        return replace(self, job=earlier.replace(**given))
+
+
+def _frames(run: Record) -> list[str]:
+    """The files in which a project's steps leave its frame. They sort in the order of the steps."""
+    moved = "counts" not in run.settings.get("move", {})
+    return ["frame.csv", "frame_with_vote.csv", *(["moved.csv"] if moved else [])]
+
+
+def _saved(folder: Path) -> Parts:
+    if (folder / DRAWS_FILE).exists():
+        return {"": load(folder)}
+    return {part: load(folder / folder_name(part)) for part in Record.read(folder).diagnostics}
+
+
+def _in_pages(steps: Sequence[Parts]) -> list[Any]:
+    """Transfers stay together, by name. A survey's own tables stand in if there are no others."""
+    flows = [parts for parts in steps if any(isinstance(r, Transfers) for r in parts.values())]
+    pages: list[Any] = []
+    for parts in steps:
+        if parts in flows:
+            pages.append(parts)
+            continue
+        for result in (result for result in parts.values() if isinstance(result, Result)):
+            pages.append(result)
+            if isinstance(result, Opinion) and result.flows and not flows:
+                pages.append(result.transfers())
+    return pages
+
+
+def _frame_record(run: Record) -> Record | None:
+    """How a project made its frame."""
+    if run.command != "run" or not (settings := run.settings.get("frame")):
+        return None
+    inputs, others = {}, {}
+    for key, value in settings.items():
+        names = [
+            n for n in (value if isinstance(value, list | tuple) else [value]) if n in [*run.inputs]
+        ]
+        inputs |= {
+            f"{key} {i + 1}" if names[1:] else key: run.inputs[n] for i, n in enumerate(names)
+        }
+        others |= {} if names else {key: value}
+    return Record("frame", others, run.seed, inputs, versions=run.versions)

@@ -10,7 +10,6 @@ from typing import Any
 from mrp_ei.storage.folder import earlier_outputs, publishing
 from mrp_ei.storage.record import RECORD_FILE, Record, package_versions
 from mrp_ei.workflow.project import Project, read_project
-from mrp_ei.workflow.report import with_transfers
 from mrp_ei.workflow.step import Outcome
 from poststrat.io import digest
 
@@ -72,6 +71,7 @@ def run(
     reusable = {} if force else _reusable(project, folder, keys)
     outcome = Outcome(folder, skipped=list(reusable))
     records, done = dict[str, Record](), dict[str, Any]()
+    results = []
     with publishing(folder, "run", files) as scratch:
         for step in project.steps:
             if earlier := reusable.get(step.name):
@@ -81,18 +81,14 @@ def run(
                 made = step.load(folder / step.writes[0], earlier["notes"])
             else:
                 made = step.after(outcome).run(scratch / step.writes[0])
+            results.append(made)
             outcome, own = step.added(outcome, made, scratch), step.records(made)
             records |= {f"{step.name} {part}".strip(): record for part, record in own.items()}
             notes = {part: record.notes for part, record in own.items()}
             done[step.name] = {"key": keys[step.name], "notes": notes}
-        # Tables that have seen the counted precincts replace the survey's own.
-        results = [*outcome.opinions.values(), outcome.transfers]
-        results = results if outcome.transfers else with_transfers(outcome.opinions)
-        project.report.run(
-            scratch, *results, *filter(None, [outcome.exit_poll]), frame=outcome.frame
-        )
         settings = project.top.recorded() | {step.name: step.described() for step in project.steps}
         settings["report"] = project.report.job.model_dump(mode="json", exclude_none=True)
         record = Record.of_parts("run", settings, project.top.seed, records, inputs)
         replace(record, diagnostics=record.diagnostics | {"steps": done}).write(scratch)
+        project.report.run(scratch, *results, frame=outcome.frame, home=folder)
     return outcome

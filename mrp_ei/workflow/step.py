@@ -28,6 +28,7 @@ class Outcome:
     exit_poll: "ExitPoll | None" = None
     compares_groups: bool = False
     skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def opinion(self) -> "Opinion | None":

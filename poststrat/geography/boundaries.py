@@ -37,7 +37,7 @@ def read_boundaries(
     crs
         What the coordinates are, such as `"EPSG:27700"`, where the source lacks or misstates it.
     layer
-        Which map to read, of a GeoPackage or a zip file that holds several.
+        Which map to read, of a GeoPackage or a zip file in which several have that column.
 
     Returns
     -------
@@ -50,7 +50,7 @@ def read_boundaries(
     >>> len(read_boundaries("boundaries.geojson"))
     18
     """
-    shapes = read_shapes(source, "boundaries", crs, layer)
+    shapes = read_shapes(source, "boundaries", crs, layer, area)
     table = table_of(shapes)
     area = table.find(area) or table.find("area") or area
     names = np.asarray(table.labels(area), dtype=object)
@@ -67,7 +67,7 @@ def read_boundaries(
 
 
 def read_shapes(
-    source: Shapes, role: str, crs: Any = None, layer: str | None = None
+    source: Shapes, role: str, crs: Any = None, layer: str | None = None, column: str = ""
 ) -> "GeoDataFrame":
     """Any shapes, with coordinates that suit their system, and their name in `attrs["source"]`."""
     import geopandas
@@ -75,7 +75,7 @@ def read_shapes(
     if isinstance(source, geopandas.GeoDataFrame):
         name, shapes = source.attrs.get("source", f"the {role}"), source
     elif isinstance(source, str | os.PathLike):
-        name, shapes = str(source), _read_file(Path(source), layer)
+        name, shapes = str(source), _read_file(Path(source), layer, column)
     else:
         raise InputError(f"the {role}", "there are no shapes", "Give a file or a GeoDataFrame.")
     if shapes.empty or shapes.active_geometry_name is None:
@@ -125,7 +125,7 @@ def _coordinate_system(crs: Any) -> Any:
         raise InputError("crs", f"'{crs}' is not a coordinate system", remedy) from None
 
 
-def _read_file(path: Path, layer: str | None) -> "GeoDataFrame":
+def _read_file(path: Path, layer: str | None, column: str) -> "GeoDataFrame":
     import geopandas
 
     if not path.exists():
@@ -135,7 +135,7 @@ def _read_file(path: Path, layer: str | None) -> "GeoDataFrame":
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             if path.suffix.lower() == ".parquet":
                 return geopandas.read_parquet(path)
-            address, own = _chosen_layer(path, layer)
+            address, own = _chosen_layer(path, layer, column)
             return geopandas.GeoDataFrame(geopandas.read_file(address, layer=own))
     except InputError:
         raise
@@ -146,9 +146,10 @@ def _read_file(path: Path, layer: str | None) -> "GeoDataFrame":
         raise InputError(str(path), problem, remedy) from None
 
 
-def _chosen_layer(path: Path, wanted: str | None) -> tuple[str, str]:
-    """The address at which GDAL finds the map, and its layer there."""
+def _chosen_layer(path: Path, wanted: str | None, column: str) -> tuple[str, str]:
+    """GDAL's address and layer for the map that is `wanted`, or the only one with the `column`."""
     import geopandas
+    from pyogrio import read_info
 
     addresses = [str(path)]
     if path.suffix.lower() == ".zip":
@@ -168,8 +169,10 @@ def _chosen_layer(path: Path, wanted: str | None) -> tuple[str, str]:
         names = [f"{address.partition(f'{path.name}/')[2]}/{own}" for address, own in found]
     if not found:
         raise InputError(str(path), "there are no shapes", "Give a file with geometry in it.")
-    if wanted is None and len(found) == 1:
-        return found[0]
+    if wanted is None:
+        labelled = [m for m in found if labels.locate([column], read_info(*m)["fields"])[0] >= 0]
+        if len(possible := labelled or found) == 1:
+            return possible[0]
     if wanted is None or (place := labels.locate([wanted], names)[0]) < 0:
         problem = "it holds several maps" if wanted is None else f"there is no layer '{wanted}'"
         raise InputError(str(path), problem, f"Set `layer` to one of {listing(names, 20)}.")

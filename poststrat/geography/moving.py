@@ -35,7 +35,8 @@ def move(
     data
         A frame, margins or votes, long or wide.
     lookup
-        `from`, `to` and, if an old area is split, `weight`. `overlaps` makes one.
+        `from`, `to` and, if an old area is split, `weight`. `overlaps` makes one. A table of
+        `unit` and `area` also serves.
     columns
         Your names for standard columns, as in `{"unit": "precinct"}`.
 
@@ -46,12 +47,17 @@ def move(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from poststrat.geography import move
-    >>> by_region = move("margins.csv", "areas.csv", columns={"from": "area", "to": "region"})
+    >>> lookup = pd.read_csv("areas.csv").rename(columns={"area": "from", "region": "to"})
+    >>> by_region = move("margins.csv", lookup)
     """
     from scipy.sparse import csr_array
 
     links = read_table(lookup, "lookup", ["from", "to", "weight"], columns)
+    if not links.find("to") and links.find("area"):
+        # A table of places with the area of each, as `assign` makes.
+        links = links.renamed({"to": "area"} | ({} if links.find("from") else {"from": "unit"}))
     if not isinstance(data, Frame):
         table = read_table(data, "counts", ["area", "unit", "count", "votes"], columns)
         return _move_table(table, links)

@@ -54,7 +54,7 @@ def overlaps(old: Shapes, new: Shapes, population: "Shapes | None" = None) -> pd
     >>> lookup = overlaps("boundaries.geojson", "boundaries.geojson")
     """
     layers = [read_boundaries(old), read_boundaries(new)]
-    layers += [] if population is None else [_located(population, "population")]
+    layers += [] if population is None else [located(population, "population")]
     before, after, *people = on_one_plane(*layers)
     source, target, pieces = _pieces(before.geometry.to_numpy(), after.geometry.to_numpy())
     sizes = _area(pieces)
@@ -120,7 +120,7 @@ def assign(
     >>> stations = pd.DataFrame({"longitude": [0.1, 1.3], "latitude": [0.1, 0.6]})
     >>> stations["area"] = assign(stations, "boundaries.geojson")
     """
-    layers = read_boundaries(boundaries), _located(places, "places", x, y, crs)
+    layers = read_boundaries(boundaries), located(places, "places", x, y, crs)
     areas, shapes = (layer.geometry.to_numpy() for layer in on_one_plane(*layers))
     found = _holding(shapes, areas, reach)
     if (lost := found < 0).any():
@@ -134,7 +134,7 @@ def assign(
     return pd.Series(layers[0]["area"].to_numpy()[found], index=index, name="area", dtype="str")
 
 
-def _located(
+def located(
     source: Shapes, role: str, x: str = "longitude", y: str = "latitude", crs: Any = None
 ) -> "GeoDataFrame":
     """Shapes, or points from a table of coordinates."""
