@@ -60,4 +60,4 @@ def test_a_project_estimates_on_its_moved_frame(cli):
         assert cli("run", "project.toml")[0] == 0
         assert set(pd.read_csv("results/estimate/estimates.csv")["area"]) == set(survey["area"])
     assigned = pd.read_csv("results/assigned.csv")[["from", "area"]]
-    assert assigned.to_numpy().tolist() == pd.read_csv("areas.csv").to_numpy().tolist()
+    assert assigned.to_numpy().tolist() == pd.read_csv("areas.csv").to_numpy()[:, :2].tolist()
