@@ -41,3 +41,8 @@ def divide(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
     out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)
     np.divide(top, bottom, out=out, where=bottom != 0)
     return out
+
+
+def empty_draws(shape: tuple[int, ...]) -> Floats:
+    """Room for draws. Past 160 MB they keep seven digits, far more than their Monte Carlo error."""
+    return np.empty(shape, np.float32 if np.prod(shape) > 20_000_000 else np.float64)
