@@ -4,5 +4,6 @@ from .comparing import mismatches as mismatches
 from .errors import DataWarning as DataWarning
 from .errors import InputError as InputError
 from .frame import Frame as Frame
+from .preparing import read as read
+from .preparing import recode as recode
 from .raking import rake as rake
-from .recoding import recode as recode

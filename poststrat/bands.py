@@ -14,19 +14,37 @@ from poststrat.arrays import Ints
 from poststrat.errors import InputError, listing
 
 _NUMBER = r"([0-9]+(?:\.[0-9]+)?)"
-_FILLER = r"\b(?:aged?|years?|yrs?|old)\b|\s"
+_FILLER = r"\b(?:aged?|years?|yrs?|old|between|from|per|a|year|month|week|usd|eur|gbp)\b|[\s$£€¥₹]"
+_GROUPED = r"(?<![0-9.,])[1-9][0-9]{0,2}(?:[,.' ][0-9]{3})+(?![0-9])"
+_MULTIPLES = {"k": 1e3, "m": 1e6, "million": 1e6}
+
+
+def plain_numbers(label: object) -> str:
+    """A label with `$1,000`, `1.000 €` and `1k` all written `1000`."""
+    text = re.sub(_GROUPED, lambda found: re.sub(r"\D", "", found[0]), labels.key(label))
+    # In 10-20k, the k is of both.
+    text = re.sub(r"\b([0-9]{1,2})(\s*-\s*\D?[0-9]{1,3}k\b)", r"\1k\2", text)
+    return re.sub(
+        rf"{_NUMBER} ?(k|m|million)\b", lambda m: f"{float(m[1]) * _MULTIPLES[m[2]]:.0f}", text
+    )
 
 
 def span(label: object) -> tuple[float, float] | None:
     """The least and the greatest whole number that a label covers, if it is a number or a band."""
-    text = re.sub(_FILLER, "", labels.key(label))
+    text = re.sub(_FILLER, "", plain_numbers(label))
     if found := re.fullmatch(rf"{_NUMBER}(?:(?:-|–|to){_NUMBER})?", text):
         return float(found[1]) // 1, float(found[2] or found[1]) // 1
-    if found := re.fullmatch(rf"{_NUMBER}(?:\+|plus|-inf|(?:and|or)(?:over|older|more))", text):
+    if found := re.fullmatch(
+        rf"{_NUMBER}(?:\+|plus|-inf|(?:and|or)(?:over|older|more|above|up))", text
+    ):
         return float(found[1]) // 1, math.inf
-    if found := re.fullmatch(rf"{_NUMBER}(?:and|or)(?:under|younger|less)", text):
+    if found := re.fullmatch(rf"{_NUMBER}(?:and|or)(?:under|younger|less|below|fewer)", text):
         return -math.inf, float(found[1]) // 1
-    if found := re.fullmatch(rf"(?:under|<|lessthan){_NUMBER}", text):
+    if found := re.fullmatch(rf"(?:upto|<=|≤){_NUMBER}", text):
+        return -math.inf, float(found[1]) // 1
+    if found := re.fullmatch(rf"(over|above|morethan|>|>=|≥){_NUMBER}", text):
+        return float(found[2]) // 1 + (found[1] not in (">=", "≥")), math.inf
+    if found := re.fullmatch(rf"(?:under|below|<|lessthan){_NUMBER}", text):
         return -math.inf, math.ceil(float(found[1])) - 1
     return None
 

@@ -1,6 +1,5 @@
 """The chances of a variable that the census lacks, shifted to each area's known totals."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from poststrat import labels
 from poststrat.arrays import Floats, Ints, divide
 from poststrat.errors import listing, plural
-from poststrat.io import Source, read_table
+from poststrat.io import Settings, Source, read_table
 from poststrat.ipf import AIM, allowed_miss
 from poststrat.matching import describe, match_rows
 from poststrat.shifting import shift_tables
@@ -33,7 +32,7 @@ def read_chances(
     areas: pd.DataFrame,
     cells: pd.DataFrame,
     counts: Floats,
-    columns: Mapping[str, str] | None = None,
+    columns: Settings = None,
 ) -> Chances:
     """Read `share` (or `count`) by `name` and by any of a frame's columns."""
     table = read_table(source, "chances", [name, "share"], columns)
@@ -71,7 +70,7 @@ def shift(
     areas: list[str],
     totals: Source,
     remainder: bool,
-    columns: Mapping[str, str] | None = None,
+    columns: Settings = None,
 ) -> Chances:
     """Move each area's log-odds until its `people` (group, area) choose as `totals` says."""
     table = read_table(totals, "totals", ["area", "option", "votes", "share"], columns)

@@ -1,7 +1,5 @@
 """List the categories that do not line up between two tables."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -9,12 +7,12 @@ from poststrat import labels
 from poststrat.bands import locate_bands
 from poststrat.errors import InputError, listing
 from poststrat.frame import Frame
-from poststrat.io import Source, read_table
-from poststrat.recoding import AMOUNTS, is_long
+from poststrat.io import Settings, Source, read_table
+from poststrat.table import AMOUNTS, is_long
 
 
 def mismatches(
-    survey: Source | Frame, census: Source | Frame, *, columns: Mapping[str, str] | None = None
+    survey: Source | Frame, census: Source | Frame, *, columns: Settings = None
 ) -> pd.DataFrame:
     """The labels that only one of two tables or frames has, in the variables that both have.
 
@@ -39,7 +37,7 @@ def mismatches(
 
 
 def _categories(
-    source: Source | Frame, role: str, columns: Mapping[str, str] | None
+    source: Source | Frame, role: str, columns: Settings
 ) -> tuple[str, dict[str, list[str]]]:
     """The table's name, and each variable's labels."""
     if isinstance(source, Frame):

@@ -2,26 +2,29 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from poststrat import labels
+from poststrat import labels, words
 from poststrat.arrays import Floats, sum_by
+from poststrat.cells import area_columns, cross, follows, left_out, refuse_oversize, without_sums
 from poststrat.errors import DataWarning, InputError, listing
 from poststrat.export import write_frame
-from poststrat.io import Source, read_table
-from poststrat.recoding import Bands, Recoding, Rules
+from poststrat.io import RecodingRules, Settings, Source, read_recoding, reader_for
+from poststrat.people import read_sizes
+from poststrat.recoding import Bands
+from poststrat.reshaping import summed_by
+from poststrat.table import Table
 
 if TYPE_CHECKING:
     from poststrat.fitting import Fit
 
-# 2 GB of counts: a hundred times Britain's seats by 3,072 cell types.
-MOST_CELLS = 250_000_000
+SHARES = ("share", "proportion", "percent", "percentage", "pct", "%")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,14 +47,15 @@ class Frame:
         self.counts.setflags(write=False)
 
     @classmethod
-    def read(cls, source: Source, *, columns: Mapping[str, str] | None = None) -> "Frame":
-        """Read a table with `area`, one column for each variable, and `count`."""
-        table = read_table(source, "frame", ["area", "count"], columns)
-        people = table.counts("count")
-        variables = sorted(table.others("area", "count"), key=labels.natural)
-        rows = table.labelled(["area", *variables])
+    def read(cls, source: Source, *, columns: Settings = None, **reading: Any) -> "Frame":
+        """Read a table with `area`, one column for each variable, and `count` or `weight`.
+
+        It takes the settings for reading that every verb takes, such as `columns` and `where`.
+        """
+        with reader_for(columns, reading) as reader:
+            table, variables = _in_people(reader.table(source, "frame", ["area", "count"]))
+        people, rows = table.counts("count"), table.labelled(["area", *variables])
         table.refuse_repeats(rows)
-        table.refuse_total("area")
         area, names = labels.distinct_rows(rows, ["area"])
         of_areas = area_columns(rows, variables)
         cell, cells = labels.distinct_rows(rows, [v for v in variables if v not in of_areas])
@@ -78,9 +82,9 @@ class Frame:
             raise InputError("the frame", f"there is no variable {listing(unknown)}", remedy)
         return self._summed(self.cells[variables], ())
 
-    def recode(self, rules: Rules | None = None, *, bands: Bands | None = None) -> "Frame":
+    def recode(self, rules: RecodingRules | None = None, *, bands: Bands | None = None) -> "Frame":
         """The frame with categories renamed, merged or banded, as in `poststrat.recode`."""
-        recoding = Recoding.read(rules, bands)
+        recoding = read_recoding(rules, bands)
         cells = recoding.apply(self.cells)
         if idle := recoding.idle():
             warnings.warn(" ".join(idle), DataWarning, stacklevel=2)
@@ -97,7 +101,7 @@ class Frame:
         totals: Source | None = None,
         *,
         remainder: bool = False,
-        columns: Mapping[str, str] | None = None,
+        columns: Settings = None,
     ) -> "Frame":
         """Split every cell by a variable that the census lacks, such as past vote.
 
@@ -167,24 +171,28 @@ class Frame:
         )
 
 
-def cross(outer: pd.DataFrame, inner: pd.DataFrame) -> pd.DataFrame:
-    """Every row of `outer` beside every row of `inner`, which varies faster."""
-    left, right = np.divmod(np.arange(len(outer) * len(inner)), len(inner))
-    parts = [outer.iloc[left].reset_index(drop=True), inner.iloc[right].reset_index(drop=True)]
-    return pd.concat(parts, axis=1)
-
-
-def area_columns(rows: pd.DataFrame, variables: Sequence[str]) -> list[str]:
-    """The variables that are constant within each of several areas."""
-    areas = rows["area"].nunique()
-    return [v for v in variables if 1 < areas == len(labels.distinct_rows(rows, ["area", v])[1])]
-
-
-def refuse_oversize(source: str, areas: int, cells: int) -> None:
-    if areas * cells > MOST_CELLS:
-        raise InputError(
-            source,
-            f"{areas:,} areas × {cells:,} cell types would need {areas * cells * 8 / 1e9:,.1f} GB; "
-            f"the limit is {MOST_CELLS:,} cells",
-            "Drop variables that the model does not use, or merge categories.",
-        )
+def _in_people(table: Table) -> tuple[Table, list[str]]:
+    """A frame's rows with their people in `count`, and the columns that are its variables."""
+    if not table.find("weight"):
+        table.require("count")
+    sizes = read_sizes(table)
+    if weight := sizes.columns.get("weight"):
+        table.numbers(weight)
+        table = table.noted(f"each row's people are multiplied by its '{weight}'")
+    variables = sorted(table.others("area", *sizes.columns.values()), key=labels.natural)
+    table = table.assigned({"count": sizes.people})
+    if "count" in sizes.columns:
+        table = without_sums(table, ["area", *variables], "count")
+    rows = table.labelled(["area", *variables])
+    traits = [name for name in variables if name not in area_columns(rows, [name])]
+    ids = [v for v in traits if words.says(words.CODE, v) and rows[v].is_unique]
+    shares = [v for v in traits if labels.key(v) in SHARES]
+    spare = [
+        v
+        for v in (*ids, *shares)
+        if weight or follows(rows, v, list(rows.columns.drop([*ids, *shares])))
+    ]
+    variables = [name for name in variables if name not in spare]
+    table = left_out(table, spare)
+    # Weighted rows are people, of whom many are alike.
+    return summed_by(table, ["area", *variables]) if weight else table, variables

@@ -4,13 +4,13 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
-from poststrat.arrays import Ints
+from poststrat.arrays import Bools, Ints
 
 _Name = TypeVar("_Name")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
@@ -90,6 +90,17 @@ def _by_number(keys: Iterable[str]) -> dict[str, str]:
     codes = [(code.lstrip("0"), code) for code in keys if code.isdigit()]
     uses = Counter(number for number, _ in codes)
     return {number: code for number, code in codes if uses[number] == 1}
+
+
+def meant_by(value: str, names: Sequence[str], codes: Mapping[str, float] | None = None) -> Bools:
+    """Which of `names` a user means by a label, by its code, or by a pattern with `*`."""
+    found = np.arange(len(names)) == locate([value], names)[0]
+    if not found.any() and codes:
+        found = np.array([name in codes and tidy(codes[name]) == value for name in names], bool)
+    if not found.any() and "*" in value:
+        pattern = re.compile(".*".join(map(re.escape, key(value).split("*"))))
+        found = np.array([bool(pattern.fullmatch(key(name))) for name in names], bool)
+    return found
 
 
 def respelt(values: pd.Categorical, among: Sequence[str]) -> pd.Categorical:

@@ -1,7 +1,6 @@
 """Margins: what the census says about each area, region or nation."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,18 +8,16 @@ import pandas as pd
 
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints
+from poststrat.cells import area_columns, left_out, refuse_oversize, spare_columns, without_sums
 from poststrat.errors import InputError, listing, plural
-from poststrat.frame import area_columns, refuse_oversize
-from poststrat.io import Source, read_table
+from poststrat.io import Reader, Settings, Source, read_table
 from poststrat.matching import describe
-from poststrat.recoding import Recoding, is_long
-from poststrat.table import TOTAL_LABELS, Table
+from poststrat.table import Table, is_long
 
 # A margin whose areas total no more than this is in fractions or percentages.
 MOST_IN_SHARES = 101.0
 # The level of a table that names no places. A column `nation` is a level like any other.
 NATION = "national"
-_SUBTOTAL = re.compile(r"(all|total|totals|grand total|sum)\b", re.IGNORECASE)
 _VALUES = ("count", "share", "proportion")
 
 
@@ -72,31 +69,34 @@ class Margin:
         noun = "area" if self.level == "area" else "place"
         return self.where(0) if self.level == NATION else plural(int(chosen.sum()), noun)
 
-    def recoded(self, recoding: Recoding) -> "Margin":
-        if not (recoding.rules or recoding.bands):
-            return self
-        codes, categories = labels.distinct_rows(recoding.apply(self.categories), self.variables)
-        counts = np.zeros((len(categories), len(self.places)))
-        np.add.at(counts, codes, self.counts)
-        return replace(self, categories=categories, counts=counts, given=counts)
+
+def margins_table(source: Source, reader: Reader, levels: Sequence[str]) -> Table:
+    table = reader.table(source, "margins", ["area", *levels, *_VALUES])
+    if not any(map(table.find, _VALUES)):
+        numbers = [c for c in table.others("area", *levels) if np.isfinite(table.parsed(c)).all()]
+        if len(numbers) > 1 and not is_long(table):
+            raise table.error(
+                f"there is no column 'count'; numbers are in {listing(numbers)}",
+                f"Say which holds the counts (--column 'count={numbers[-1]}'), or if each is a "
+                f"category, of what: --read 'stack.VARIABLE={numbers[0]}..{numbers[-1]}'.",
+            )
+        table.require("count")
+    return table
 
 
-def read_margins(
-    source: Source,
-    columns: Mapping[str, str] | None = None,
-    levels: Sequence[str] = (),
-    seeded: bool = True,
-) -> list[Margin]:
+def variables_in(table: Table) -> list[str]:
+    """The names that a table of margins may share with a seed."""
+    return list(table.labels("variable").categories) if is_long(table) else table.others(*_VALUES)
+
+
+def read_margins(table: Table, levels: Sequence[str], seed: Table | None) -> list[Margin]:
     """Read a long table of several margins, in their order of appearance, or one cross-table.
 
     The places are in `area`, or in one of `levels`; with neither, the table is national.
     """
-    table = read_table(source, "margins", ["area", *levels, *_VALUES], columns)
-    value = next(filter(table.find, _VALUES), "count")
-    table.require(value)
+    value = next(filter(table.find, _VALUES))
     own = [level for level in ("area", *levels) if table.find(level)]
     level = max(own, key=lambda name: table.rows[table.require(name)].nunique(), default=NATION)
-    places = _places(table, level)
     sized = level == "area" and value != "count" and table.find("population")
     found = [read_populations(table)] if sized else []
     if is_long(table):
@@ -105,64 +105,52 @@ def read_margins(
             raise table.error(problem, "Rename it 'area', or say which areas are in it (--areas).")
         variable = table.labels("variable")
         for code in pd.unique(variable.codes):
-            rows, names = variable.codes == code, {variable.categories[code]: "category"}
-            found.append(_margin(table.where(rows), places[rows], value, names))
+            name = variable.categories[code]
+            rows = table.where(variable.codes == code).renamed({name: "category"})
+            found.append(_margin(rows, level, value, [name]))
         return found
     variables = table.others(*own, *_VALUES, "population")
-    about = pd.DataFrame()
-    if level == "area" and not seeded:
-        rows = table.labelled(["area", *variables])
-        about = labels.distinct_rows(rows, ["area", *area_columns(rows, variables)])[1]
-        variables = [variable for variable in variables if variable not in about]
-    if not variables:
+    rows, about = table.labelled([level] * (level != NATION) + variables), pd.DataFrame()
+    wanted = seed.columns if seed else None
+    if level == "area":
+        described = [v for v in area_columns(rows, variables) if not (seed and seed.find(v))]
+        about = labels.distinct_rows(rows, ["area", *described])[1]
+        variables = [variable for variable in variables if variable not in described]
+        rows = rows.drop(columns=described)
+    spare = spare_columns(rows, variables, wanted)
+    if not (variables := [variable for variable in variables if variable not in spare]):
         remedy = "Add the columns 'variable' and 'category', or one column for each variable."
         raise table.error("there is nothing to rake to", remedy)
-    return [*found, replace(_margin(table, places, value, {v: v for v in variables}), about=about)]
+    return [*found, replace(_margin(left_out(table, spare), level, value, variables), about=about)]
 
 
-def read_populations(source: Source, columns: Mapping[str, str] | None = None) -> Margin:
+def read_populations(source: Source, columns: Settings = None) -> Margin:
     """Each area's `population` (or `count`), as a margin of no variable."""
     table = read_table(source, "populations", ["area", "population", "count"], columns)
     value = "count" if table.find("count") and not table.find("population") else "population"
     repeated = table.labelled(["area"]).assign(people=table.counts(value)).duplicated().to_numpy()
-    table = table.where(~repeated) if value == "population" else table
-    return _margin(table, _places(table, "area"), value, {})
+    return _margin(table.where(~repeated) if value == "population" else table, "area", value, [])
 
 
-def _places(table: Table, level: str) -> pd.Series:
-    """Each row's place, under the name of its level."""
-    if level == NATION:
-        return pd.Series(NATION, index=range(len(table.rows)), name=level, dtype="category")
-    places = table.labels(level)
-    if (labels.locate(TOTAL_LABELS, places.categories) >= 0).any():
-        table.refuse_total(level)
-    return pd.Series(places, name=level)
-
-
-def _margin(table: Table, places: pd.Series, value: str, variables: dict[str, str]) -> Margin:
-    rows = table.labelled(list(variables.values())).set_axis(list(variables), axis=1)
-    category, categories = labels.distinct_rows(rows, list(variables))
-    used, place = np.unique_inverse(places.cat.codes)
-    refuse_oversize(table.name, len(used), len(categories))
-    if np.bincount(category * len(used) + place).max() > 1:
-        if places.name == NATION:
-            # Categories that repeat are most likely those of areas that go unnamed.
-            table.require("area")
-        table.refuse_repeats(pd.concat([places.reset_index(drop=True), rows], axis=1))
-    counts = np.zeros((len(categories), len(used)))
-    counts[category, place] = table.counts(value)
-    _refuse_subtotals(table, categories, counts.sum(axis=1))
-    names = places.cat.categories[used].tolist()
-    return Margin(table.name, str(places.name), categories, names, counts, counts, table.notes)
-
-
-def _refuse_subtotals(table: Table, categories: pd.DataFrame, people: Floats) -> None:
-    """A category such as `All ages`, which equals the others together, would count people twice."""
-    for variable, values in categories.items():
-        for label in filter(_SUBTOTAL.match, values.cat.categories):
-            if np.isclose(2 * people[values == label].sum(), people.sum(), rtol=0.02):
-                problem = f"{variable} '{label}' is the total of the other categories"
-                raise table.error(problem, "Delete those rows.")
+def _margin(table: Table, level: str, value: str, variables: list[str]) -> Margin:
+    keys = [level] * (level != NATION) + variables
+    if table.labelled(keys).duplicated().any():
+        # Categories that repeat are most likely those of areas that go unnamed.
+        table.require(keys[0] if level != NATION else "area")
+        table.refuse_repeats(table.labelled(keys))
+    table = without_sums(table, keys, value)
+    category, categories = labels.distinct_rows(table.labelled(variables), variables)
+    places = (
+        labels.encode(pd.Series([NATION] * len(category)))
+        if level == NATION
+        else table.labels(level)
+    )
+    refuse_oversize(table.name, len(places.categories), len(categories))
+    counts = np.zeros((len(categories), len(places.categories)))
+    counts[category, places.codes] = table.counts(value)
+    return Margin(
+        table.name, level, categories, list(places.categories), counts, counts, table.notes
+    )
 
 
 def choose(margins: Sequence[Margin], names: Sequence[str]) -> list[Margin]:

@@ -1,6 +1,6 @@
 """The areas of a frame, and the regions that they lie in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from poststrat import labels
 from poststrat.errors import InputError, listing
-from poststrat.io import Source, read_table
+from poststrat.io import Settings, Source, read_table
 from poststrat.margins import NATION, Margin
 from poststrat.table import Table
 
@@ -20,7 +20,7 @@ class Places:
     table: Table | None
 
     @classmethod
-    def read(cls, source: Source | None, columns: Mapping[str, str] | None) -> "Places":
+    def read(cls, source: Source | None, columns: Settings) -> "Places":
         if source is None:
             return cls(None)
         table = read_table(source, "areas", ["area"], columns)

@@ -1,6 +1,7 @@
 """Build a frame by raking a seed to each area's margins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,26 @@ from poststrat.conflicts import conflict, report
 from poststrat.errors import InputError
 from poststrat.fitting import fit
 from poststrat.frame import Frame
-from poststrat.io import Source, read_table
-from poststrat.margins import NATION, Margin, choose, read_margins, read_populations
+from poststrat.io import Reader, RecodingRules, Settings, Source, read_recoding
+from poststrat.margins import (
+    NATION,
+    Margin,
+    choose,
+    margins_table,
+    read_margins,
+    read_populations,
+    variables_in,
+)
 from poststrat.places import Places
-from poststrat.recoding import Bands, Recoding, Rules
-from poststrat.reconciling import leading, to_each_other, to_population
+from poststrat.reconciling import (
+    compare_populations,
+    leading,
+    refuse_not_applicable,
+    to_each_other,
+    to_population,
+)
 from poststrat.seeds import flat_seed, link, read_seed, smoothed
+from poststrat.spec import Reading
 
 
 def rake(
@@ -28,13 +43,12 @@ def rake(
     areas: Source | None = None,
     weights: str | None = None,
     seed_by: str | None = None,
-    recode: Rules | None = None,
-    bands: Bands | None = None,
-    groups: Rules | None = None,
+    groups: RecodingRules | None = None,
     rank: Sequence[str] = (),
     nearest: bool = False,
     smooth: float = 0.0,
-    columns: Mapping[str, str] | None = None,
+    columns: Settings = None,
+    **reading: Any,
 ) -> Frame:
     """Scale a seed to every area's margins, keeping the associations in the seed.
 
@@ -58,29 +72,36 @@ def rake(
     if seed is None and (keep or weights or seed_by or smooth):
         problem = "there is none, but keep, weights, seed_by and smooth apply to it"
         raise InputError("the seed", problem, "Give a seed, or leave those out.")
-    places = Places.read(areas, columns)
-    recoding, grouping = Recoding.read(recode, bands), Recoding.read(groups, several=True)
-
     single = isinstance(margins, str) or not isinstance(margins, Sequence)
     sources: Sequence[Source] = [margins] if single else margins  # type: ignore[assignment, list-item]
     if not sources:
         raise InputError("the margins", "none were given", "Give at least one table.")
-    read = [m for s in sources for m in read_margins(s, columns, places.levels, seed is not None)]
-    read = [places.levelled(margin) for margin in read]
-    totals = [] if populations is None else [read_populations(populations, columns)]
+    own = not isinstance(columns, Reader)
+    reader = Reader.of(Reading.parse(columns=columns, **reading) if own else columns)
+    places, grouping = Places.read(areas, reader), read_recoding(groups, several=True)
+    tables = [margins_table(source, reader, places.levels) for source in sources]
+    expected = [*(name for table in tables for name in variables_in(table)), "count"]
+    sample = None if seed is None else reader.table(seed, "seed", expected)
+    totals = [] if populations is None else [read_populations(populations, reader)]
+    idle = reader.check() if own else []
+
+    read = [
+        places.levelled(m) for table in tables for m in read_margins(table, places.levels, sample)
+    ]
     totals += [margin for margin in read if not margin.variables]
-    chosen = [m.recoded(recoding) for m in (choose(read, use) if use else read) if m.variables]
+    chosen = [m for m in (choose(read, use) if use else read) if m.variables]
+    if sample is None:
+        refuse_not_applicable(chosen)
     targets, ranked, notes = _scaled([*totals[:1], *chosen], places, population, rank)
     names = next(margin.places for margin in targets if margin.level == "area")
 
-    if seed is None:
+    if sample is None:
         start = flat_seed(targets, len(names))
     else:
         named = [variable for margin in chosen for variable in margin.variables]
-        table = read_table(seed, "seed", [*named, "count"], columns)
-        table = places.added_to(table, seed_by) if seed_by else table
+        sample = places.added_to(sample, seed_by) if seed_by else sample
         held = places.holding(names, seed_by or NATION)
-        start = read_seed(table, [*named, *keep], weights, seed_by, held, recoding)
+        start = read_seed(sample, [*named, *keep], weights, seed_by, held)
     start = smoothed(start, smooth, targets, grouping) if smooth else start
     start, targets = link(start, targets, grouping)
     targets, agreements = to_each_other(targets, ranked)
@@ -89,7 +110,7 @@ def rake(
     found = fit(start, targets, ranked, settle)
     if not settle and any(np.any(missed) for missed in found.missed):
         raise conflict(found)
-    notes = [*start.notes, *recoding.idle(), *grouping.idle(), *notes, *agreements, *report(found)]
+    notes = [*start.notes, *idle, *grouping.idle(), *notes, *agreements, *report(found)]
     levels = [*(margin.level for margin in targets), *labels.listed(seed_by)]
     described = places.describing(names, levels, chosen)
     return Frame(described, start.cells, found.counts, tuple(notes), found)
@@ -107,7 +128,9 @@ def _scaled(
     if leader.totals.max() < 1.5:
         notes.append("The margins are shares, so all areas weigh alike. Give --populations.")
     for margin in dict.fromkeys([*ranked, leader, *finest_first]):
-        margin, changes = to_population(places.placed(margin, leader), leader)
+        margin = places.placed(margin, leader)
+        doubts = compare_populations(margin, leader) if leader.variables and not population else []
+        margin, changes = to_population(margin, leader)
         scaled.append(margin)
-        notes += changes
+        notes += changes + doubts
     return scaled, len(ranked), notes

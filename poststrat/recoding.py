@@ -1,6 +1,5 @@
 """Map one table's categories to another's."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,63 +7,57 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from poststrat import labels
+from poststrat import labels, numerals
 from poststrat.arrays import Ints
 from poststrat.bands import band, locate_bands
-from poststrat.errors import DataWarning, listing
-from poststrat.io import Source, read_table
-from poststrat.matching import index_like
-from poststrat.table import Table
+from poststrat.errors import listing
 
-# A table of `variable`, `from` and `to`, or {variable: {from: to}}.
-Rules = Source | Mapping[str, Mapping[Any, Any]]
 Bands = Mapping[str, Sequence[Any]]
-AMOUNTS = ("count", "share", "proportion", "votes")
+RULE_COLUMNS = ["variable", "from", "to"]
 
 
 @dataclass(eq=False)
 class Recoding:
-    """Rules for labels. It remembers the labels that it meets, to report rules that were idle."""
+    """Rules for labels. It remembers the labels that it meets, to report rules that were idle.
+
+    If it `was_applied` to a table before that came here, some were met unseen.
+    """
 
     source: str
     rules: list[tuple[str, str, str]]
     bands: Bands
     met: dict[str, set[str]] = field(default_factory=dict)
+    was_applied: bool = False
 
-    @classmethod
-    def read(
-        cls, rules: Rules | None, bands: Bands | None = None, *, several: bool = False
-    ) -> "Recoding":
-        """With `several`, a label may go to more than one other."""
-        names = ["variable", "from", "to"]
-        if isinstance(rules, Mapping):
-            listed = [(v, *map(labels.tidy, pair)) for v in rules for pair in rules[v].items()]
-            rules = pd.DataFrame(listed, columns=names) if listed else None
-        if rules is None:
-            return cls("the bands", [], bands or {})
-        table = read_table(rules, "recoding", names)
-        rows = table.labelled(names)
-        single = ~rows.duplicated().to_numpy()
-        if not several:
-            table.where(single).refuse_repeats(rows[single][names[:2]])
-        return cls(table.name, list(rows[single].itertuples(index=False)), bands or {})
+    def names(self, variable: str) -> bool:
+        named = [*(rule[0] for rule in self.rules), *self.bands]
+        return labels.key(variable) in map(labels.key, named)
 
     def _rules_for(self, variable: str) -> list[tuple[str, str]]:
         return [(old, new) for v, old, new in self.rules if labels.key(v) == labels.key(variable)]
 
-    def column(self, values: pd.Series, variable: str) -> pd.Series:
-        """Relabel, and then band. A column that no rule names is returned as it is."""
-        rules = {labels.key(old): new for old, new in self._rules_for(variable)}
+    def column(
+        self, values: pd.Series, variable: str, codes: Mapping[str, float] | None = None
+    ) -> pd.Series:
+        """Relabel, and then band. A rule names a label, its code in `codes`, or a pattern."""
+        rules = self._rules_for(variable)
         bands = [edges for v, edges in self.bands.items() if labels.key(v) == labels.key(variable)]
         met = self.met.setdefault(labels.key(variable), set())
-        if rules:
-            held = labels.encode(values)
-            met.update(held.categories)
-            new = np.array([*(rules.get(labels.key(c), c) for c in held.categories), None])
-            values = pd.Series(labels.encode(pd.Series(new[held.codes])), index=values.index)
+        if not (rules or bands):
+            return values
+        held = labels.encode(values)
+        names = list(held.categories)
+        new = np.array([*names, ""], dtype=object)
+        met.update(names)
+        # A rule for one label prevails over a pattern.
+        for old, label in sorted(rules, key=lambda rule: "*" not in rule[0]):
+            if (found := labels.meant_by(old, names, codes)).any():
+                new[:-1][found] = label
+                met.add(old)
         if bands:
-            values = band(values.rename(variable), bands[0]).cat.remove_unused_categories()
-        return values
+            new[[labels.key(label) in numerals.MISSING for label in new]] = ""
+        values = pd.Series(labels.encode(pd.Series(new[held.codes])), values.index, name=variable)
+        return band(values, bands[0]).cat.remove_unused_categories() if bands else values
 
     def apply(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(**{name: self.column(rows[name], name) for name in rows.columns})
@@ -94,34 +87,5 @@ class Recoding:
             elif absent := np.array(olds)[labels.locate(olds, seen) < 0].tolist():
                 hint = labels.hint(absent[0], sorted(seen))
                 notes.append(f"no table has {variable} {listing(absent)}. {hint}")
+        notes = [] if self.was_applied else notes
         return [f"Rules in {self.source} were not used: {note.strip()}" for note in notes]
-
-
-def recode(
-    table: Source, rules: Rules | None = None, *, bands: Bands | None = None
-) -> pd.DataFrame:
-    """A survey, seed, frame or table of margins with its categories renamed, merged or banded.
-
-    `rules` is `{variable: {from: to}}`, or a table with those three columns. `bands` is
-    `{variable: bands}`, as in `band`. In a table of counts, rows that become alike are added up.
-    """
-    read, recoding = read_table(table, "recoded"), Recoding.read(rules, bands)
-    rows, amounts = read.rows.copy(), [own for name in AMOUNTS if (own := read.find(name))]
-    if is_long(read):
-        variable, column = read.labels("variable"), read.require("category")
-        parts = rows[column].groupby(np.asarray(variable))
-        rows[column] = pd.concat(recoding.column(p, str(v)).astype("str") for v, p in parts)
-    else:
-        rows = recoding.apply(rows)
-    for note in recoding.idle():
-        warnings.warn(note, DataWarning, stacklevel=2)
-    if amounts:
-        rows = rows.assign(**{name: read.counts(name) for name in amounts})
-        kinds = rows.groupby(read.others(*amounts), sort=False, dropna=False, as_index=False)
-        return kinds[amounts].sum()[read.columns]
-    return rows.set_axis(index_like(table, len(rows)))
-
-
-def is_long(table: Table) -> bool:
-    """Whether a table holds several margins, by `variable` and `category`."""
-    return bool(table.find("variable") and table.find("category"))

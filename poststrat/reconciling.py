@@ -1,5 +1,6 @@
 """Scale margins whose totals disagree, and say what changed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, divide
+from poststrat.bands import span
 from poststrat.errors import InputError, listing
 from poststrat.ipf import AIM, sweep_margins
 from poststrat.margins import Margin, choose
@@ -16,6 +18,14 @@ from poststrat.matching import common_classes, tally
 # under this share of the people differ, as they do after rounding; more is a conflict.
 MOST_OVERRULED = 0.01
 MOST_SWEEPS = 1000
+# Sampling, rounding and a few years' change move a total by less than this factor.
+MOST_APART = 1.1
+# A margin that only adds children to the leader's adults is under this many times as large.
+MOST_WIDER = 1.33
+# In one place of at least so many people, two counts of them are within this factor.
+MOST_APART_LOCALLY, FEWEST_TO_COMPARE = 2.0, 500
+YOUNGEST_VOTER = 16
+_NOT_APPLICABLE = re.compile(r"does not apply|not applicable|no code required|not in universe|niu")
 
 
 def leading(margins: Sequence[Margin], population: str | None) -> Margin:
@@ -28,6 +38,56 @@ def leading(margins: Sequence[Margin], population: str | None) -> Margin:
             "Add or rename the column, or give the areas' totals (--populations).",
         )
     return min(local, key=lambda margin: (bool(margin.variables), margin.in_shares))
+
+
+def compare_populations(margin: Margin, leader: Margin) -> list[str]:
+    """Households, or children, are not scaled to adults unasked.
+
+    A margin that is somewhat larger may hold the leader's people and more, as sex for all ages
+    holds that of adults. Unless it lists the children, it passes with a note.
+    """
+    wanted, totals = tally(margin.place_of, leader.totals), margin.totals
+    if margin.in_shares or leader.in_shares or not wanted[totals > 0].any():
+        return []
+    ours, theirs, place = totals.sum(), wanted[totals > 0].sum(), ""
+    bands = (span(label) for _, values in margin.categories.items() for label in values.unique())
+    children = any(ends and ends[0] < ends[1] < YOUNGEST_VOTER for ends in bands)
+    differs = not 1 / MOST_APART <= ours / theirs <= (MOST_APART if children else MOST_WIDER)
+    larger, smaller = np.maximum(wanted, totals), np.minimum(wanted, totals)
+    apart = (larger > MOST_APART_LOCALLY * smaller) & (larger > FEWEST_TO_COMPARE) & (totals > 0)
+    if apart.any() and not differs:
+        worst = int(np.argmax(apart))
+        ours, theirs, place = totals[worst], wanted[worst], f" in {margin.where(worst)}"
+    said = (
+        f"margin '{margin.name}' counts {ours:,.0f}{place} and '{leader.name}' counts "
+        f"{theirs:,.0f}, so they are of different populations"
+    )
+    if differs or place:
+        raise InputError(
+            margin.source,
+            said,
+            "Leave out those who do not belong, as in --where 'age>=18'. Or, if the one's shares "
+            f"hold for the other's people, say whose total is right: --population '{leader.name}'.",
+        )
+    note = f"{margin.source}: {said}. Its shares were taken to hold for the smaller one."
+    return [note] if ours > MOST_APART * theirs else []
+
+
+def refuse_not_applicable(margins: Sequence[Margin]) -> None:
+    """With no seed, nothing ties those who were not asked, such as children, to their age."""
+    for margin in margins:
+        if all(set(other.variables) <= set(margin.variables) for other in margins):
+            continue
+        for variable, values in margin.categories.items():
+            for label in (c for c in values.cat.categories if _NOT_APPLICABLE.match(labels.key(c))):
+                if people := margin.counts[values == label].sum():
+                    raise InputError(
+                        margin.source,
+                        f"{variable} '{label}' holds {people / margin.counts.sum():.0%} of its "
+                        "people, so the question covers a different population from the others",
+                        f"Leave them out of every table, as in --where '{variable}!={label}' "
+                        "--where 'age>=16', or give a seed that says who they are.",
+                    )
 
 
 def to_population(margin: Margin, leader: Margin) -> tuple[Margin, list[str]]:

@@ -10,12 +10,13 @@ import pandas as pd
 
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints
+from poststrat.cells import cross, refuse_oversize, without_sums
 from poststrat.errors import InputError, listing, plural
-from poststrat.frame import cross, refuse_oversize
 from poststrat.margins import Margin
 from poststrat.matching import describe, match_rows
-from poststrat.recoding import Recoding, is_long
-from poststrat.table import Table
+from poststrat.people import Sizes, read_sizes
+from poststrat.recoding import Recoding
+from poststrat.table import Table, is_long
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,6 @@ def read_seed(
     weights: str | None,
     by: str | None,
     groups: pd.Categorical,
-    recoding: Recoding,
 ) -> Seed:
     """The occupied cell types. `groups` is each area's label in the seed's column `by`."""
     if table.find("area") and (absent := [v for v in variables if not table.find(v)]):
@@ -51,15 +51,20 @@ def read_seed(
         raise table.error(problem, f"{remedy}Otherwise, add or rename the column.")
     own = {table.require(variable) for variable in variables}
     names = [column for column in table.columns if column in own]
-    if not table.find("count") and not is_long(table):
-        table = _complete(table, [*names, *labels.listed(by)], weights)
-    rows = table.labelled(names)
-    people = _people(table, rows, weights, by)
-    rows, people, table = (
-        recoding.apply(rows[people > 0]),
-        people[people > 0],
-        table.where(people > 0),
-    )
+    used = [*names, *labels.listed(by)]
+    if not is_long(table):
+        table = _complete(table, used, weights)
+    sizes = read_sizes(table, used, weights)
+    if list(sizes.columns) == ["count"]:
+        kinds = [name for name in table.others("count") if not table.blank(name).any()]
+        if kinds and not table.rows.duplicated(kinds).any():
+            table = without_sums(table, list(dict.fromkeys([*used, *kinds])), "count")
+            sizes = read_sizes(table, used)
+    people = _people(table, used, sizes)
+    # A seed of counts needs no remark.
+    notes = [] if list(sizes.columns) == ["count"] else sizes.notes
+    table = replace(table.where(people > 0), notes=(*table.notes, *notes))
+    rows, people = table.labelled(names), people[people > 0]
     cell, cells = labels.distinct_rows(rows, names)
     cells = cells.apply(lambda column: column.cat.remove_unused_categories())
     refuse_oversize(table.name, len(groups), len(cells))
@@ -76,7 +81,8 @@ def read_seed(
 def _complete(table: Table, columns: list[str], weights: str | None) -> Table:
     """The respondents who gave every answer."""
     blanks = {name: table.labels(name, blanks=True).codes < 0 for name in columns}
-    blanks |= {name: table.blank(name) for name in labels.listed(weights)}
+    if weight := read_sizes(table, columns, weights).columns.get("weight"):
+        blanks[weight] = table.blank(weight)
     if not (blank := np.any(list(blanks.values()), axis=0)).any():
         return table
     named = listing(name for name, rows in blanks.items() if rows.any())
@@ -86,18 +92,13 @@ def _complete(table: Table, columns: list[str], weights: str | None) -> Table:
     return replace(table.where(~blank), notes=(*table.notes, note))
 
 
-def _people(table: Table, rows: pd.DataFrame, weights: str | None, by: str | None) -> Floats:
+def _people(table: Table, used: list[str], sizes: Sizes) -> Floats:
     """What each row counts for."""
-    columns = {table.require(name) for name in labels.listed(weights)} | {table.find("count")}
-    people = np.prod([np.ones(len(rows)), *(table.counts(c) for c in columns if c)], axis=0)
-    if not any(columns):
-        # People repeat each other's types; rows of counts do not.
-        kinds = rows.assign(**{name: table.labels(name) for name in labels.listed(by)})
-        tabulated = not kinds.duplicated().any()
-        for name in table.others(*kinds.columns):
-            if labels.key(name) == "weight" or (
-                tabulated and np.isfinite(table.parsed(name)).all()
-            ):
+    people = sizes.people
+    # People repeat each other's types; rows of counts do not.
+    if not sizes.columns and not table.labelled(used).duplicated().any():
+        for name in table.others(*used):
+            if np.isfinite(table.parsed(name)).all():
                 problem = f"there is no column 'count', but '{name}' looks like one"
                 raise table.error(problem, "Name it with --weights to use it, or delete it.")
     if not people.any():

@@ -4,12 +4,24 @@ Commands, project tables, docstrings and records are all made from a `Spec`. Not
 imported here, so that `--help` is quick.
 """
 
+import re
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypedDict
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+)
 
 from poststrat.errors import InputError
 
@@ -19,14 +31,14 @@ class Usage:
     """How users write a setting.
 
     `flag` and `key` are its names on the command line and in project.toml, if not its own; "" if
-    it is not offered there. An `argument` has no flag. A `file` is hashed, not recorded, and if it
-    is a table, `header` has the columns by which it is known.
+    it is not offered there. A flag that `repeats` does so whatever its type. A `file` is hashed,
+    not recorded, and if it is a table, `header` has the columns by which it is known.
     """
 
     metavar: str | None = None
     flag: str | None = None
     key: str | None = None
-    argument: bool = False
+    repeats: bool = False
     file: bool = False
     header: Sequence[str] | None = None
 
@@ -96,7 +108,7 @@ class Spec(BaseModel):
             error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
         name = str(error["loc"][0])
         if error["type"] == "extra_forbidden":
-            raise unknown(name, list(cls.model_fields))
+            raise TypeError(str(unknown(name, list(cls.model_fields))))
         if error["type"] == "missing":
             raise InputError(name, "is missing", "Add it.")
         if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
@@ -123,8 +135,9 @@ class Spec(BaseModel):
 
     def changed(self) -> list[str]:
         """The settings that are not at their defaults."""
-        defaults = {name: field.default for name, field in type(self).model_fields.items()}
-        return [k for k, v in self if (v is not None if defaults[k] is None else v != defaults[k])]
+        defaults = {k: f.default for k, f in type(self).model_fields.items() if not f.is_required()}
+        given = ((k, v) for k, v in self if k in defaults)
+        return [k for k, v in given if (v is not None if defaults[k] is None else v != defaults[k])]
 
     def files(self) -> list[tuple[str, Path]]:
         """Each path, with its setting's name."""
@@ -144,11 +157,162 @@ def unknown(name: str, known: Sequence[str]) -> InputError:
     return InputError(name, "is not a setting", remedy)
 
 
-class Reading(Spec):
-    """How tables are read. Every verb's spec extends this, and so is one."""
+def _as_texts(value: Any) -> Any:
+    """`{"age": ">=18", "party": ["A", "B"]}` as `["age>=18", "party=A", "party=B"]`."""
+    if not isinstance(value, Mapping):
+        return [value] if isinstance(value, int | float) else _listed(value)
+    texts = []
+    for name, given in value.items():
+        several = _listed(given)
+        for text in map(str, (several if isinstance(several, list) else [given]) or [""]):
+            texts.append(name + ("" if re.match(r"!=|[<>]=?\s*-?[0-9.-]+$", text) else "=") + text)
+    return texts
+
+
+def _conditions(texts: list[str]) -> list[str]:
+    if not all(re.search(r".[=<>]", text) for text in texts):
+        raise ValueError("write it as office=Governor, party!=Green or age>=18")
+    return texts
+
+
+def _encoding(name: str | None) -> str | None:
+    try:
+        "a".encode(name or "ascii")
+    except LookupError:
+        raise ValueError("name an encoding such as utf-8, cp1250 or latin-1") from None
+    return name
+
+
+def _rules(value: Any, info: ValidationInfo) -> Any:
+    """A table, `{variable: {from: to}}`, or a list of VARIABLE:FROM=TO."""
+    if isinstance(value, list) and len(value) == 1 and "=" not in str(value[0]):
+        return Path(value[0])
+    if isinstance(value, list):
+        rules: dict[str, dict[str, str]] = {}
+        for text in value:
+            if not (found := re.fullmatch(r"(.+?):(.+)=(.*)", str(text))):
+                raise ValueError("give one file, or rules written as vote:Green=Other")
+            rules.setdefault(found[1], {})[found[2]] = found[3]
+        return rules or None
+    if not isinstance(value, Mapping):
+        return _beside_project(value, info)
+    if not all(isinstance(rules, Mapping) for rules in value.values()):
+        raise ValueError("give each variable its own rules, from old label to new")
+    return {name: {str(k): str(v) for k, v in rules.items()} for name, rules in value.items()}
+
+
+def _recorded_rules(rules: Any) -> Any:
+    if isinstance(rules, str | Path):
+        return str(rules)
+    return rules if rules is None or isinstance(rules, Mapping) else "a table"
+
+
+def _patterns(patterns: dict[str, str]) -> dict[str, str]:
+    try:
+        list(map(re.compile, patterns.values()))
+    except re.error as error:
+        raise ValueError(f"give a regular expression ({error})") from None
+    return patterns
+
+
+def _by_table(value: Any, info: ValidationInfo) -> Any:
+    """A mapping by table, or a list of `TABLE: KEY=VALUE`, where the value may be TOML."""
+    if isinstance(value, list):
+        texts, value = value, {}
+        for text in texts:
+            if not (found := re.fullmatch(r"(?:([^=]+?):\s*)?(\w+)(\.[^=]+?)?\s*=(.*)", str(text))):
+                raise ValueError("write it as 'survey: sheet=Wave 2'")
+            table, key, name, given = found[1] or "*", found[2], found[3], found[4].strip()
+            with suppress(tomllib.TOMLDecodeError):
+                given = tomllib.loads(f"v = {given}")["v"] if given[:1] in "[{\"'" else given
+            own = value.setdefault(table, {})
+            own[key] = _merged(own.get(key), {name[1:]: given} if name else given)
+    if not isinstance(value, Mapping):
+        return value
+    if not all(isinstance(own, Mapping | Shaping) for own in value.values()):
+        raise ValueError("put each table's settings under its name")
+    for key in (key for own in value.values() if isinstance(own, Mapping) for key in own):
+        if key not in Shaping.model_fields:
+            raise unknown(key, list(Shaping.model_fields))
+    folder = (info.context or {}).get("folder")
+    return {
+        table: own if isinstance(own, Shaping) else Shaping.parse(folder, **own)
+        for table, own in value.items()
+    }
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if old is None:
+        return new
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {name: _merged(old.get(name), value) for name, value in new.items()}
+    return [*_as_texts(old), *_as_texts(new)]
+
+
+Where = str | Sequence[str] | Mapping[str, Any] | None
+_Texts = Annotated[list[str], BeforeValidator(_as_texts)]
+Conditions = Annotated[_Texts, AfterValidator(_conditions)]
+_Rules = Annotated[Any, BeforeValidator(_rules), PlainSerializer(_recorded_rules, when_used="json")]
+
+
+class _AnyTable(Spec):
+    """What can be said of one table, or of all."""
 
     columns: Annotated[dict[str, str], pairs("unit=precinct")] = setting(
-        {}, "Your name for a standard column: unit=precinct.", "OURS=YOURS", flag="--column"
+        {}, "Rename a column, new name first: unit=precinct.", "OURS=YOURS", flag="--column"
+    )
+    where: Conditions = setting(
+        [], "Keep matching rows: office=Governor, party!=Green or age>=18.", "COL=VALUE"
+    )
+    missing: _Texts = setting(
+        [], "A code for no answer: 99, or income=99 for one column.", "[COL=]CODE"
+    )
+    recode: _Rules = setting(
+        None,
+        "Rename or merge categories: vote:Green=Other, or a file of variable, from, to.",
+        "COL:FROM=TO",
+        repeats=True,
+    )
+    bands: Annotated[dict[str, Names], pairs("age=18,30,65", several=True)] = setting(
+        {}, "Band a variable: age=18,30,65.", "COL=STARTS", flag="--band"
+    )
+    roles: Annotated[dict[str, str], pairs("Electors=electorate")] = setting(
+        {},
+        "Say what a column or label is, where it would be guessed: option, unit, non-voting, "
+        "catch-all, total, electorate or unused.",
+        "LABEL=ROLE",
+        flag="--role",
+    )
+    encoding: Annotated[str | None, AfterValidator(_encoding)] = setting(
+        None, "The encoding of text files, such as cp1250. By default it is detected.", "NAME"
+    )
+
+
+class Shaping(_AnyTable):
+    """How to get a table out of one file."""
+
+    sheet: str | None = setting(None, "The sheet, R object, map layer, or file in a zip.")
+    header: Annotated[list[int], BeforeValidator(_as_texts)] = setting([], "The header's rows.")
+    cells: dict[str, str] = setting({}, "New columns, each from a cell such as A9, or 'sheet'.")
+    join: dict[str, Names] = setting({}, "New columns, each the labels of others side by side.")
+    sum: dict[str, Names] = setting({}, "New columns, each the sum of others, which it replaces.")
+    keep: Names = setting([], "The columns to keep, besides those renamed or made.")
+    drop: Names = setting([], "The columns to leave out.")
+    stack: dict[str, Names] = setting({}, "Columns to turn into rows, by the variable they show.")
+    extract: Annotated[dict[str, str], AfterValidator(_patterns)] = setting(
+        {}, "Columns whose labels are cut down to what a regular expression finds."
+    )
+    sum_by: Names = setting([], "Add up the rows that agree in these columns.")
+
+
+class Reading(_AnyTable):
+    """How tables are read. Every verb's spec extends this, and so is one."""
+
+    read: Annotated[dict[str, Shaping], BeforeValidator(_by_table)] = setting(
+        {},
+        "A setting for one table, by its role or file name: 'survey: sheet=Wave 2'. The keys are "
+        f"{', '.join(Shaping.model_fields)}.",
+        "TABLE:KEY=VALUE",
     )
 
     @staticmethod
@@ -156,8 +320,25 @@ class Reading(Spec):
         """A mapping stands for `columns`."""
         return given if isinstance(given, Reading) else Reading.parse(columns=given)
 
+    def for_all(self) -> Shaping:
+        """The settings that apply to every table."""
+        return Shaping.parse(**{name: getattr(self, name) for name in _AnyTable.model_fields})
+
+    def for_table(self, table: str, where: Sequence[str]) -> Self:
+        """With more conditions on one table's rows."""
+        own = self.read.get(table, Shaping())
+        own = own.replace(where=[*own.where, *where])
+        return self.replace(read=self.read | {table: own}) if where else self
+
 
 class ReadingArguments(TypedDict, total=False):
     """The settings of `Reading`, as the keywords of a function."""
 
     columns: Mapping[str, str] | None
+    where: Where
+    missing: str | float | Sequence[str | float] | Mapping[str, Any] | None
+    recode: "Source | Mapping[str, Mapping[Any, Any]] | None"
+    bands: Mapping[str, Iterable[Any]] | None
+    roles: Mapping[str, str] | None
+    encoding: str | None
+    read: Mapping[str, Mapping[str, Any]] | None

@@ -1,8 +1,9 @@
 """A table as read, and checked access to its columns. Every error names the file and the row."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,15 @@ from poststrat.errors import InputError, listing, plural
 
 TOTAL_LABELS = ("total", "totals", "grand total", "sum")
 _TOTAL_ROW = re.compile(r"(grand |sub)?(totals?|sum)\b.*|.* totals?:?")
-_FOOTNOTE = re.compile(r"(sources?|notes?)\b|[*#†©`]")
-# Notes below a table are looked for in this many rows.
-FOOT_ROWS = 20
+AMOUNTS = ("count", "share", "proportion", "votes")
+# What a spreadsheet shows where a formula failed. #N/A is often typed to mean no answer.
+_ERRORS = ("#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 STANDARD_COLUMNS = (
     "area",
     "category",
     "count",
     "district",
+    "electorate",
     "from",
     "option",
     "party",
@@ -36,13 +38,29 @@ STANDARD_COLUMNS = (
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Unvalidated rows, indexed by their row number in the source."""
+    """Unvalidated rows, indexed by their row number in the source.
+
+    `header` has the file's columns in order, even those since dropped, and `doubts` what is wrong
+    with any of them. `codes` are the numbers behind Stata's and SPSS's labels. The rest comes from
+    the user: the `roles` of labels, the columns `chosen` by name, those that are `literal` and
+    so have no missing codes, the `filters` on the rows, the settings so far `applied`, and those
+    known to have `met` this table or one that was read with it.
+    """
 
     name: str
     rows: pd.DataFrame
     sha256: str = ""
     comma_separated: bool = True
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
+    doubts: Mapping[str, InputError] = field(default_factory=dict)
+    codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
+    chosen: frozenset[str] = frozenset()
+    literal: frozenset[str] = frozenset()
+    filters: tuple[str, ...] = ()
+    applied: frozenset[str] = frozenset()
+    met: frozenset[str] = frozenset()
 
     @property
     def columns(self) -> list[str]:
@@ -60,11 +78,15 @@ class Table:
     def require(self, column: str) -> str:
         own = self.find(column)
         if own is None:
-            raise self.error(
-                f"there is no column '{column}'; it has {listing(self.columns, 12)}",
-                f"{labels.hint(column, self.columns)}Add or rename the column.",
-            )
+            raise self.lacks(column)
         return own
+
+    def lacks(self, column: str) -> InputError:
+        return self.error(
+            f"there is no column '{column}'; it has {listing(self.columns, 12)}",
+            f"{labels.hint(column, self.columns)}Add it, or say which it is, as in --column "
+            f"'{column}=NAME'.",
+        )
 
     def others(self, *columns: str) -> list[str]:
         """Every column but these."""
@@ -72,10 +94,7 @@ class Table:
         return [own for own in self.columns if own not in taken]
 
     def renamed(self, columns: Mapping[str, str]) -> "Table":
-        """Give the user's columns their standard names: `{"unit": "precinct"}`."""
-        for name in (name for name in columns if name not in STANDARD_COLUMNS):
-            remedy = f"As in unit=precinct, start with one of {listing(STANDARD_COLUMNS, 20)}."
-            raise InputError("columns", f"'{name}' is not a standard column", remedy)
+        """Give columns new names: `{"unit": "precinct"}`. A column that had the name goes."""
         found = {self.find(theirs): ours for ours, theirs in columns.items()}
         found.pop(None, None)
         if (both := self.find(columns.get("area", ""))) and both == self.find(
@@ -88,7 +107,20 @@ class Table:
             found[both] = "district" if by_district else "area"
         displaced = [self.find(ours) for ours in found.values()]
         rows = self.rows.drop(columns=[own for own in displaced if own and own not in found])
-        return replace(self, rows=rows.rename(columns=found))
+        header = (found.get(own, "" if own in displaced else own) for own in self.header)
+        codes = {found.get(c, c): known for c, known in self.codes.items() if c in rows}
+        return replace(self, rows=rows.rename(columns=found), header=tuple(header), codes=codes)
+
+    def assigned(self, columns: Mapping[str, Any]) -> "Table":
+        """With these columns added, or in place of those that have their names."""
+        own = {found: name for name in columns if (found := self.find(name))}
+        return replace(self, rows=self.rows.rename(columns=own).assign(**columns))
+
+    def only(self, columns: Sequence[str]) -> "Table":
+        return replace(self, rows=self.rows[list(columns)])
+
+    def noted(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, f"{self.name}: {note}."))
 
     def without(self, column: str) -> "Table":
         return replace(self, rows=self.rows.drop(columns=self.require(column)))
@@ -109,8 +141,17 @@ class Table:
             place = f"row {self.rows.index[row]}{more}"
             raise self.error(f"{shown}column '{column}' {problem} ({place})", remedy)
 
+    def encoded(self, column: str) -> pd.Categorical:
+        """A column as labels, unchecked."""
+        return labels.encode(self.rows[self.require(column)])
+
+    def labels_for(self, column: str, names: Sequence[str], value: str) -> Bools:
+        return labels.meant_by(value, names, self.codes.get(self.require(column)))
+
     def labels(self, column: str, *, blanks: bool = False) -> pd.Categorical:
-        values = labels.encode(self.rows[self.require(column)])
+        values = self.encoded(column)
+        if values.categories.isin(_ERRORS).any():
+            self.refuse(values.isin(_ERRORS), column, "is a failed formula", "Correct the cell.")
         if not blanks:
             self.refuse(values.codes < 0, column, "is blank", "Fill it in, or delete the row.")
         return values
@@ -150,6 +191,9 @@ class Table:
 
     def numbers(self, column: str, *, blanks: bool = False, counts: bool = False) -> Floats:
         values = self.parsed(column, counts=counts)
+        if codes := self.codes.get(self.require(column)):
+            coded = self.rows[self.require(column)].map(codes).to_numpy(float, na_value=np.nan)
+            values = np.where(np.isnan(values), coded, values)
         bad = ~np.isfinite(values)
         if bad.any():
             blank = self.blank(column)
@@ -160,6 +204,9 @@ class Table:
 
     def counts(self, column: str, *, blanks: bool = False) -> Floats:
         values = self.numbers(column, blanks=blanks, counts=True)
+        if np.isnan(values).any():
+            failed = self.rows[self.require(column)].isin(["#N/A"]).to_numpy()
+            self.refuse(failed, column, "is a failed formula", "Correct the cell, or clear it.")
         self.refuse(values < 0, column, "is negative", "Counts must be 0 or more: correct it.")
         return values
 
@@ -188,37 +235,13 @@ class Table:
         if not totals.all():
             self.refuse(totals, column, "looks like a total", "Delete those rows, or rename it.")
 
-    def _keys(self, position: int) -> list[str]:
+    def keys(self, position: int) -> list[str]:
         return ["" if pd.isna(value) else labels.key(value) for value in self.rows.iloc[position]]
-
-    def _noted(self, rows: pd.DataFrame, note: str) -> "Table":
-        return replace(self, rows=rows, notes=(*self.notes, f"{self.name}: {note}."))
-
-    def without_footnotes(self) -> "Table":
-        """Drop lines of text at the foot that follow an empty row, or start as notes do."""
-        first = None
-        for i in range(len(self.rows) - 1, max(len(self.rows) - FOOT_ROWS - 1, 0), -1):
-            cells = self._keys(i)
-            filled = list(filter(None, cells))
-            if not cells[0] or len(filled) > 2 or any(c[0].isdigit() for c in filled[1:]):
-                break
-            apart = self.rows.index[i] > self.rows.index[i - 1] + 1 and " " in cells[0]
-            if len(filled) < len(cells) and (
-                _FOOTNOTE.match(cells[0]) or (apart and len(filled) == 1)
-            ):
-                first = i
-            elif len(filled) == len(cells):
-                break
-        if first is None:
-            return self
-        return self._noted(
-            self.rows.iloc[:first], f"the notes from row {self.rows.index[first]} on were left out"
-        )
 
     def without_total_row(self) -> "Table":
         """Drop a last or first row that totals the others, if it says so or has no label."""
         for end, name, rest in ((-1, "last", slice(-1)), (0, "first", slice(1, None))):
-            cells = self._keys(end)
+            cells = self.keys(end)
             called = end == -1 and next(filter(None, cells), "").removesuffix(":") in TOTAL_LABELS
             labelled = called or any(map(_TOTAL_ROW.fullmatch, cells[:2]))
             if len(self.rows) < (2 if called else 3) or (cells[0] and not labelled):
@@ -230,7 +253,11 @@ class Table:
             agree = np.isclose(pairs[:, 0], pairs[:, 1], rtol=1e-4)
             agree &= pairs[:, 1] > (0 if called else 2)
             if agree.any() and (labelled or agree.all()):
-                return self._noted(
-                    self.rows.iloc[rest], f"the {name} row is a total, and was left out"
-                )
+                note = f"the {name} row is a total, and was left out"
+                return replace(self, rows=self.rows.iloc[rest]).noted(note)
         return self
+
+
+def is_long(table: Table) -> bool:
+    """Whether a table holds several margins, by `variable` and `category`."""
+    return bool(table.find("variable") and table.find("category"))

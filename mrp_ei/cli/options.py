@@ -69,7 +69,9 @@ def _parameter(name: str, field: FieldInfo, usage: Usage, is_argument: bool) -> 
         kind = get_args(kind)[0]
     if get_origin(kind) is Annotated:
         kind = get_args(kind)[0]
-    repeats = get_origin(kind) is list or (get_origin(kind) is dict and not usage.file)
+    repeats = (
+        get_origin(kind) is list or (get_origin(kind) is dict and not usage.file) or usage.repeats
+    )
     kind = Path if usage.file else kind if kind in (bool, int, float) else str
     text, flag = field.description or "", usage.flag or "--" + name.replace("_", "-")
     default = Parameter.empty if is_argument or field.is_required() else field.default

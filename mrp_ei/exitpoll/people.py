@@ -1,6 +1,6 @@
 """People outside the voter file, survey respondents among them, in the model's terms."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from mrp_ei.inputs.voters import PLACE, Key, VoterFile, find_places, read_voters
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, sum_by
 from poststrat.errors import listing, plural
-from poststrat.io import Source
+from poststrat.io import Settings, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Placer:
         source: Source,
         role: str,
         folder: Path,
-        columns: Mapping[str, str] | None,
+        columns: Settings,
         more: Sequence[Key] = (),
     ) -> VoterFile:
         coding = self.model.coding
@@ -98,7 +98,7 @@ class Placer:
             yield People(rows, self.model.person_design(rows, own), fitted[place], standing[place])
 
     def answers(
-        self, survey: Source, folder: Path, columns: Mapping[str, str] | None
+        self, survey: Source, folder: Path, columns: Settings
     ) -> tuple[Answers, VoterFile, dict[str, int]]:
         """A survey's evidence, and how many respondents were left out for each reason."""
         options, extra = self.returns.options, [("option", False), ("weight", True)]

@@ -30,7 +30,7 @@ from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.storage.record import fingerprints
 from poststrat.arrays import Floats
 from poststrat.errors import plural
-from poststrat.io import Source, read_table
+from poststrat.io import Reader, Source
 from poststrat.labels import listed
 
 
@@ -77,19 +77,19 @@ def prepare(spec: ExitPollSpec) -> Iterator[Prepared]:
         by=check_groups(spec.by, "the voter file"),
     )
     poll = None if spec.opinion is None else Poll.of(spec.opinion, spec.survey is not None)
-    with _coded(spec, poll) as ready:
+    reader = Reader(spec)
+    with _coded(spec, poll, reader) as ready:
         if spec.survey is not None:
-            ready = _with_survey(ready, spec.survey)
+            ready = _with_survey(ready, spec.survey, reader)
         if poll:
             inputs, notes = ready.inputs | {"opinion": poll.fingerprint}, [*ready.notes, poll.note]
             answers = answers_of(poll, ready.totals)
             ready = replace(ready, answers=answers, inputs=inputs, notes=notes)
-        yield ready
+        yield replace(ready, notes=ready.notes + reader.check())
 
 
-def _with_survey(ready: Prepared, survey: Source) -> Prepared:
-    folder, columns = ready.folder / "survey", ready.spec.columns
-    answers, file, left_out = ready.placer.answers(survey, folder, columns)
+def _with_survey(ready: Prepared, survey: Source, reader: Reader) -> Prepared:
+    answers, file, left_out = ready.placer.answers(survey, ready.folder / "survey", reader)
     inputs = ready.inputs | {"survey": {"name": file.name, "sha256": file.sha256}}
     lost = [f"Left out {plural(n, 'respondent')} with {why}." for why, n in left_out.items()]
     warnings = ready.warnings + lost
@@ -97,13 +97,13 @@ def _with_survey(ready: Prepared, survey: Source) -> Prepared:
 
 
 @contextmanager
-def _coded(spec: ExitPollSpec, poll: Poll | None) -> Iterator[Prepared]:
+def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Prepared]:
     by, optional, parsed = _wanted(spec), list(poll.levels()) if poll else [], parse(spec.formula)
     # These columns hold labels, even if those look like numbers.
     given = poll and poll.model.given
     choices = [*listed(spec.transfers), *([given.name] if given else [])]
-    parsed, columns = replace(parsed, categorical=parsed.categorical | set(choices)), spec.columns
-    table = read_table(spec.results, "results", ["unit"], columns)
+    parsed = replace(parsed, categorical=parsed.categorical | set(choices))
+    table = reader.table(spec.results, "results", ["unit"])
     counts = read_counts(table)
     keys = [*keys_of(parsed), *((name, False) for name in (*by, *optional) if name not in PLACE)]
     optional = [name for name in optional if name not in (*parsed.variables, *by, *PLACE)]
@@ -112,7 +112,7 @@ def _coded(spec: ExitPollSpec, poll: Poll | None) -> Iterator[Prepared]:
         Scratch(spec.scratch) as folder,
         single_threaded_blas(),
     ):
-        file = read_voters(spec.voters, "voters", keys, folder / "voters", columns, optional)
+        file = read_voters(spec.voters, "voters", keys, folder / "voters", reader, optional)
         returns, notes, warnings = reconcile(file, counts, spec.abstain)
         coding, blanks = learn(parsed, file, returns.places)
         passes = Passes(file, client)

@@ -1,7 +1,7 @@
 """A voter file, read once in chunks and kept on disk as arrays."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from mrp_ei.inputs.counts import ONE_DISTRICT
 from mrp_ei.runtime import parallel_map, progress
 from poststrat import InputError, labels
 from poststrat.arrays import Ints
-from poststrat.io import Source, digest, read_chunks
+from poststrat.io import Settings, Source, digest, read_chunks
 from poststrat.table import TOTAL_LABELS, Table
 
 # Long enough that a chunk's overhead is nothing, and short enough to need little memory.
@@ -63,7 +63,7 @@ def read_voters(
     role: str,
     keys: Sequence[Key],
     folder: Path,
-    columns: Mapping[str, str] | None,
+    columns: Settings,
     optional: Collection[str] = (),
 ) -> VoterFile:
     """Read the columns in `keys`, and the units. The file may lack the `optional` columns."""

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from mrp_ei.inference.formula import parse
 from mrp_ei.inputs.survey import is_this_or_not
 from mrp_ei.mrp import checks, fitting
 from mrp_ei.mrp.adjustment import Adjustment
@@ -13,7 +14,7 @@ from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.average import Average, averages, with_unseen_error
 from mrp_ei.mrp.design import Design, build
 from mrp_ei.mrp.fitting import Sampling
-from mrp_ei.mrp.planning import Study, read
+from mrp_ei.mrp.planning import Study, opened, read
 from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
 from mrp_ei.mrp.result import Opinion, calibration_notes, calibration_settings, tabulate
@@ -121,13 +122,15 @@ class Prepared:
 
 def prepare(spec: EstimateSpec) -> Prepared:
     """Check the settings and read the inputs. Nothing is fitted."""
+    if isinstance(spec.turnout, str):
+        spec = opened(spec, parse(spec.formula).outcome or "")
     study, turnout = read(spec), spec.turnout
     if spec.given:
         _same_frame(study.frame, spec.given, "given")
     if isinstance(turnout, str):
         shared = (*Shared.model_fields, "survey", "areas", "weights", "count", "engine", "draws")
         own = {name: getattr(spec, name) for name in shared}
-        turnout = prepare(EstimateSpec.parse(formula=turnout, frame=study.frame, **own))
+        turnout = prepare(EstimateSpec.parse(formula=turnout, frame=spec.frame, **own))
     with single_threaded_blas():
         return Prepared(study, build(study.plan, study.survey, study.frame), turnout)
 

@@ -11,14 +11,14 @@ import pandas as pd
 
 from mrp_ei.inference.formula import parse
 from mrp_ei.mrp.fitting import Sampling, fit
-from mrp_ei.mrp.planning import Study, read, read_frame
+from mrp_ei.mrp.planning import Study, opened, read
 from mrp_ei.mrp.predictive import DRAWS, expectations
 from mrp_ei.runtime import progress, single_threaded_blas, stream
 from mrp_ei.specs.estimate import CrossValidationSpec, EstimateSpec
 from poststrat import DataWarning, Frame, InputError, labels
 from poststrat.arrays import Bools, Floats
 from poststrat.errors import plural
-from poststrat.io import Source, read_table
+from poststrat.io import Source
 
 FEWEST_AREAS = 3
 
@@ -84,9 +84,7 @@ def cross_validate(
 
 
 def _studies(spec: CrossValidationSpec) -> list[Study]:
-    frame = read_frame(spec.frame, spec.columns)[0]
-    survey = read_table(spec.survey, "survey", ["area", str(parse(spec.formula[0]).outcome)])
-    own = spec.replace(survey=survey, frame=frame, calibrate=None)
+    own = opened(spec, str(parse(spec.formula[0]).outcome)).replace(calibrate=None)
     return [read(EstimateSpec.taken_from(own, formula=formula)) for formula in spec.formula]
 
 

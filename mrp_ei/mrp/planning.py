@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -37,9 +37,11 @@ from poststrat import Frame, InputError, labels
 from poststrat.arrays import Bools, Floats
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
-from poststrat.io import Source, digest, read_table
+from poststrat.io import Reader, Settings, Source, digest, read_table
 from poststrat.table import Table
 
+TABLES = ("survey", "areas", "past_results", "calibrate", "standing")
+_Spec = TypeVar("_Spec", bound=EstimateSpec)
 FAMILIES = ("categorical", "ordered", "continuous")
 NON_VOTING = {"didnotvote", "didntvote", "dnv", "wouldnotvote", "willnotvote", "wnv", "nonvoter"}
 NON_VOTING |= {"abstain", "abstained", "abstention", "novote", "notvoting", "ineligible"}
@@ -64,9 +66,25 @@ class Study:
     diagnostics: dict[str, Any] = field(default_factory=dict)
 
 
-def read_frame(
-    frame: Source | Frame, columns: Mapping[str, str]
-) -> tuple[Frame, dict[str, str], list[str]]:
+def opened(settings: _Spec, outcome: str) -> _Spec:
+    """The settings with their tables read and shaped, so that several models can share them."""
+    reader, frame = Reader(settings), settings.frame
+    expected = {"survey": ["area", outcome], "areas": ["area"], "frame": ["area", "count"]}
+    sources = {role: getattr(settings, role, None) for role in (*TABLES, "frame")}
+    if isinstance(frame, Frame):
+        changes = reader.touches("frame", [*frame.areas, *frame.cells])
+        sources["frame"] = frame.to_pandas() if changes else None
+    tables = {
+        role: reader.table(source, role.replace("_", " "), expected.get(role, ["option"]))
+        for role, source in sources.items()
+        if source is not None
+    }
+    if settings.spatial is not None:
+        reader.opening(settings.spatial, "spatial")
+    return settings.replace(**reader.checked(tables))
+
+
+def read_frame(frame: Source | Frame, columns: Settings) -> tuple[Frame, dict[str, str], list[str]]:
     """The frame, its fingerprint, and notes on reading it."""
     if isinstance(frame, Frame):
         return (
@@ -75,7 +93,8 @@ def read_frame(
             [],
         )
     table = read_table(frame, "frame", ["area", "count"], columns)
-    return Frame.read(table), fingerprints(frame=table)["frame"], notes_of(table)
+    found = Frame.read(table)
+    return found, fingerprints(frame=table)["frame"], list(found.notes)
 
 
 def _formula(settings: EstimateSpec) -> Formula:
@@ -110,14 +129,10 @@ def _checked(settings: EstimateSpec) -> EstimateSpec:
 def read(settings: EstimateSpec) -> Study:
     settings = _checked(settings)
     formula, columns, given = _formula(settings), settings.columns, settings.given
-    expected = {"survey": ["area", str(formula.outcome)], "areas": ["area"]}
-    tables = {
-        role: read_table(source, role.replace("_", " "), expected.get(role, ["option"]), columns)
-        for role in ("survey", "areas", "past_results", "calibrate", "standing")
-        if (source := getattr(settings, role)) is not None
-    }
+    sources = opened(settings, str(formula.outcome))
+    tables = {role: table for role in TABLES if (table := getattr(sources, role)) is not None}
     answers = tables["survey"]
-    frame, fingerprint, notes = read_frame(settings.frame, columns)
+    frame, fingerprint, notes = read_frame(sources.frame, None)
     inputs = fingerprints(**tables) | {"frame": fingerprint}
     notes = notes_of(answers, tables.get("areas")) + notes
 
@@ -257,7 +272,7 @@ def _anchored(study: Study, table: Table) -> Study:
 
 
 def _with_space(study: Study, boundaries: Any) -> Study:
-    from poststrat.geography import adjacency
+    from poststrat.geography import adjacency, read_boundaries
 
     name, area = "the boundaries", study.settings.columns.get("area", "area")
     if isinstance(boundaries, str | Path):
@@ -266,7 +281,8 @@ def _with_space(study: Study, boundaries: Any) -> Study:
             file = {"name": name, "sha256": digest(Path(name))}
             study = replace(study, inputs=study.inputs | {"spatial": file})
     scale = study.plan.change_scale or GROUP_SD_SCALE
-    pairs = adjacency(boundaries, area=area)
+    layer = Reader(study.settings).opening(boundaries, "spatial").sheet
+    pairs = adjacency(read_boundaries(boundaries, area=area, layer=layer))
     return _with(study, structured_terms.spatial(pairs, study.frame.areas["area"], name, scale))
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from mrp_ei.inference.formula import parse
 from mrp_ei.mrp.api import estimate
+from mrp_ei.mrp.planning import opened
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.specs.estimate import EstimateSpec
 from poststrat import Frame, InputError, labels
-from poststrat.io import Source, read_table
+from poststrat.io import Source
 
 # These describe the options of an election, so they go to the first question alone.
 OF_THE_VOTE = ("past_results", "past_vote", "calibrate", "standing", "exclude", "priors")
@@ -19,7 +20,7 @@ def each_question(spec: EstimateSpec, formulas: Sequence[str]) -> dict[str, Esti
     names = [parse(formula).outcome or "" for formula in formulas]
     if len({labels.key(name) for name in names}) < len(names) or not names:
         raise InputError("formula", "each must have an outcome of its own", "Run them separately.")
-    spec = spec.replace(survey=read_table(spec.survey, "survey", ["area", names[0]], spec.columns))
+    spec = opened(spec, names[0])
     by = [name for name in spec.by if labels.key(name) != labels.key(spec.past_vote)]
     later, specs = spec.without(OF_THE_VOTE).replace(by=by), dict[str, EstimateSpec]()
     for name, formula in zip(names, formulas, strict=True):

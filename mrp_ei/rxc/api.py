@@ -18,7 +18,7 @@ from mrp_ei.specs.transfers import DEFAULT_DRAWS, TransfersSpec
 from mrp_ei.storage.record import Record
 from poststrat import InputError
 from poststrat.io import Source
-from poststrat.spec import ReadingArguments
+from poststrat.spec import ReadingArguments, Where
 
 
 @documented(TransfersSpec)
@@ -27,6 +27,8 @@ def transfers(
     after: Source,
     *,
     method: str = "auto",
+    from_where: Where = None,
+    to_where: Where = None,
     from_columns: Sequence[str] = (),
     to_columns: Sequence[str] = (),
     parties: Source | None = None,
@@ -67,6 +69,8 @@ def transfers(
         before=before,
         after=after,
         method=method,
+        from_where=from_where,
+        to_where=to_where,
         from_columns=from_columns,
         to_columns=to_columns,
         parties=parties,

@@ -11,9 +11,10 @@ from mrp_ei.inputs.districts import ABSTAINED, LEFT
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results.transfers import Transfers, stacked
 from mrp_ei.rxc.api import transfers
+from mrp_ei.rxc.planning import reader_of
 from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import labels
-from poststrat.io import Source, read_table
+from poststrat.io import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,11 @@ class Contests:
 
 def each_contest(spec: TransfersSpec, results: Mapping[str, Source]) -> dict[str, TransfersSpec]:
     """An excluded option need only be in one of the contests."""
-    columns, chosen = spec.columns, spec.to_columns
-    people = read_table(spec.before, "from", ["unit"], columns)
-    tables = {name: read_table(table, name, ["unit"], columns) for name, table in results.items()}
+    reader, chosen = reader_of(spec), spec.to_columns
+    people = reader.table(spec.before, "from", ["unit"])
+    tables = {name: reader.table(table, "to", ["unit"]) for name, table in results.items()}
+    # A setting need only apply to one of the contests.
+    people = reader.vouched(people)
     ballots = {
         name: {
             option

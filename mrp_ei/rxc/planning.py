@@ -19,7 +19,7 @@ from mrp_ei.storage.record import fingerprints
 from poststrat import InputError, labels
 from poststrat.arrays import Floats
 from poststrat.errors import plural
-from poststrat.io import read_table
+from poststrat.io import Reader
 from poststrat.table import Table
 
 
@@ -83,10 +83,14 @@ def read(spec: TransfersSpec) -> Prepared:
     return Prepared(spec, election, merges, reported, evidence, priors, ties, inputs)
 
 
+def reader_of(spec: TransfersSpec) -> Reader:
+    return Reader(spec.for_table("from", spec.from_where).for_table("to", spec.to_where))
+
+
 def _opened(spec: TransfersSpec) -> dict[str, Table]:
-    columns = spec.columns
+    columns, reader = spec.columns, reader_of(spec)
     tables = {
-        usage.key or name: read_table(source, usage.key or name, usage.header, columns)
+        usage.key or name: reader.table(source, usage.key or name, usage.header)
         for name, usage in spec.usages().items()
         if usage.header and (source := getattr(spec, name)) is not None
     }
@@ -94,7 +98,7 @@ def _opened(spec: TransfersSpec) -> dict[str, Table]:
     for name, role in (("district", "from"), ("weight", "survey")):
         if name in columns and role in tables and not tables[role].find(name):
             tables[role].require(columns[name])
-    return tables
+    return reader.checked(tables)
 
 
 def _excluded(election: Election, exclude: Sequence[str], source: str) -> list[str]:

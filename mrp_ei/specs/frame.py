@@ -1,9 +1,7 @@
 """The settings of `frame`."""
 
-from typing import Annotated
-
 from mrp_ei.runtime import DEFAULT_SEED
-from poststrat.spec import Names, Reading, Source, Sources, file, pairs, setting
+from poststrat.spec import Names, Reading, Source, Sources, file, setting
 
 _Rules = dict[str, dict[str, str | int]]
 
@@ -20,10 +18,6 @@ class RakingSpec(Reading):
     areas: Source | None = file(None, "Each area's region, for regional tables.")
     weights: str | None = setting(None, "The seed's column of weights.", "NAME")
     seed_by: str | None = setting(None, "Give each area the seed of its region.", "NAME")
-    recode: _Rules | Source | None = file(None, "Relabel every table: variable, from, to.")
-    bands: Annotated[dict[str, list[str | int]], pairs("age=18,30,65", several=True)] = setting(
-        {}, "Band a variable: age=18,30,65.", "NAME=STARTS", flag="--band"
-    )
     groups: _Rules | Source | None = file(
         None, "Which of a margin's categories holds the seed's: variable, from, to."
     )

@@ -1,7 +1,7 @@
 """The settings of `transfers`."""
 
 from mrp_ei.specs.shared import EarlierResult, Object, Shared
-from poststrat.spec import Names, Source, Sources, file, setting
+from poststrat.spec import Conditions, Names, Source, Sources, file, setting
 
 DEFAULT_DRAWS = 500
 _METHODS = (
@@ -15,6 +15,8 @@ class TransfersSpec(Shared):
     )
     after: Source = file(..., "Votes in each unit.", key="to", header=["unit"])
     method: str = setting("auto", _METHODS)
+    from_where: Conditions = setting([], "Keep the matching rows of FROM.", "COL=VALUE")
+    to_where: Conditions = setting([], "Keep the matching rows of TO.", "COL=VALUE")
     from_columns: Names = setting(
         [], "Use only this column of FROM, which may then hold both.", "COL", flag="--from-column"
     )

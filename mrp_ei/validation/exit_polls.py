@@ -1,8 +1,9 @@
 """What a voter file can identify: simulate from the prior and refit, and hold units out."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ from poststrat.arrays import Floats, divide, sum_by
 from poststrat.frame import cross
 from poststrat.io import Source, write_table
 from poststrat.labels import listed
+from poststrat.spec import ReadingArguments
 
 ECOLOGICAL, INDIVIDUAL = "ecological", "individual"
 DEFAULT_REPLICATIONS, DEFAULT_FOLDS, DRAWS = 100, 5, 400
@@ -109,7 +111,7 @@ def validate_exit_poll(
     scratch: str | os.PathLike[str] | None = None,
     seed: int = DEFAULT_SEED,
     level: float = DEFAULT_LEVEL,
-    columns: Mapping[str, str] | None = None,
+    **reading: Unpack[ReadingArguments],
 ) -> PollValidation:
     """Test `exit_poll` on these voters, with choices simulated from its prior, and on the real
     results of units held out in `folds` (0 for none). Other arguments are as for `exit_poll`.
@@ -118,7 +120,7 @@ def validate_exit_poll(
     if replications < 1:
         raise InputError("replications", f"{replications} is too few", "Give 1 or more.")
     by = [name for name in check_groups(listed(by), "the voter file") if name != "unit"]
-    spec = ExitPollSpec.parse(formula=formula, voters=voters, results=results, columns=columns)
+    spec = ExitPollSpec.parse(formula=formula, voters=voters, results=results, **reading)
     spec = spec.replace(by=by, model=model, abstain=abstain, scheduler=scheduler, scratch=scratch)
     with prepare(spec) as ready:
         totals, coding = ready.totals, ready.totals.model.coding

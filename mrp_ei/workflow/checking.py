@@ -1,7 +1,7 @@
 """Check every input of a project, fitting nothing."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from mrp_ei.workflow.project import read_project
 from mrp_ei.workflow.step import Outcome
 from poststrat import DataWarning, InputError
 from poststrat.io import read_bytes, read_table
-from poststrat.spec import Spec
+from poststrat.spec import Reading, Spec
 
 
 @dataclass
@@ -24,12 +24,12 @@ class Checked:
         return not any(self.errors.values())
 
 
-def _file_errors(job: Spec, columns: Mapping[str, str]) -> Iterator[InputError]:
+def _file_errors(job: Spec, reading: Reading | None) -> Iterator[InputError]:
     """What is wrong with each file on its own."""
     for name, path in job.files():
         try:
-            if (header := job.usages()[name].header) is not None:
-                table = read_table(path, name, header, columns)
+            if (header := (usage := job.usages()[name]).header) is not None:
+                table = read_table(path, usage.key or name, header, reading)
                 for column in header:
                     table.require(column)
             elif not path.is_dir():
@@ -54,9 +54,9 @@ def check(path: str | Path) -> Checked:
             if "frame" in step.gives and "frame" in step.takes:
                 outcome = replace(outcome, frame=None)
             if errors or step.name in found.waiting:
-                named, others = [e.source for e in errors], _file_errors(step.job, step.job.columns)
+                named, others = [e.source for e in errors], _file_errors(step.job, step.job)
                 errors += [error for error in others if error.source not in named]
-        errors = found.errors["report"] = list(_file_errors(project.report.job, {}))
+        errors = found.errors["report"] = list(_file_errors(project.report.job, None))
         try:
             if not errors:
                 project.report.shapes(project.top.columns)

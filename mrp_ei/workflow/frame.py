@@ -7,7 +7,8 @@ from mrp_ei.specs.frame import FrameJob, RakingSpec
 from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame, InputError, mismatches, rake
-from poststrat.io import digest, write_table
+from poststrat.io import Reader, digest, write_table
+from poststrat.spec import Reading
 
 MOST_SHOWN = 12
 _REPORTS = {"diagnostics": Frame.diagnostics, "misses": Frame.misses}
@@ -56,21 +57,22 @@ class FrameStep(Step[FrameJob]):
         if any((job.add, job.chances, job.totals, job.remainder)) and not (job.add and job.chances):
             remedy = "Give both, as in --add past_vote --chances chances.csv."
             raise InputError("add", "a new variable needs a name and chances", remedy)
-        frame = rake(**{name: getattr(job, name) for name in RakingSpec.model_fields})
+        reader, own = Reader(job), RakingSpec.model_fields.keys() - Reading.model_fields.keys()
+        frame = rake(**{name: getattr(job, name) for name in own}, columns=reader)
         if job.add and job.chances:
             frame = frame.with_variable(
-                job.add, job.chances, job.totals, remainder=job.remainder, columns=job.columns
+                job.add, job.chances, job.totals, remainder=job.remainder, columns=reader
             )
         if job.integer:
             frame = frame.rounded(job.random_seed)
-        if job.check:
-            frame = replace(frame, notes=(*frame.notes, *_compared(frame, job)))
-        return frame
+        notes = _compared(frame, job) if job.check else []
+        return replace(frame, notes=(*frame.notes, *reader.check(), *notes))
 
 
 def _compared(frame: Frame, job: FrameJob) -> list[str]:
-    survey = str(job.check)
-    notes, found = [], mismatches(survey, frame, columns=job.columns)
+    """The survey is compared as it stands, not recoded with the census."""
+    survey, reading = str(job.check), Reading.parse(columns=job.columns, encoding=job.encoding)
+    notes, found = [], mismatches(survey, frame, columns=reading)
     for (variable, side), rows in found.groupby(["variable", "only_in"], sort=False):
         near = rows["nearest"].where(rows["nearest"] == "", " (near '" + rows["nearest"] + "')")
         named = [f"'{label}'{hint}" for label, hint in zip(rows["category"], near, strict=True)]

@@ -1,17 +1,14 @@
-"""Read a whole table, however it was saved."""
+"""Read a table, whole or in chunks, however it was saved, and shape it as the user says."""
 
-import csv
-import gzip
 import hashlib
-import io
 import os
 import re
-import tarfile
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,250 +16,271 @@ import numpy as np
 import pandas as pd
 
 from poststrat import labels
-from poststrat.arrays import Bools
-from poststrat.errors import InputError, listing
-from poststrat.io.writing import unguard
+from poststrat.choosing import Condition
+from poststrat.errors import DataWarning, InputError, listing
+from poststrat.io import files, layout
+from poststrat.io.pieces import Opening, file_pieces, joined, typed
+from poststrat.recoding import RULE_COLUMNS, Bands, Recoding
+from poststrat.shaping import Rules, shaped
+from poststrat.spec import Reading
 from poststrat.table import Table
 
 Source = str | os.PathLike[str] | pd.DataFrame | Table
+# A table of `variable`, `from` and `to`, or {variable: {from: to}}.
+RecodingRules = Source | Mapping[str, Mapping[Any, Any]]
 
-SEPARATORS = ",;\t|"
-# A header further down than this is not looked for.
-TOP_ROWS = 50
-EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-PARQUET_SUFFIXES = (".parquet", ".pq")
-STATISTICS_SUFFIXES = (".dta", ".sav", ".zsav")
-
-
-def read_table(
-    source: Source,
-    role: str,
-    expects: Sequence[str] = (),
-    columns: Mapping[str, str] | None = None,
-) -> Table:
-    """Read a file or wrap a DataFrame.
-
-    `role` names a DataFrame in messages. `expects` are columns by which the header is told from
-    a title above it. `columns` maps standard column names to the user's own.
-    """
-    if isinstance(source, Table):
-        return source.renamed(columns or {})
-    if isinstance(source, pd.DataFrame):
-        rows = numbered(source)
-        digest = hashlib.sha256(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes())
-        table = Table(f"the {role} table", rows, digest.hexdigest())
-    else:
-        table = _read_file(Path(source), [*expects, *(columns or {}).values()])
-    table = without_padding(table)
-    if table.rows.empty:
-        raise table.error("there are no rows of data", "Give a header row with data below it.")
-    return table.without_footnotes().without_total_row().renamed(columns or {})
+# The tables whose rows are people, with answers that may be missing.
+_OF_PEOPLE = ("survey", "seed", "voters", "people", "table")
+# Settings for this role, as for a pattern, need only suit one of its files.
+_OF_SEVERAL_FILES = "margins"
 
 
-def digest(path: Path) -> str:
-    read_bytes(path, 0)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+class Reader:
+    """Reads the tables of one analysis, so that it can tell which settings applied to none."""
 
+    def __init__(self, settings: Reading) -> None:
+        self.settings, self.columns = settings, settings.columns
+        each = {"": settings.for_all(), **settings.read}
+        self._met: set[str] = set()
+        self._rules = [
+            Rules(tables, own, read_recoding(own.recode, own.bands), self._met)
+            for tables, own in each.items()
+        ]
+        self._asked: dict[str, None] = {}
+        self._last: tuple[tuple[Path, Opening], Table] | None = None
 
-def numbered(rows: pd.DataFrame) -> pd.DataFrame:
-    named_index = [name for name in rows.index.names if name and name not in rows.columns]
-    rows = rows.reset_index(named_index) if named_index else rows
-    return rows.set_axis(range(1, len(rows) + 1))
+    @staticmethod
+    def of(given: "Settings") -> "Reader":
+        return given if isinstance(given, Reader) else Reader(Reading.of(given))
 
+    def opening(self, source: object, role: str, expects: Sequence[str] = ()) -> Opening:
+        """Where in its file a table, or a map's layer, is to be found."""
+        settings = [rules.settings for rules in self._rules_for(source, role)]
+        named = list(expects)
+        for s in settings:
+            parts = [*s.join.values(), *s.sum.values(), *s.stack.values(), s.keep, s.drop]
+            named += [*s.columns.values(), *chain(*parts)]
+            named += [Condition.readings(text)[0].column for text in s.where]
+        last = {k: v for s in settings for k, v in s if v}
+        cells = tuple(last.get("cells", {}).items())
+        header = tuple(last.get("header", ()))
+        return Opening(
+            tuple(dict.fromkeys(named)), last.get("encoding"), last.get("sheet"), header, cells
+        )
 
-def read_bytes(path: Path, most: int = -1) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(most)
-    except OSError as error:
-        siblings = [p.name for p in path.parent.glob("*")] if not path.exists() else []
-        remedy = f"{labels.hint(path.name, siblings)}Check the path."
-        raise InputError(str(path), f"cannot be opened ({error.strerror})", remedy) from None
+    def touches(self, role: str, columns: Sequence[str]) -> bool:
+        """Whether the settings have anything to say of a table with these columns."""
+        every, *own = self._rules_for(None, role)
+        s = every.settings
+        named = [*s.columns.values(), *(text.rpartition("=")[0] for text in s.missing)]
+        named += [each.column for text in s.where for each in Condition.readings(text)]
+        found = (
+            any(map(every.recoding.names, columns)) or (labels.locate(named, columns) >= 0).any()
+        )
+        return bool(own or found)
 
-
-def read_r_objects(path: Path) -> dict[str, object]:
-    """The objects in an .RData file, or in all those of an R package's .tar.gz."""
-    import rdata
-
-    raw = read_bytes(path)
-    try:
-        files = [raw]
-        if path.name.endswith(".tar.gz"):
-            with tarfile.open(fileobj=io.BytesIO(raw)) as archive:
-                members = (archive.extractfile(m) for m in archive if m.name.endswith(".RData"))
-                files = [member.read() for member in members if member]
-        # rdata warns of each class that it reads as the class's parent, tibbles among them.
-        with warnings.catch_warnings(action="ignore"):
-            read = [rdata.read_rda(io.BytesIO(file)) for file in files]
-    except Exception as error:
-        remedy = "Give an .RData file, or an R package's .tar.gz."
-        raise InputError(str(path), f"cannot be read as R data ({error})", remedy) from None
-    return {str(name): value for objects in read for name, value in objects.items()}
-
-
-def _read_file(path: Path, expects: Sequence[str]) -> Table:
-    raw = read_bytes(path)
-    suffix, separator, notes = path.suffix.lower(), ",", list[str]()
-    with explaining_damage(path):
-        if suffix in PARQUET_SUFFIXES:
-            rows = numbered(pd.read_parquet(io.BytesIO(raw)))
-        elif suffix in STATISTICS_SUFFIXES:
-            import pyreadstat
-
-            read = pyreadstat.read_dta if suffix == ".dta" else pyreadstat.read_sav
-            rows = numbered(read(path, apply_value_formats=True, formats_as_category=False)[0])
-        elif suffix in EXCEL_SUFFIXES:
-            rows, name = _read_workbook(raw, expects, merges=suffix != ".ods")
-            notes += [f"{path}: of its sheets, '{name}' was read."] if name else []
+    def table(self, source: Source, role: str, expects: Sequence[str] = ()) -> Table:
+        if isinstance(source, pd.DataFrame):
+            table = typed(Table(f"the {role} table", source))
+            hashes = pd.util.hash_pandas_object(table.rows, index=False).to_numpy()
+            table = _tidied(replace(table, sha256=hashlib.sha256(hashes.tobytes()).hexdigest()))
+        elif isinstance(source, Table):
+            table = source
+            self._met |= table.met
         else:
-            text = read_text(gzip.decompress(raw) if suffix == ".gz" else raw)
-            grid, separator = split_text(text)
-            rows = below_header(grid, expects)
-    return Table(str(path), rows, hashlib.sha256(raw).hexdigest(), separator == ",", tuple(notes))
+            table = self._whole(Path(source), self.opening(source, role, expects))
+        found = self._shaped(table, source, role, whole=True)
+        self._settle(source, role, table.name, len(found.rows))
+        if filters := found.filters[len(table.filters) :]:
+            found = found.noted(f"only the rows with {listing(filters, 8)} were read")
+        return found
+
+    def chunks(
+        self,
+        source: Source,
+        role: str,
+        required: Sequence[str],
+        optional: Sequence[str],
+        rows: int,
+        every: bool,
+    ) -> Iterator[Table]:
+        how = self.opening(source, role, [*required, *optional])
+        keys = set(map(labels.key, how.expects))
+
+        def needed(column: str) -> bool:
+            return every or labels.key(column) in keys
+
+        pieces: Iterable[Table]
+        if isinstance(source, pd.DataFrame):
+            pieces = [typed(Table(f"the {role} table", source))]
+        elif isinstance(source, Table):
+            pieces = [source]
+        else:
+            changed = {k for r in self._rules_for(source, role) for k in r.settings.changed()}
+            plain = changed <= {"columns"} and not any(re.search(r"[*#]|\.\.", k) for k in keys)
+            pieces = file_pieces(Path(source), how, needed if plain else None)
+        name, total, held = str(source), 0, list[Table]()
+        for piece in pieces:
+            piece = self._shaped(piece, source, role, whole=False)
+            for column in required:
+                piece.require(column)
+            name, total = piece.name, total + len(piece.rows)
+            held.append(piece.only(list(filter(needed, piece.columns))))
+            if sum(len(part.rows) for part in held) >= rows:
+                *full, rest = _cut(joined(held), rows)
+                yield from full
+                held = [rest]
+        self._settle(source, role, name, total)
+        if len((rest := joined(held)).rows):
+            yield rest
+
+    def check(self) -> list[str]:
+        """Refuse settings that applied to no table. Returns notes on recodings that were idle."""
+        for rules in self._rules:
+            if rules.tables and rules.name() not in self._met:
+                raise InputError(
+                    "read",
+                    f"no table here is called '{rules.tables}'",
+                    f"{labels.hint(rules.tables, self._asked)}Choose from "
+                    f"{listing(self._asked, 12)}. In a project, it goes under its step.",
+                )
+            rules.refuse_unmet()
+        return [note for rules in self._rules for note in rules.idle()]
+
+    def checked(self, tables: Mapping[str, Table]) -> dict[str, Table]:
+        """`check`, with its notes on the first table. Any of them may then be read again alone."""
+        notes = self.check()
+        return {
+            role: replace(self.vouched(table), notes=(*table.notes, *([] if i else notes)))
+            for i, (role, table) in enumerate(tables.items())
+        }
+
+    def vouched(self, table: Table) -> Table:
+        """The table, able to tell another reader which settings have already met a table."""
+        return replace(table, met=frozenset(self._met))
+
+    def _rules_for(self, source: object, role: str) -> list[Rules]:
+        names = [role.replace(" ", "_")]
+        if isinstance(source, str | os.PathLike | Table):
+            path = Path(source.name if isinstance(source, Table) else source)
+            names += [path.name] * bool(path.suffix)
+            tails = ["/".join(path.parts[i:]) for i in range(len(path.parts))]
+        else:
+            tails = []
+        self._asked |= dict.fromkeys(names)
+        known = [
+            name.casefold() for name in (*names, names[0].replace("_", "-"), str(source), *tails)
+        ]
+
+        def names_it(key: str) -> bool:
+            return any(name == key or fnmatchcase(name, key) for name in known)
+
+        found = [r for r in self._rules if not r.tables or names_it(r.tables.casefold())]
+        self._met.update(rules.name() for rules in found)
+        # The most particular come last, and so prevail.
+        return sorted(found, key=_is_for_one_table)
+
+    def _whole(self, path: Path, how: Opening) -> Table:
+        """The last file is kept, as one file often holds both sides of a table."""
+        if not self._last or self._last[0] != (path, how):
+            if not (pieces := list(file_pieces(path, how))):
+                raise InputError(str(path), "it is empty", "Give a header row with data below it.")
+            self._last = (path, how), _tidied(replace(joined(pieces), sha256=files.digest(path)))
+        return self._last[1]
+
+    def _shaped(self, table: Table, source: Source, role: str, whole: bool) -> Table:
+        return shaped(table, self._rules_for(source, role), role.endswith(_OF_PEOPLE), whole)
+
+    def _settle(self, source: Source, role: str, name: str, rows: int) -> None:
+        all_rules = self._rules_for(source, role)
+        for rules in all_rules:
+            if _is_for_one_table(rules) or not rows:
+                rules.refuse_unmet()
+        if not rows:
+            if where := [text for rules in all_rules for text in rules.settings.where]:
+                raise InputError(name, f"no row has {listing(where)}", "Loosen the conditions.")
+            raise InputError(name, *_NO_ROWS)
 
 
-def _read_workbook(raw: bytes, expects: Sequence[str], merges: bool) -> tuple[pd.DataFrame, str]:
-    """The first sheet with the most expected columns, and its name if there are several."""
-    book: Any = pd.ExcelFile(io.BytesIO(raw), engine="calamine")
-    wanted, sheets = {labels.key(column) for column in expects}, []
-    for name in book.sheet_names:
-        grid = pd.read_excel(book, name, header=None, dtype=str, na_filter=False)
-        if grid.empty:
-            continue
-        if merges and grid.eq("").any(axis=None):
-            _unmerge(
-                grid, book.book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges
-            )
-        rows = below_header(grid, expects)
-        found = len(wanted & set(map(labels.key, rows.columns)))
-        sheets.append((found, rows, name if len(book.sheet_names) > 1 else ""))
-        if found == len(wanted):
-            break
-    if not sheets:
-        raise ValueError("it is empty")
-    return max(sheets, key=lambda sheet: sheet[0])[1:]
-
-
-def _unmerge(grid: pd.DataFrame, ranges: Iterable[Any]) -> None:
-    """A label that is merged down several rows is stored only in the first."""
-    for (top, left), (bottom, right) in ranges:
-        if left == right < grid.shape[1] and top < len(grid):
-            label = str(grid.iat[top, left])
-            # Further right, a merged number is one count, not the code of a place.
-            if left < 2 or not label[:1].isdigit():
-                grid.iloc[top : bottom + 1, left] = label
+Settings = Reader | Reading | Mapping[str, str] | None
+_NO_ROWS = "there are no rows of data", "Give a header row with data below it."
 
 
 @contextmanager
-def explaining_damage(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    # Each format's library has exceptions of its own for a damaged file.
-    except Exception as error:
-        problem = f"cannot be read as a table ({str(error).strip().rstrip('.')})"
-        remedy = "Check that its name ends as its format does, and that its rows are equally long."
-        raise InputError(str(path), problem, remedy) from None
+def reader_for(columns: Settings, more: Mapping[str, Any]) -> Iterator[Reader]:
+    """The caller's reader, or else one of its own, which is checked when the reading is done."""
+    if isinstance(columns, Reader):
+        yield columns
+        return
+    given = columns if isinstance(columns, Reading) else Reading.parse(columns=columns, **more)
+    yield (reader := Reader(given))
+    for note in reader.check():
+        warnings.warn(note, DataWarning, stacklevel=4)
 
 
-def read_text(raw: bytes) -> str:
-    """Bytes as text, in any encoding that spreadsheets and editors save by default."""
-    return str(decode(raw))
+def _is_for_one_table(rules: Rules) -> bool:
+    return rules.tables not in ("", _OF_SEVERAL_FILES) and "*" not in rules.tables
 
 
-def decode(raw: bytes) -> Any:
-    from charset_normalizer import from_bytes
-
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(raw, cp_isolation=encodings, threshold=100, language_threshold=1)
-    if not matches:
-        raise ValueError("it is not text in UTF-8, UTF-16 or Windows-1252")
-    # Text that is valid UTF-8 is UTF-8, however odd its symbols look to the detector.
-    return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset)
+def _tidied(table: Table) -> Table:
+    table = layout.without_padding(table)
+    if table.rows.empty:
+        raise table.error(*_NO_ROWS)
+    return layout.without_footnotes(table).without_total_row()
 
 
-def split_text(text: str) -> tuple[pd.DataFrame, str]:
-    top = [line for line in text[:500_000].splitlines() if line.strip()][:TOP_ROWS]
-    if not top:
-        raise ValueError("it is empty")
-    widths = {mark: [len(row) for row in csv.reader(top, delimiter=mark)] for mark in SEPARATORS}
-
-    def regularity(mark: str) -> tuple[int, int]:
-        splits = Counter(width for width in widths[mark] if width > 1)
-        return max(((lines, width) for width, lines in splits.items()), default=(0, 0))
-
-    separator = max(SEPARATORS, key=regularity)
-    grid = pd.read_csv(
-        io.StringIO(text),
-        sep=separator,
-        names=range(max(widths[separator])),
-        dtype=str,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=separator != "\t",
-    ).fillna("")
-    if "'" in text:
-        grid = grid.apply(unguard)
-    return grid, separator
+def _cut(table: Table, rows: int) -> list[Table]:
+    """Runs of exactly `rows` rows, and last what is left over."""
+    ends = range(rows, len(table.rows) + rows + 1, rows)
+    return [replace(table, rows=table.rows.iloc[end - rows : end]) for end in ends]
 
 
-def below_header(grid: pd.DataFrame, expects: Sequence[str]) -> pd.DataFrame:
-    top = [[labels.key(cell) for cell in row] for row in grid.head(TOP_ROWS).to_numpy().tolist()]
-    wanted = {labels.key(column) for column in expects}
-    filled = [sum(map(bool, row)) for row in top]
-    # An unnamed column of row numbers leaves the header one short of the rows below it.
-    full = max(max(filled) - 1, min(2, max(filled)))
-    header = max(range(len(top)), key=lambda i: (len(wanted & set(top[i])), filled[i] >= full))
-    rows = grid.iloc[header + 1 :].set_axis(grid.iloc[header].tolist(), axis=1)
-    return rows.set_axis(range(header + 2, len(grid) + 1))
+def read_table(
+    source: Source, role: str, expects: Sequence[str] = (), columns: Settings = None
+) -> Table:
+    """Read a file or wrap a DataFrame.
+
+    `role` names the table in messages and settings. `expects` are columns by which the header is
+    told from a title above it. `columns` says how to read it; a mapping only renames columns.
+    """
+    return Reader.of(columns).table(source, role, expects)
 
 
-def without_padding(table: Table) -> Table:
-    """Drop empty rows, repeated headers, and unnamed columns that are empty or number the rows."""
-    names = [re.sub(r"^Unnamed: \d+$", "", labels.tidy(name)) for name in table.rows.columns]
-    rows = table.rows.set_axis(range(len(names)), axis=1)
-    empty = np.ones(len(rows), dtype=bool)
-    for column in rows:
-        if empty.any():
-            empty &= _blank(rows[column])
-    empty |= _headers(rows, names)
-    rows = rows[~empty] if empty.any() else rows
-    for i in (i for i, name in enumerate(names) if not name and not _blank(rows[i]).all()):
-        if i > 0 or not (rows[i].is_unique and rows[i].astype("str").str.isdigit().all()):
-            raise table.error(
-                f"column {i + 1} has values but no name (row {rows.index[~_blank(rows[i])][0]})",
-                "Name it in the header, or put quotes around values that contain the separator.",
-            )
-    named = {i: name for i, name in enumerate(names) if name}
-    uses = Counter(map(labels.key, named.values()))
-    if repeated := sorted({name for name in named.values() if uses[labels.key(name)] > 1}):
-        raise table.error(f"two columns are called {listing(repeated)}", "Rename or delete one.")
-    rows = rows[list(named)].set_axis(list(named.values()), axis=1)
-    return replace(table, rows=rows)
+def read_chunks(
+    source: Source,
+    role: str,
+    required: Sequence[str],
+    optional: Sequence[str],
+    columns: Settings,
+    rows: int,
+    *,
+    every: bool = False,
+) -> Iterator[Table]:
+    """The named columns, or `every` one, `rows` rows at a time. Text and Parquet stream."""
+    chunks = Reader.of(columns).chunks(source, role, required, optional, rows, every)
+    # A file that cannot be read is refused now, and not when it is first used.
+    return chain([next(chunks)], chunks)
 
 
-def _headers(rows: pd.DataFrame, names: list[str]) -> Bools:
-    """Files that were joined end to end repeat their header."""
-    same = np.full(len(rows), len(names) > 1)
-    for column, name in enumerate(names):
-        if same.any():
-            same &= (
-                pd.api.types.is_string_dtype(rows[column].dtype)
-                and rows[column].isin([name]).to_numpy()
-            )
-    return same
-
-
-def _blank(values: pd.Series) -> Bools:
-    blank = values.isna()
-    if not pd.api.types.is_numeric_dtype(values):
-        blank |= values.astype("str").str.strip().eq("")
-    return blank.to_numpy()
+def read_recoding(
+    rules: RecodingRules | None,
+    bands: Bands | None = None,
+    *,
+    several: bool = False,
+) -> Recoding:
+    """With `several`, a label may go to more than one other."""
+    if rules is None or isinstance(rules, Mapping):
+        pairs = [(v, *map(labels.tidy, p)) for v, to in (rules or {}).items() for p in to.items()]
+        return Recoding("the recoding" if pairs else "the bands", pairs, bands or {})
+    table = read_table(rules, "recoding", RULE_COLUMNS)
+    rows = table.labelled(RULE_COLUMNS)
+    single = ~rows.duplicated().to_numpy()
+    if not several:
+        table.where(single).refuse_repeats(rows[single][RULE_COLUMNS[:2]])
+    return Recoding(table.name, [tuple(row) for row in np.asarray(rows[single])], bands or {})
 
 
 def read_numbers(path: Path) -> pd.DataFrame:
     """What `write_numbers` wrote."""
-    with explaining_damage(path):
+    with files.explaining_damage(path):
         return pd.read_parquet(path)

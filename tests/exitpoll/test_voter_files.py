@@ -36,7 +36,7 @@ def poll():
 @pytest.fixture
 def small_chunks(monkeypatch):
     monkeypatch.setattr("mrp_ei.inputs.voters.CHUNK_ROWS", 500)
-    monkeypatch.setattr("poststrat.io.chunks.BLOCK_BYTES", 8192)
+    monkeypatch.setattr("poststrat.io.text.BLOCK_BYTES", 8192)
 
 
 @pytest.mark.parametrize("name", ["v.csv", "v.csv.gz", "v.parquet", "v.xlsx"])

@@ -161,7 +161,7 @@ def test_summaries_agree_with_each_other():
         (lambda s, f, a: (s, f, a.assign(wealth=a["wealth"].shift())), "'wealth' has no value"),
         (lambda s, f, a: (s, f.assign(count=-f["count"]), a), "negative"),
         (lambda s, f, a: (s, pd.concat([f, f[:1]]), a), "more than once"),
-        (lambda s, f, a: (s, f.replace("a1", "Total"), a), "looks like a total"),
+        (lambda s, f, a: (s, pd.concat([f, f[:9].assign(area="Total")]), a), "looks like a total"),
         (lambda s, f, a: (s.assign(vote="w"), f, a), "1 option"),
         (lambda s, f, a: (s.drop(columns="vote"), f, a), "no column 'vote'"),
     ],

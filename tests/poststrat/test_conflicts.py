@@ -56,6 +56,10 @@ def test_the_nearest_frame_is_the_least_squares_one(number, ranked):
     assert not ranked or frame.misses().query("margin == 'age'")["miss"].abs().max() < 1e-3
 
 
+def in_shares(margin):
+    return margin.assign(count=margin["count"] / margin.groupby("area")["count"].transform("sum"))
+
+
 def test_the_diagnosis_names_the_categories_and_the_gap():
     true = array(TRUTH)
     gap = np.abs(true[:, 0].sum(axis=(1, 2)) - true[..., 1].sum(axis=(1, 2))).sum()
@@ -97,6 +101,7 @@ def test_zeros_give_no_nan():
 
 def test_a_zero_target_can_be_a_party_to_a_conflict():
     educ = MARGINS[2].assign(count=MARGINS[2]["count"] * (MARGINS[2]["educ"] != "low"))
+    educ = in_shares(educ)
     with pytest.raises(InputError, match="age '18-24' and educ 'low' conflict"):
         rake(TIED, [MARGINS[0], educ])
     assert_meets(rake(TIED, [MARGINS[0], educ], rank=["age"]), MARGINS[0])
@@ -111,7 +116,7 @@ def test_smoothing_adds_a_category_that_the_seed_lacks():
 
 
 def test_a_margin_is_not_erased_to_agree_with_a_fuller_one():
-    full, ages = table(TRUTH, "area", "age", "sex"), table(census(1)[0], "area", "age")
+    full, ages = table(TRUTH, "area", "age", "sex"), in_shares(table(census(1)[0], "area", "age"))
     with pytest.raises(InputError, match="cannot all be met") as raised:
         rake(None, [full, ages])
     assert "--smooth" not in str(raised.value)

@@ -120,7 +120,7 @@ def test_margins_may_be_coarser_than_the_seed():
     margins = [table(coarse, "area", "age", "sex"), table(coarse, "area", "educ")]
     fine = table(TRUTH, "area", "age")
     doubled = margins[0].assign(count=margins[0]["count"] * (1 + (margins[0]["age"] < "U")))
-    frame = rake(SEED, [fine, doubled, margins[1]], groups=degree)
+    frame = rake(SEED, [fine, doubled, margins[1]], groups=degree, population="age")
     assert len(frame.cells) == len(SEED)
     assert_meets(frame, fine)
     assert_meets(frame.recode({"age": wide} | degree), *margins)
@@ -174,8 +174,9 @@ def test_a_misnamed_area_column_is_not_taken_for_a_variable():
 
 def test_subtotals_are_not_counted_as_people():
     ages = pd.concat([table(TRUTH, "area", "age"), table(TRUTH, "area").assign(age="All ages")])
-    with pytest.raises(InputError, match="age 'All ages' is the total"):
-        rake(None, ages)
+    frame = rake(None, ages)
+    assert_meets(frame, table(TRUTH, "area", "age"))
+    assert "'All ages' in 'age' is a total" in frame.notes[0]
 
 
 @given(seeds)
@@ -190,7 +191,8 @@ def test_sparse_tables_at_three_levels_are_met(number):
 
 
 def test_diagnostics():
-    frame = rake(SEED, [table(TRUTH, "area", "age"), table(census(1)[0], "area", "sex", "educ")])
+    margins = [table(TRUTH, "area", "age"), table(census(1)[0], "area", "sex", "educ")]
+    frame = rake(SEED, margins, population="age")
     found, true = frame.diagnostics(), array(frame).reshape(4, -1)
     ratios = true / true.sum(axis=1, keepdims=True) / (SEED["count"] / SEED["count"].sum()).values
     np.testing.assert_allclose(found["lowest_ratio"], ratios.min(axis=1))

@@ -64,7 +64,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_a_wrong_setting_is_named():
-    with pytest.raises(InputError, match="Did you mean 'method'"):
+    with pytest.raises(TypeError, match="Did you mean 'method'"):
         mrp_ei.transfers("a.csv", "b.csv", metod="king")
     with pytest.raises(InputError, match="draws: cannot be 'many'"):
         mrp_ei.transfers("a.csv", "b.csv", draws="many")
