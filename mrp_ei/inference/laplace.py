@@ -1,6 +1,6 @@
 """The fast engine: a mixture of Gaussians over the learnt sds, corrected for skew."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ SD_GRID = GROUP_SD_SCALE * np.geomspace(1e-3, 12, 400)
 # The sds have settled when none moves by this fraction, far less than their uncertainty.
 SETTLED = 0.02
 MOST_ROUNDS = 100
+TAIL = 1 / SD_SETS
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +123,11 @@ def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = Non
         for rounds in range(1, MOST_ROUNDS):
             conditional = _Conditional.at(logit, sds)
             mode = conditional.mode(point, offset)
-            point = mode.point
+            # The last step is too small to matter to the coefficients, but weak sds feel it.
+            point = mode.point + mode.factor.solve(mode.gradient)
+            mode = replace(mode, point=point)
             chances = _sd_posteriors(conditional, mode, sds)
-            change = np.log(np.sqrt(chances @ SD_GRID**2) / sds)
+            change = np.log(_typical(chances) / sds)
             if (start or rounds > 2) and np.abs(change).max(initial=0) < SETTLED:
                 return Settled(mode, offset, sds, chances, rounds)
             # Terms that explain the same thing overshoot together; damp ever more firmly.
@@ -134,6 +137,12 @@ def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = Non
             offset += damping * (logit.averaging_offset(point, deviations) - offset)
             advance()
     raise ConvergenceError("The group sds did not settle. Simplify the formula, or use NUTS.")
+
+
+def _typical(chances: Floats) -> Floats:
+    """Each sd's root mean square, less the far tail, which a heavy-tailed prior would rule."""
+    body = np.diff(np.minimum(chances.cumsum(axis=-1), 1 - TAIL), prepend=0) / (1 - TAIL)
+    return np.asarray(np.sqrt(body @ SD_GRID**2))
 
 
 def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats:

@@ -7,10 +7,18 @@ from dataclasses import dataclass
 class Assumptions:
     """Scales are in log-odds between two options. Each estimate records them."""
 
-    # More area predictors than this, and each gets a learnt sd: most do little, a few do much.
-    most_unshrunk: int = 6
-    shrunk_scale: float = 0.1
-    shrunk_degrees: float = 2.0
+    # Areas differ little once their people are allowed for, though now and then by a lot: the sd
+    # of each term for areas or regions is half-t, with this scale and these degrees of freedom.
+    area_scale: float = 0.12
+    shrunk_degrees: float = 4.0
+    # The area predictors, however many, share this scale between them.
+    predictors_scale: float = 0.3
+    # One that is correlated with nothing else about the areas gets this much of a full share,
+    # which takes a squared correlation of this much above chance.
+    unrelated_weight: float = 0.1
+    fully_related: float = 0.25
+    # Beside past results most predictors do nothing, so their sds have a heavier tail.
+    change_degrees: float = 2.0
     # Pollsters differ, and opinion drifts in a campaign, by a few points.
     poll_scale: float = 0.2
 

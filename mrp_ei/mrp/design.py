@@ -9,11 +9,12 @@ from scipy import sparse
 
 from mrp_ei.inference.formula import Formula, variables_of
 from mrp_ei.inference.logit import Logit, SharedRows
-from mrp_ei.inference.terms import MOST_IN_BORDER, Layout, Terms, compile_terms
+from mrp_ei.inference.terms import MOST_IN_BORDER, Layout, Term, Terms, compile_terms
 from mrp_ei.inference.transforms import FACTORS
 from mrp_ei.inputs.survey import Survey, as_predictor
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.priors import Prior, default_priors, layout_of, with_changes
+from mrp_ei.mrp.relevance import allowances, make_up
 from mrp_ei.mrp.structured_terms import Extra
 from poststrat import Frame
 from poststrat.arrays import Floats, Ints, divide, sum_by
@@ -129,7 +130,9 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
     rows = pd.concat([rows, *stand_ins], ignore_index=True)
     area_name = next((name for name, own in spelt.items() if own == "area"), "")
     terms = compiled(formula, rows, areas, persons, area_name)
-    priors = default_priors(terms, extras, set(areas.columns), plan.change_scale)
+    priors = default_priors(
+        terms, extras, _pooled(plan, terms, areas, survey, frame), plan.change_scale
+    )
     priors = with_changes(priors, plan.priors)
     layout = layout_of(priors, terms, extras)
     _refuse_oversize(formula, layout, len(survey.options))
@@ -171,6 +174,22 @@ def build(plan: Plan, survey: Survey, frame: Frame) -> Design:
         described = pd.concat([pd.DataFrame(named, columns=described.columns), described])
     predictor = Predictor(frame_person, own.stratum[frame_person], person_design, area_design)
     return Design(logit, cell, predictor, described.reset_index(drop=True), priors)
+
+
+def _pooled(
+    plan: Plan, terms: Terms, areas: pd.DataFrame, survey: Survey, frame: Frame
+) -> dict[Term, float]:
+    """The terms of areas alone, each with a factor for its prior's scale."""
+    local = [t for t in terms.terms if t.columns and t.variables and t.variables <= set(areas)]
+    if plan.anchored:
+        return dict.fromkeys(local, 1.0)
+    used = [variable for variable in frame.variables if variable in plan.spelt.values()]
+    # To write area in place of (1|area) is to ask for no pooling.
+    local = [t for t in local if t.factors or "area" not in map(plan.spelt.get, t.variables)]
+    shares = dict.fromkeys(local, 1.0) | allowances(local, areas, make_up(frame, used))
+    # The smaller an option, the more its logit varies.
+    breadth = 1.0 if survey.ordered else (len(survey.options) - 1) ** 0.5
+    return {term: breadth * share for term, share in shares.items()}
 
 
 def _columns(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, SLOPE_SD, Layout, Terms
+from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, SLOPE_SD, Layout, Term, Terms
 from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.structured_terms import Extra
@@ -31,10 +31,11 @@ class Prior:
 
 
 def default_priors(
-    terms: Terms, extras: Sequence[Extra], of_areas: set[str], change: float
+    terms: Terms, extras: Sequence[Extra], local: Mapping[Term, float], change: float
 ) -> list[Prior]:
-    """The extras come first. If areas' terms describe only change, `change` is their scale."""
-    anchored = change > 0
+    """The extras come first. `local` has each term of areas alone that is pooled, with a factor
+    for its scale. If those terms describe only change, `change` is their scale.
+    """
     priors, first = [], 0
     for extra in extras:
         places: Ints = first + np.arange(len(extra.levels))
@@ -42,22 +43,23 @@ def default_priors(
             Prior(extra.name, places, extra.scale, NORMAL_DEGREES if extra.learnt else None)
         )
         first += len(places)
-    local = [term for term in terms.terms if term.variables and term.variables <= of_areas]
-    shrink = anchored or sum(len(t.columns) for t in local if not t.factors) > ASSUMED.most_unshrunk
     names = iter(terms.batch_names)
     for term in terms.terms:
-        places, is_change = first + term.positions, anchored and term in local
+        places, share = first + term.positions, local.get(term, 0.0)
         if term.factors:
-            scale = change if is_change else float(terms.layout.sd_scales[0])
-            priors += [Prior(next(names), batch, scale, NORMAL_DEGREES) for batch in places.T]
-        elif shrink and term in local:
-            scale = ASSUMED.change_slope_scale if anchored else ASSUMED.shrunk_scale
+            shape = float(terms.layout.sd_scales[0]), NORMAL_DEGREES
+            if share:
+                pooled = share * ASSUMED.area_scale, ASSUMED.shrunk_degrees
+                shape = (change, NORMAL_DEGREES) if change else pooled
+            priors += [Prior(next(names), batch, *shape) for batch in places.T]
+        elif share:
+            scale = ASSUMED.change_slope_scale if change else share * ASSUMED.predictors_scale
             scale *= 1 + (term.prior_sd == CATEGORY_SD).all()
-            priors.append(Prior(term.name, places.ravel(), scale, ASSUMED.shrunk_degrees))
+            degrees = ASSUMED.change_degrees if change else ASSUMED.shrunk_degrees
+            priors.append(Prior(term.name, places.ravel(), scale, degrees))
         else:
-            priors.append(
-                Prior(term.name, places.ravel(), float(term.prior_sd.max(initial=SLOPE_SD)))
-            )
+            sd = float(term.prior_sd.max(initial=SLOPE_SD))
+            priors.append(Prior(term.name, places.ravel(), sd))
     return priors
 
 

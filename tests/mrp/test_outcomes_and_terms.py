@@ -163,7 +163,7 @@ def test_priors_can_be_read_and_set():
         "Intercept": 5,
         "sex": 2.5,
         "1|age": 1,
-        "1|area": 1,
+        "1|area": pytest.approx(0.12 * np.sqrt(SURVEY["vote"].nunique() - 1)),
     }
     tight = fit(priors={"sex": 0.001, "(1 | area)": 0.001})
     effects = tight.coefficients().query("term in ['sex[m]', '1|area']")["effect"]
