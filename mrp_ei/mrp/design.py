@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mrp_ei.inference.formula import Formula, variables_of
 from mrp_ei.inference.logit import Logit, SharedRows
-from mrp_ei.inference.terms import MOST_IN_BORDER, Layout, Term, Terms, compile_terms
+from mrp_ei.inference.terms import CATEGORY_SD, MOST_IN_BORDER, Layout, Term, Terms, compile_terms
 from mrp_ei.inference.transforms import FACTORS
 from mrp_ei.inputs.survey import Survey, as_predictor
 from mrp_ei.mrp.assumptions import ASSUMED
@@ -184,8 +184,10 @@ def _pooled(
     if plan.anchored:
         return dict.fromkeys(local, 1.0)
     used = [variable for variable in frame.variables if variable in plan.spelt.values()]
-    # To write area in place of (1|area) is to ask for no pooling.
-    local = [t for t in local if t.factors or "area" not in map(plan.spelt.get, t.variables)]
+    common = [term for term in local if not term.factors]
+    if len(common) == 1 and (common[0].prior_sd == CATEGORY_SD).all():
+        # To write region in place of (1|region), and nothing else, is to ask for no pooling.
+        local.remove(common[0])
     shares = dict.fromkeys(local, 1.0) | allowances(local, areas, make_up(frame, used))
     # The smaller an option, the more its logit varies.
     breadth = 1.0 if survey.ordered else (len(survey.options) - 1) ** 0.5

@@ -16,12 +16,21 @@ from poststrat.arrays import Ints
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """Normal with sd `scale` if there are no `degrees`; otherwise the sd is half-t."""
+    """Normal with sd `scale` if there are no `degrees`; otherwise the sd is half-t.
+
+    The places are a group's effects, unless they are those of a `common` term.
+    """
 
     term: str
     places: Ints
     scale: float
     degrees: float | None = None
+    common: bool = False
+
+    def set_to(self, scale: float) -> "Prior":
+        """A scale that the user gives is taken at its word, with no heavy tail to escape by."""
+        learnt = self.degrees is not None and not self.common
+        return replace(self, scale=scale, degrees=NORMAL_DEGREES if learnt else None)
 
     def describe(self) -> str:
         if self.degrees is None:
@@ -56,7 +65,7 @@ def default_priors(
             scale = ASSUMED.change_slope_scale if change else share * ASSUMED.predictors_scale
             scale *= 1 + (term.prior_sd == CATEGORY_SD).all()
             degrees = ASSUMED.change_degrees if change else ASSUMED.shrunk_degrees
-            priors.append(Prior(term.name, places.ravel(), scale, degrees))
+            priors.append(Prior(term.name, places.ravel(), scale, degrees, common=True))
         else:
             sd = float(term.prior_sd.max(initial=SLOPE_SD))
             priors.append(Prior(term.name, places.ravel(), sd))
@@ -72,7 +81,7 @@ def with_changes(priors: Sequence[Prior], changes: Mapping[str, float]) -> list[
         if not 0 < scale < np.inf:
             raise InputError("priors", f"the scale of '{name}' is {scale}", "Give one above 0.")
         scales[known[choose("priors", "term", term, known)]] = scale
-    return [replace(prior, scale=scales.get(prior, prior.scale)) for prior in priors]
+    return [prior.set_to(scales[prior]) if prior in scales else prior for prior in priors]
 
 
 def layout_of(priors: Sequence[Prior], terms: Terms, extras: Sequence[Extra]) -> Layout:
