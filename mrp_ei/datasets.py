@@ -22,6 +22,8 @@ import pandas as pd
 from poststrat import InputError
 from poststrat.io import Source, read_r_objects, staging
 
+__all__ = ["KnownElection", "download", "load"]
+
 ARCHIVE = "ei.Datasets_0.0.1-3.tar.gz"
 # CRAN moves a release to its archive when a newer one appears.
 URLS = (

@@ -27,10 +27,27 @@ def _named(keys: pd.DataFrame) -> list[str]:
 def eligible_voters(
     census: Source, years: Sequence[float], naturalised: float | None = None
 ) -> pd.DataFrame:
-    """Each unit's eligible voters in each of `years`, on a straight line between its censuses.
+    """Each unit's eligible voters at each election, on a straight line between its censuses.
 
-    `census` has [`district`,] `unit`, `year`, `native` and optionally `foreign`, counting people
-    who qualify by age and sex. `naturalised` is the fraction of the foreign-born who could vote.
+    Parameters
+    ----------
+    census
+        [`district`,] `unit`, `year`, `native` and optionally `foreign`, counting people who qualify
+        by age and sex.
+    years
+        The elections.
+    naturalised
+        The fraction of the foreign-born who could vote.
+
+    Returns
+    -------
+    DataFrame
+        [`district`,] `unit`, `year` and `eligible`.
+
+    Examples
+    --------
+    >>> from mrp_ei import history
+    >>> eligible = history.eligible_voters("towns/census.csv", [1852, 1854, 1856], naturalised=0.3)
     """
     table = read_table(census, "census", ["unit", "year"])
     rows, people = _keys(table), table.counts("native")
@@ -55,7 +72,26 @@ def eligible_voters(
 
 
 def with_abstention(votes: Source, eligible: Source) -> pd.DataFrame:
-    """Add `Did not vote` to a table of [`district`,] `unit`, `year`, `option` and `votes`."""
+    """Add `Did not vote` to a series of elections.
+
+    Parameters
+    ----------
+    votes
+        [`district`,] `unit`, `year`, `option` and `votes`.
+    eligible
+        What `eligible_voters` returns, or your own table like it.
+
+    Returns
+    -------
+    DataFrame
+        The votes, with one more option in each unit and year.
+
+    Examples
+    --------
+    >>> from mrp_ei import history
+    >>> eligible = history.eligible_voters("towns/census.csv", [1852, 1854, 1856], naturalised=0.3)
+    >>> votes = history.with_abstention("towns/votes.csv", eligible)
+    """
     table = read_table(votes, "votes", ["unit", "year"])
     electors = read_table(eligible, "eligible", ["unit", "year"])
     keys = _keys(table)

@@ -14,7 +14,27 @@ LASSO_SHARE = 0.8
 
 
 def widened_prior(pilot: Transfers, widen: float = 3.0) -> pd.DataFrame:
-    """Gamma priors with the means of a multinomial-Dirichlet pilot, and `widen` times its sds."""
+    """Gamma priors with the means of a multinomial-Dirichlet pilot, and `widen` times its sds.
+
+    Parameters
+    ----------
+    pilot
+        A result of the method `multinomial-dirichlet`.
+    widen
+        1 or more.
+
+    Returns
+    -------
+    DataFrame
+        `district`, `from`, `to`, `shape` and `rate`, for `transfers(prior=...)`.
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> elections = "first_election.csv", "second_election.csv"
+    >>> pilot = mrp_ei.transfers(*elections, method="multinomial-dirichlet")  # doctest: +SKIP
+    >>> prior = mrp_ei.history.widened_prior(pilot)  # doctest: +SKIP
+    """
     if "concentrations" not in pilot.checks:
         remedy = "Run it with method='multinomial-dirichlet'."
         raise InputError("the pilot", f"its method is '{pilot.method}'", remedy)
@@ -33,6 +53,29 @@ def screen_covariates(result: Transfers, covariates: Source, seed: int = 0) -> p
 
     The penalty is the largest whose held-out error is within two standard errors of the best.
     `effect` is the root sum of squares, over options, of the change in share for one sd.
+
+    Parameters
+    ----------
+    result
+        A fit without the covariates.
+    covariates
+        [`district`,] `unit`, and a column for each candidate covariate.
+    seed
+        Seed of the cross-validation's folds.
+
+    Returns
+    -------
+    DataFrame
+        `covariate`, `effect` and `chosen`, the largest effect first.
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> from mrp_ei import history
+    >>> eligible = history.eligible_voters("towns/census.csv", [1852, 1854, 1856], naturalised=0.3)
+    >>> votes = history.with_abstention("towns/votes.csv", eligible)
+    >>> pilot = mrp_ei.transfers(*(votes[votes["year"] == year] for year in (1852, 1854)))
+    >>> screened = history.screen_covariates(pilot, "towns/towns.csv")
     """
     from sklearn.linear_model import MultiTaskElasticNet, MultiTaskElasticNetCV
     from sklearn.model_selection import KFold

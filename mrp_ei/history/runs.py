@@ -16,6 +16,14 @@ from poststrat.io import Source, read_table
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
+    """One analysis, run from several seeds. `replicate` makes it.
+
+    Attributes
+    ----------
+    results
+        Each run, in the order of the seeds.
+    """
+
     results: list[Transfers]
 
     def spread(self) -> pd.DataFrame:
@@ -40,7 +48,29 @@ class Replicates:
 def replicate(
     before: Source, after: Source, runs: int = 10, seed: int = DEFAULT_SEED, **options: Any
 ) -> Replicates:
-    """Run `transfers` from `runs` consecutive seeds."""
+    """Run `transfers` from `runs` consecutive seeds.
+
+    Parameters
+    ----------
+    before, after
+        The two tables of votes.
+    runs
+        2 or more.
+    seed
+        The first run's seed.
+    **options
+        Any of those of `transfers`.
+
+    Returns
+    -------
+    Replicates
+
+    Examples
+    --------
+    >>> from mrp_ei import history
+    >>> runs = history.replicate("first_election.csv", "second_election.csv", runs=2)
+    >>> spread = runs.spread()
+    """
     if runs < 2:
         raise InputError("runs", f"{runs} cannot show a spread", "Give 2 or more.")
     return Replicates([transfers(before, after, seed=seed + i, **options) for i in range(runs)])
@@ -53,11 +83,29 @@ class Chain:
     results: dict[str, Transfers]
 
     def summary(self, level: float | None = None) -> pd.DataFrame:
+        """Every period's transfer table, in one."""
         return stacked({name: r.summary(level) for name, r in self.results.items()}, "period")
 
 
 def chain(votes: Source, **options: Any) -> Chain:
-    """Run `transfers` from each election to the next, in a counts table that has a `year`."""
+    """Run `transfers` from each election to the next, in a counts table that has a `year`.
+
+    Parameters
+    ----------
+    votes
+        [`district`,] `unit`, `year`, `option` and `votes`.
+    **options
+        Any of those of `transfers`.
+
+    Returns
+    -------
+    Chain
+
+    Examples
+    --------
+    >>> from mrp_ei import history
+    >>> table = history.chain("towns/votes.csv").summary()
+    """
     table = read_table(votes, "votes", ["unit", "year"], options.pop("columns", None))
     years = table.numbers("year")
     if len(np.unique(years)) < 2:
