@@ -13,6 +13,8 @@ from .mrp.cross_validation import cross_validate as cross_validate
 from .mrp.from_bambi import poststratify as poststratify
 from .mrp.questions import questions as questions
 from .mrp.result import Opinion as Opinion
+from .results.transfers import Bounds as Bounds
+from .results.transfers import TransferDraws as TransferDraws
 from .results.transfers import Transfers as Transfers
 from .rxc.api import transfers as transfers
 from .rxc.comparison import compare as compare

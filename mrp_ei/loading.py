@@ -6,13 +6,12 @@ from pathlib import Path
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.result import DRAWS_FILE
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers
 from mrp_ei.storage.record import Record
 from poststrat import InputError
 
 KINDS: dict[str | None, type[Opinion | Transfers | ExitPoll]] = {
-    kind.kind: kind for kind in (Opinion, Average, Transfers, ExitPoll)
+    kind.kind: kind for kind in (Opinion, Average, TransferDraws, Bounds, ExitPoll)
 }
 
 
@@ -23,10 +22,3 @@ def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll:
         return KINDS[record.kind]._load(Path(folder), record)
     problem = f"holds the output of '{record.command}', not one result"
     raise InputError(str(folder), problem, "Load one of the folders inside it.")
-
-
-def load_all(folder: Path) -> dict[str, Opinion | Transfers | ExitPoll]:
-    """Every result in an output folder, by its place there."""
-    Record.read(folder)
-    inside = [Path(name).parent for name in Record.files(folder) if name.endswith(DRAWS_FILE)]
-    return {str(place): load(folder / place) for place in inside or [Path()]}

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from mrp_ei.results.transfers import Bounds, TransferDraws
 from poststrat import Frame
 from poststrat.errors import plural
 
@@ -104,7 +105,7 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
     for name, result in results.items():
         found = result.record.diagnostics
         size = f"{plural(found['districts'], 'district')}, {plural(found['units'], 'unit')}"
-        bounds = result.method == "bounds"
+        bounds = isinstance(result, Bounds)
         shown = "its bounds" if bounds else "± its sd"
         say(f"\n{name or 'Transfers'}: {size}. Percent of each row, {shown}", "bold")
         whole = result.total()
@@ -120,7 +121,7 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
         show(["From", *map(_short, grid.columns)], lines)
         if grid.shape != (len(rows), len(columns)):
             say(f"These are the largest of {len(rows)} rows and {len(columns)} columns.")
-        if compares_groups and not bounds:
+        if compares_groups and isinstance(whole, TransferDraws):
             _polarisation(whole.polarisation())
         for finding in result.diagnostics:
             say(finding)

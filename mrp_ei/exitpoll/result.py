@@ -24,7 +24,7 @@ from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import TransferDraws
 from mrp_ei.runtime import Scratch, single_threaded_blas
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.storage.record import Record
@@ -52,6 +52,7 @@ class ExitPoll(Result):
     to its result, and `expected` are its shares without that.
     """
 
+    counts: Draws
     placer: Placer
     effects: Floats
     unit_sds: Floats
@@ -137,11 +138,11 @@ class ExitPoll(Result):
         within = ["district"] if districts else []
         return by_each({name: self.summary([*within, name], level) for name in labels.listed(by)})
 
-    def transfers(self, column: str) -> Transfers:
+    def transfers(self, column: str) -> TransferDraws:
         """The table from each label of `column`, such as past party, to each option."""
         cells = self.counts_by(["district", column])
         cells = replace(cells, labels=cells.labels.set_axis(["district", "from", "to"], axis=1))
-        return Transfers.of(cells, self.record)
+        return TransferDraws.of(cells, self.record)
 
     def add_to(self, frame: Frame | Source, name: str = "vote", by: Sequence[str] = ()) -> Frame:
         """The frame, split by vote, and shifted to the result of each area that has one.

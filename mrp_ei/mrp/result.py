@@ -15,7 +15,7 @@ from mrp_ei.mrp.calibration import Tabulated, calibrated
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import TransferDraws
 from mrp_ei.runtime import single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.storage.record import Record, fingerprints
@@ -75,6 +75,7 @@ class Opinion(Result):
     `sample` is respondents (area, option). `checks` holds diagnostic tables by name.
     """
 
+    counts: Draws
     model: CellModel
     terms: pd.DataFrame
     group_sds: Draws
@@ -217,14 +218,14 @@ class Opinion(Result):
         counts, flows = tabulate(shifted)
         return replace(self, counts=counts, flows=flows, model=shifted.model, record=record)
 
-    def transfers(self) -> Transfers:
+    def transfers(self) -> TransferDraws:
         """Each area's table from past vote to present choice."""
         if self.flows is None:
             remedy = "Estimate with past_vote and past_results."
             raise InputError("the result", "it has no past vote", remedy)
         cells = self.flows.labels.set_axis(["district", "from", "to"], axis=1)
         flows = replace(self.flows, labels=cells).where(self.flows.point > 1e-9)
-        return Transfers.of(flows, self.record, self.settings.exclude)
+        return TransferDraws.of(flows, self.record, self.settings.exclude)
 
     def coefficients(self, level: float | None = None) -> pd.DataFrame:
         """Each coefficient's effect on each option's logit, in the predictors' own units.

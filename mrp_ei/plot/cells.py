@@ -12,7 +12,7 @@ from mrp_ei.plot.colours import Colours, palette, series
 from mrp_ei.plot.digits import number
 from mrp_ei.plot.marks import dots, margin_notes
 from mrp_ei.plot.style import MUTED, canvas, measure, name_rows
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import Bounds, Transfers, with_draws
 from mrp_ei.rxc.comparison import Comparison
 from mrp_ei.rxc.contests import Contests
 from poststrat import InputError
@@ -22,7 +22,7 @@ MOST_COMPARED = 9
 
 def _cells(table: views.Grid) -> pd.DataFrame:
     cells = table.cells.reset_index()
-    return cells.assign(share=np.nan) if table.result.method == "bounds" else cells
+    return cells.assign(share=np.nan) if isinstance(table.result, Bounds) else cells
 
 
 def intervals(
@@ -50,10 +50,9 @@ def densities(
     colours: Colours = None,
 ) -> Axes:
     """The distribution of each from-option's share for one to-option, scaled to one height."""
-    views.refuse_bounds(result)
     named = () if option is None else (views.option_of(result, district, "to", option),)
     table, shades = views.grid(result, district, most, named), palette(result, colours=colours)
-    option, counts = (*named, *table.columns)[0], table.result.counts
+    option, counts = (*named, *table.columns)[0], with_draws(table.result).counts
     shares = counts.where(counts.labels["to"].isin(table.columns).to_numpy()).shares(["from"])
     shares = shares.where((shares.labels["to"] == option).to_numpy())
     drawn = dict(zip(shares.labels["from"], shares.values, strict=True))
@@ -95,10 +94,9 @@ def polarisation(
         raise InputError("groups", "polarisation is between two groups", "Name two that differ.")
     parts, gaps = [], {}
     for contest, fitted in contests.items():
-        views.refuse_bounds(fitted)
         own = tuple(views.option_of(fitted, district, "from", name) for name in pair)
         table = views.grid(fitted, district, views.MOST, own)
-        gap = table.result.gap(own[0], own[1]).set_index("to")
+        gap = with_draws(table.result).gap(own[0], own[1]).set_index("to")
         best = table.values("share").loc[own[0]].drop(views.REST, errors="ignore").idxmax()
         for option in table.columns if len(contests) == 1 else [str(best)]:
             row = option if len(contests) == 1 else f"{contest}: {option}"
@@ -128,7 +126,7 @@ def methods(
     for name, result in named.items():
         total = views.whole(result, district)
         cells = total.summary().assign(series=name)
-        parts.append(cells.assign(share=np.nan) if result.method == "bounds" else cells)
+        parts.append(cells.assign(share=np.nan) if isinstance(result, Bounds) else cells)
     cells = pd.concat(parts, ignore_index=True)
     cells["row"] = cells["from"] + " → " + cells["to"]
     largest = cells[cells["series"] == next(iter(named))].nlargest(most, "count")

@@ -10,7 +10,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, tint
 from mrp_ei.plot.digits import Scale, number, percent
 from mrp_ei.plot.style import MUTED, SMALL, TEXT, canvas, name_rows, narrowness, text
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import Bounds, Transfers, with_draws
 from poststrat import InputError
 from poststrat.arrays import Floats
 
@@ -31,7 +31,7 @@ def flows(
 
     They take the colour of the party that people came from, or else of the option they chose.
     """
-    views.refuse_bounds(result)
+    with_draws(result)
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
     sizes = table.values("count").fillna(0).to_numpy()
     if (sizes < -1e-6).any():
@@ -99,7 +99,7 @@ def matrix(
     """The percentage of each from-option that went to each to-option, with its interval."""
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
     share, lower, upper = (table.values(name).to_numpy() for name in ("share", "lower", "upper"))
-    bounds, (rows, columns) = result.method == "bounds", share.shape
+    bounds, (rows, columns) = isinstance(result, Bounds), share.shape
     heads = [text(name, 54 // max(columns, 3) - 2, 3) for name in table.columns]
     whole_words = [text(name, 99).split() for name in table.columns]
     upright = [head.split() for head in heads] == whole_words

@@ -15,7 +15,7 @@ from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.marks import bubbles
 from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
 from mrp_ei.results.limits import cell_bounds
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import TransferDraws, Transfers, with_draws
 from poststrat import InputError
 
 # More lines than this merge into a block.
@@ -108,7 +108,7 @@ def tomography(
     ax.add_collection(LineCollection(list(lines), colors=cell.colour, linewidths=0.7, alpha=0.4))
     _square(ax, cell.title, "Share of everyone else doing so")
     key, total = {f"Lines of {name}": cell.colour}, cell.units.sum()
-    if result.method != "bounds" and (outside := total["people"] - total["group"]) > 1e-6:
+    if isinstance(result, TransferDraws) and (outside := total["people"] - total["group"]) > 1e-6:
         point = cell.rate(), (total["option"] - total["both"]) / outside
         ax.scatter(*point, s=70, color=INK, edgecolors="white", zorder=3, clip_on=False)
         key["Overall estimate"] = INK
@@ -132,7 +132,7 @@ def unit_bounds(
     ax.vlines(units["x"], least, most, color=cell.colour, linewidth=0.8, alpha=0.3)
     _square(ax, f"{cell.group} as a share of the unit", cell.title)
     key = {f"Bounds in {name}": cell.colour}
-    if result.method != "bounds":
+    if isinstance(result, TransferDraws):
         ax.scatter(units["x"], both, s=5, color=INK, linewidths=0, zorder=3, clip_on=False)
         key["Estimate"] = INK
     legend(ax, key, lines={next(iter(key)): "-"})
@@ -149,7 +149,7 @@ def unit_estimates(
     colours: Colours = None,
 ) -> Axes:
     """Each unit's estimate against the group's share of it, sized by the group's people."""
-    views.refuse_bounds(result)
+    with_draws(result)
     cell = _cell(result, group, option, district, colours)
     units, ax = cell.units, canvas(ax, 4.4)
     rates, sizes = units["both"] / units["group"], bubbles(units["group"])

@@ -12,8 +12,9 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.districts import OTHER
 from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.draws import Draws
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.draws import Cells
+from mrp_ei.results.merging import summed
+from mrp_ei.results.transfers import Bounds, Transfers
 from poststrat import InputError, labels
 
 Polled: TypeAlias = Opinion | ExitPoll
@@ -60,7 +61,7 @@ def is_mean(result: Shown) -> bool:
 
 
 def interval_name(result: Shown) -> str:
-    if isinstance(result, Transfers) and result.method == "bounds":
+    if isinstance(result, Bounds):
         return "bounds"
     return f"{100 * result.record.settings['level']:g}% interval"
 
@@ -114,7 +115,7 @@ def options_by_size(result: Shown) -> list[str]:
     return [*_by_size(cells, "to").index, *_by_size(cells, "from").index]
 
 
-def _by_size(cells: Draws, side: str) -> pd.Series:
+def _by_size(cells: Cells, side: str) -> pd.Series:
     sizes = pd.Series(cells.point).groupby(cells.labels[side].astype("str")).sum()
     return sizes.sort_values(ascending=False, kind="stable")
 
@@ -154,10 +155,7 @@ def grid(result: Transfers, district: str | None, most: int, keep: tuple[str, ..
             large = sizes.drop(OTHER, errors="ignore").head(most - 1)
             large = large[(large >= SLIGHT * sizes.sum()) | (large == large.max())]
             names[side] = names[side].where(names[side].isin([*large.index, *apart]), REST)
-    folded = Draws(labels.encode_columns(names), counts.point, counts.values).sum(
-        ["district", "from", "to"]
-    )
-    total = replace(total, counts=folded)
+    total = replace(total, counts=summed(counts, names))
     cells = total.summary()
     rows, columns = (
         cells.groupby(side)["count"].sum().sort_values(ascending=False).index.tolist()
@@ -213,12 +211,6 @@ def option_of(result: Transfers, district: str | None, side: str, name: str) -> 
         known = dict(total.parties[["party", "to"]].to_numpy().tolist()) | known
         known = {n: o for n, o in known.items() if o not in total.record.settings["exclude"]}
     return known[choose("the result", f"{side}-option", name, known)]
-
-
-def refuse_bounds(result: Transfers) -> None:
-    if result.method == "bounds":
-        remedy = "Plot its matrix or intervals, or use another method."
-        raise InputError("the result", "bounds give no estimates to draw", remedy)
 
 
 def district_of(result: Transfers, name: str) -> str:

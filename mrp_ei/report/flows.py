@@ -9,7 +9,7 @@ from mrp_ei.plot.digits import people
 from mrp_ei.report import grids
 from mrp_ei.report.parts import Look, Section, Table, estimates, stated
 from mrp_ei.report.pictures import draw
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import Transfers, with_draws
 
 MOST_MOVES = 5
 _NO_CHOICE = (views.REST, OTHER, ENTERED, LEFT)
@@ -33,7 +33,7 @@ def findings(result: Transfers) -> list[str]:
     ]
     found[:1] = [f"The largest move was from {words}" for words in found[:1]]
     if views.is_between_parties(result):
-        loyal = stated(result.loyalty([]).iloc[0], column="loyal")
+        loyal = stated(with_draws(result).loyalty([]).iloc[0], column="loyal")
         stayed = f"Of those whose choice was on both ballots, {loyal} made it both times."
         found.insert(1, stayed)
     return found or ["No option lost people to another."]
@@ -46,7 +46,7 @@ def fill(page: Section, result: Transfers, look: Look) -> None:
         words = "Who went where", "Each band is as wide as the number of people."
         page.lead = [draw(*words, plot.flows, result, wide=True, colours=look.colours)]
     if views.is_between_parties(result):
-        loyal = result.loyalty(["from"]).sort_values("loyal", ascending=False)
+        loyal = with_draws(result).loyalty(["from"]).sort_values("loyal", ascending=False)
         numbers = estimates(loyal, "Stayed", views.interval_name(result), column="loyal")
         caption = "Only in the districts where the party was on both ballots."
         names = {"From": loyal["from"]}

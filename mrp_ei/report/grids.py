@@ -7,7 +7,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import charts
 from mrp_ei.report.parts import Look, Table, estimates
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import Bounds, Transfers
 from mrp_ei.rxc.diagnostics import LITTLE_NARROWING
 
 
@@ -22,7 +22,7 @@ def destinations(
     title: str = "Where each option’s voters went",
     most: int = views.MOST,
 ) -> charts.Matrix:
-    table, bounds = views.grid(result, None, most), result.method == "bounds"
+    table, bounds = views.grid(result, None, most), isinstance(result, Bounds)
     caption = "Read along a row to see how its people divided."
     if views.is_between_parties(result) and len(result.districts) > 1:
         caption += (
@@ -39,7 +39,7 @@ def sources(result: Transfers, look: Look) -> charts.Matrix:
     caption = "Read along a row to see where that option’s votes came from."
     words = "Where each option’s votes came from", caption, "To ↓ from →"
     rows = _sizes(table, "to", table.columns)
-    return charts.matrix(*words, cells, rows, table.rows, look.colours, result.method == "bounds")
+    return charts.matrix(*words, cells, rows, table.rows, look.colours, isinstance(result, Bounds))
 
 
 def ordered(table: pd.DataFrame) -> pd.DataFrame:
@@ -54,13 +54,13 @@ def ordered(table: pd.DataFrame) -> pd.DataFrame:
 
 def _numbers(result: Transfers, table: pd.DataFrame) -> dict[str, list[str]]:
     numbers = estimates(table, "Share", views.interval_name(result))
-    if result.method == "bounds":
+    if isinstance(result, Bounds):
         return {"Bounds": numbers["Bounds"]}
     return numbers | {"People": list(map(people, table["count"].tolist()))}
 
 
 def _data(result: Transfers, table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(share=np.nan) if result.method == "bounds" else table
+    return table.assign(share=np.nan) if isinstance(result, Bounds) else table
 
 
 def whole_table(result: Transfers) -> Table:
@@ -96,7 +96,7 @@ def district_table(result: Transfers, look: Look) -> Table:
 def overview(result: Transfers) -> Table:
     """The largest rows and columns, as plain text."""
     table = views.grid(result, None, views.MOST)
-    scale, bounds = Scale.of(table.cells), result.method == "bounds"
+    scale, bounds = Scale.of(table.cells), isinstance(result, Bounds)
     words = scale.spans(table.cells) if bounds else list(map(scale, table.cells["share"]))
     cells = pd.Series(words, table.cells.index).unstack()
     cells = cells.reindex(index=table.rows, columns=table.columns).fillna("")

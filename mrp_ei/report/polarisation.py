@@ -9,7 +9,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance, number, percent
 from mrp_ei.report import charts, grids
 from mrp_ei.report.parts import Look, Section, Table, estimates, in_points, points, stated
-from mrp_ei.results.transfers import Transfers, stacked
+from mrp_ei.results.transfers import Transfers, stacked, with_draws
 
 JOB = "Voting by group"
 # No group is added up with others, unless there are more than this.
@@ -24,7 +24,10 @@ def groups_of(result: Transfers) -> list[str]:
 
 def _pairs(result: Transfers) -> pd.DataFrame:
     """Every group against every other, the largest groups first."""
-    table, names = views.grid(result, None, MOST_GROUPS).result.polarisation(), groups_of(result)
+    table, names = (
+        with_draws(views.grid(result, None, MOST_GROUPS).result).polarisation(),
+        groups_of(result),
+    )
     order = [(group, versus) for group in names for versus in names if group != versus]
     table = table.set_index(["group", "versus"])
     return table.loc[[pair for pair in order if pair in table.index]].reset_index()
@@ -38,7 +41,7 @@ def _against_largest(result: Transfers) -> pd.DataFrame:
 def findings(result: Transfers) -> list[str]:
     """The headline, and then the rest."""
     table, gaps = views.grid(result, None, MOST_GROUPS), _against_largest(result)
-    best = table.result.preferred().set_index("from")
+    best = with_draws(table.result).preferred().set_index("from")
     found = [
         f"“{group}” prefer {best['preferred'][group]}, with {stated(best.loc[group].squeeze())}."
         for group in groups_of(result)

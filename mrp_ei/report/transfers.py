@@ -11,7 +11,7 @@ from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import charts, flows, grids, polarisation
 from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined
 from mrp_ei.report.pictures import draw
-from mrp_ei.results.transfers import Transfers, stacked
+from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers, stacked
 from poststrat.errors import listing, plural
 
 MOST_COMPARED = 6
@@ -67,7 +67,7 @@ def _bounded(result: Transfers) -> list[str]:
 def opening(result: Transfers, look: Look, name: str = "") -> Section:
     """The page's words alone."""
     grouped, source = views.is_of_groups(result), _SOURCES.get(result.method)
-    if result.method == "bounds":
+    if isinstance(result, Bounds):
         found, basis = _bounded(result), "Bounds that follow from the units' totals"
     else:
         found = (polarisation if grouped else flows).findings(result)
@@ -87,7 +87,7 @@ def _checks(result: Transfers, look: Look) -> list[Figure]:
     if views.is_of_groups(result):
         caption = "Each unit's truth lies on its line. Where the lines cross, the units agree."
         checks.append(("Tomography", caption, plot.tomography))
-    if result.method != "bounds":
+    if isinstance(result, TransferDraws):
         caption = "A slope is a context effect: the group acts differently where it is larger."
         checks.append(("Estimates for single units", caption, plot.unit_estimates))
     return [draw(*check, result, colours=look.colours) for check in checks]
@@ -96,7 +96,7 @@ def _checks(result: Transfers, look: Look) -> list[Figure]:
 def section(result: Transfers, look: Look, name: str = "") -> Section:
     page = opening(result, look, name)
     page.tables = [grids.whole_table(result)]
-    if result.method == "bounds":
+    if isinstance(result, Bounds):
         page.figures = [grids.destinations(result, look, "The least and most possible")]
     else:
         (polarisation if views.is_of_groups(result) else flows).fill(page, result, look)
@@ -105,7 +105,7 @@ def section(result: Transfers, look: Look, name: str = "") -> Section:
     page.checks, page.diagnostics = _checks(result, look), result.diagnostics
     other = f"Ecological inference by the method “{result.method}”."
     page.method = _METHODS.get(result.method, other)
-    if result.method not in (*_SOURCES, "bounds"):
+    if isinstance(result, TransferDraws) and result.method not in _SOURCES:
         page.caveats = [_INFERRED, *([_CONTEXT] if result.method == "auto" else [])]
     return page
 
@@ -119,7 +119,7 @@ def sections(results: Mapping[str, Transfers], look: Look) -> list[Section]:
     if same and len({result.method for result in results.values()}) == len(results):
         return [_methods(results, look)]
     pages = [section(result, look, name) for name, result in results.items()]
-    if not all(r.method != "bounds" and views.is_of_groups(r) for r in results.values()):
+    if not all(isinstance(r, TransferDraws) and views.is_of_groups(r) for r in results.values()):
         return pages
     together = polarisation.across_contests(results, pages[0], look)
     for page in pages:
@@ -128,7 +128,7 @@ def sections(results: Mapping[str, Transfers], look: Look) -> list[Section]:
 
 
 def _methods(results: Mapping[str, Transfers], look: Look) -> Section:
-    lead = min(results, key=lambda n: (results[n].method != "auto", results[n].method == "bounds"))
+    lead = min(results, key=lambda n: (results[n].method != "auto", isinstance(results[n], Bounds)))
     page, ordered = section(results[lead], look), {lead: results[lead], **results}
     page.basis += f", by the method “{lead}”. It is compared with {joined(list(ordered)[1:])}"
     summaries = {name: grids.ordered(views.whole(r, None).summary()) for name, r in ordered.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -20,31 +20,46 @@ MOST_VALUES = 500_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Draws(Frozen):
-    """`labels` has a row for each cell, `point` (cell) its estimate, and `values` (cell, draw)."""
+class Cells(Frozen):
+    """`labels` has a row for each cell, `point` (cell) its estimate, and `values` (cell, axis)."""
 
     labels: pd.DataFrame
     point: Floats
     values: Floats
+    axis: ClassVar[str]
 
     @classmethod
-    def around_mean(cls, labels: pd.DataFrame, values: Floats) -> "Draws":
-        return cls(labels, values.mean(axis=1), values)
-
-    @classmethod
-    def stacked(cls, parts: Sequence["Draws"]) -> "Draws":
+    def stacked(cls, parts: Sequence["Cells"]) -> Self:
         labels = pd.concat([part.labels for part in parts], ignore_index=True)
         point, values = zip(*((part.point, part.values) for part in parts), strict=True)
         return cls(labels, np.concatenate(point), np.concatenate(values))
 
-    def where(self, keep: Bools) -> "Draws":
-        return Draws(self.labels[keep].reset_index(drop=True), self.point[keep], self.values[keep])
+    def where(self, keep: Bools) -> Self:
+        return type(self)(
+            self.labels[keep].reset_index(drop=True), self.point[keep], self.values[keep]
+        )
 
-    def sum(self, by: Sequence[str]) -> "Draws":
+    def sum(self, by: Sequence[str]) -> Self:
         """Add up the cells that agree on `by`."""
         codes, labels = distinct_rows(self.labels, by)
         point, values = (sum_by(codes, part, len(labels)) for part in (self.point, self.values))
-        return Draws(labels, point, values)
+        return type(self)(labels, point, values)
+
+    def to_xarray(self, name: str) -> "xarray.DataArray":
+        """Dimensions `cell` and the `axis`; select cells by label with `.sel`."""
+        import xarray
+
+        cells = pd.MultiIndex.from_frame(self.labels.astype("str").astype(object))
+        coordinates = xarray.Coordinates.from_pandas_multiindex(cells, "cell")
+        return xarray.DataArray(self.values, coordinates, dims=("cell", self.axis), name=name)
+
+
+class Draws(Cells):
+    axis = "draw"
+
+    @classmethod
+    def around_mean(cls, labels: pd.DataFrame, values: Floats) -> "Draws":
+        return cls(labels, values.mean(axis=1), values)
 
     def shares(self, within: Sequence[str]) -> "Draws":
         """Each cell as a fraction of the cells that agree with it on `within`."""
@@ -75,11 +90,3 @@ class Draws(Frozen):
         return self.labels.astype(dict.fromkeys(text, "str")).assign(
             **{name: self.point}, sd=self.values.std(axis=1, ddof=1), lower=lower, upper=upper
         )
-
-    def to_xarray(self, name: str) -> "xarray.DataArray":
-        """Dimensions `cell` and `draw`; select cells by label with `.sel`."""
-        import xarray
-
-        cells = pd.MultiIndex.from_frame(self.labels.astype("str").astype(object))
-        coordinates = xarray.Coordinates.from_pandas_multiindex(cells, "cell")
-        return xarray.DataArray(self.values, coordinates, dims=("cell", "draw"), name=name)

@@ -1,11 +1,11 @@
-"""Deterministic bounds. In a result of bounds, each cell's two "draws" are its least and most."""
+"""Deterministic bounds."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.results.draws import Draws
+from mrp_ei.results.draws import Cells
 from poststrat.arrays import Bools, Floats, divide, sum_by
 from poststrat.labels import distinct_rows
 
@@ -24,25 +24,30 @@ def impossible(shares: Floats) -> Bools:
     return np.asarray(np.abs(shares - 0.5) > 0.5 + 1e-9)
 
 
-def share_table(cells: Draws, within: Sequence[str], known_totals: bool) -> pd.DataFrame:
-    """Bounds on shares. Once options are excluded, the total that they divide is bounded too."""
-    codes, groups = distinct_rows(cells.labels, within)
-    total, limits = (
-        sum_by(codes, part, len(groups))[codes] for part in (cells.point, cells.values)
-    )
-    least, most = cells.values.T
-    if known_totals:
-        lower, upper = divide(least, total), divide(most, total)
-    else:
-        rest_least, rest_most = (limits - cells.values).T
-        lower, upper = divide(least, least + rest_most, 1.0), divide(most, most + rest_least)
-    share = divide(cells.point, total)
-    return cells.labels.astype("str").assign(
-        count=cells.point, share=share, sd=np.nan, lower=lower.clip(0, 1), upper=upper.clip(0, 1)
-    )
+class Limits(Cells):
+    """Each cell's `values` are its least and its most."""
+
+    axis = "end"
+
+    def share_table(self, within: Sequence[str], known_totals: bool) -> pd.DataFrame:
+        """Bounds on shares. Once options are excluded, the total they divide is bounded too."""
+        codes, groups = distinct_rows(self.labels, within)
+        total, limits = (
+            sum_by(codes, part, len(groups))[codes] for part in (self.point, self.values)
+        )
+        least, most = self.values.T
+        if known_totals:
+            lower, upper = divide(least, total), divide(most, total)
+        else:
+            rest_least, rest_most = (limits - self.values).T
+            lower, upper = divide(least, least + rest_most, 1.0), divide(most, most + rest_least)
+        share = divide(self.point, total)
+        return self.labels.astype("str").assign(
+            count=self.point, share=share, sd=np.nan, lower=lower.clip(0, 1), upper=upper.clip(0, 1)
+        )
 
 
-def extreme_cases(cells: Draws, threshold: float) -> Draws:
+def extreme_cases(cells: Cells, threshold: float) -> Limits:
     """Bounds for each row in the units where it has at least `threshold` of the people.
 
     `cells` are unit tables that have the units' totals. The estimate is the units' overall result.
@@ -54,5 +59,5 @@ def extreme_cases(cells: Draws, threshold: float) -> Draws:
 
     row, column, size = totals("from"), totals("to"), totals()
     limits = np.column_stack(_bounds(row, column, size))
-    alike = Draws(cells.labels, divide(row * column, size), limits)
+    alike = Limits(cells.labels, divide(row * column, size), limits)
     return alike.where((row >= (threshold - 1e-9) * size) & (row > 0))

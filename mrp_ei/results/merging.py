@@ -1,12 +1,13 @@
 """Small options are merged district by district. Sums and comparisons undo that where they must."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.districts import OTHER
-from mrp_ei.results.draws import Draws
+from mrp_ei.results.draws import Cells
 from poststrat import labels
 from poststrat.arrays import Bools
 
@@ -19,9 +20,9 @@ def _reported(unmerged: pd.DataFrame, merged: pd.DataFrame, side: str) -> Bools:
     return np.asarray(own.isin(shown.unique()))
 
 
-def summed(cells: Draws, names: pd.DataFrame) -> Draws:
+def summed(cells: Cells, names: pd.DataFrame) -> Cells:
     """Add up the cells that have the same new `names`."""
-    return Draws(labels.encode_columns(names), cells.point, cells.values).sum(CELL)
+    return replace(cells, labels=labels.encode_columns(names)).sum(CELL)
 
 
 def names_in_sum(unmerged: pd.DataFrame, names: pd.DataFrame, merged: pd.DataFrame) -> pd.DataFrame:
@@ -32,7 +33,7 @@ def names_in_sum(unmerged: pd.DataFrame, names: pd.DataFrame, merged: pd.DataFra
     return names
 
 
-def restored(unmerged: Draws, merged: Draws, options: Collection[str]) -> Draws | None:
+def restored(unmerged: Cells, merged: Cells, options: Collection[str]) -> Cells | None:
     """`merged` with its to-options apart again, if any of these is merged in some district."""
     names = unmerged.labels.astype("str")
     hidden = ~_reported(unmerged.labels, merged.labels, "to")

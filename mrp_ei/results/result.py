@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import pandas as pd
 
-from mrp_ei.results.draws import Draws
+from mrp_ei.results.draws import Cells, Draws
 from mrp_ei.specs.shared import Shared
 from mrp_ei.storage import netcdf
 from mrp_ei.storage.folder import earlier_outputs, publishing
@@ -35,9 +35,10 @@ _Facts = TypeVar("_Facts")
 class Result(Frozen, ABC):
     """Its `kind` is saved, and says which class loads it."""
 
-    counts: Draws
+    counts: Cells
     record: Record
     kind: ClassVar[str]
+    cells: ClassVar[type[Cells]] = Draws
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "record", replace(self.record, kind=self.kind))
@@ -80,7 +81,7 @@ class Result(Frozen, ABC):
     @classmethod
     @abstractmethod
     def _from_parts(
-        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
+        cls, counts: Any, record: Record, parts: dict[str, Any], folder: Path
     ) -> Self: ...
 
     def _write_files(self, folder: Path) -> None:
@@ -107,13 +108,13 @@ class Result(Frozen, ABC):
     def _drawn(self, parts: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
         """The labels of the parts that were drawn together with the counts."""
         labelled = {name: parts[f"{name}_cells"] for name in parts if f"{name}_point" in parts}
-        draws = self.counts.values.shape[1]
+        draws = self.counts.values.shape[1] if isinstance(self.counts, Draws) else None
         return {k: v for k, v in labelled.items() if v.size and parts[k].shape[1] == draws}
 
     @classmethod
     def _load(cls, folder: Path, record: Record) -> Self:
         parts = netcdf.read(folder / DRAWS_FILE)
-        return cls._from_parts(draws_from("count", parts), record, parts, folder)
+        return cls._from_parts(draws_from("count", parts, cls.cells), record, parts, folder)
 
 
 def check_groups(names: Sequence[str], source: str) -> list[str]:
@@ -149,9 +150,9 @@ def effects_table(
     return Draws.around_mean(cells, values.reshape(len(cells), -1)).summary(level, "effect")
 
 
-def parts_of(name: str, draws: Draws) -> dict[str, Any]:
+def parts_of(name: str, draws: Cells) -> dict[str, Any]:
     return {f"{name}_cells": draws.labels, f"{name}_point": draws.point, name: draws.values}
 
 
-def draws_from(name: str, parts: Mapping[str, Any]) -> Draws:
-    return Draws(parts[f"{name}_cells"], parts[f"{name}_point"], parts[name])
+def draws_from(name: str, parts: Mapping[str, Any], kind: type[Cells] = Draws) -> Any:
+    return kind(parts[f"{name}_cells"], parts[f"{name}_point"], parts[name])

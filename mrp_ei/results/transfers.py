@@ -1,5 +1,6 @@
 """The result of ecological inference: who moved from which option to which."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -10,7 +11,8 @@ import pandas as pd
 
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results import limits, merging, quantities
-from mrp_ei.results.draws import Draws
+from mrp_ei.results.draws import Cells, Draws
+from mrp_ei.results.limits import Limits
 from mrp_ei.results.result import Result, draws_from, parts_of
 from mrp_ei.results.units import UNIT_DRAWS, UnitTables
 from mrp_ei.runtime import parallel_map
@@ -23,17 +25,22 @@ from poststrat.io import Source, read_table
 
 ALL = "all"
 _Out = TypeVar("_Out")
-_REGRESSIONS = ("goodman", "goodman-bayes")
+_Cells = TypeVar("_Cells", bound=Cells)
 
 
 class TransferFacts(NamedTuple):
-    """What the fit met. With `whole_votes`, every count in the input was a whole number."""
+    """What the fit met. With `whole_votes`, every count in the input was a whole number.
+
+    A `classical` estimate need not have its units' totals, and an `unbounded` one can be below 0.
+    """
 
     districts: int
     units: int
     whole_votes: bool
     findings: Sequence[str] = ()
     districts_left_out: Mapping[str, str] = FrozenDict()
+    classical: bool = False
+    unbounded: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,8 +57,7 @@ class Transfers(Result):
     parties: pd.DataFrame
     residuals: pd.DataFrame
     checks: dict[str, pd.DataFrame]
-    unmerged: Draws | None = None
-    kind = "transfers"
+    unmerged: Cells | None = None
 
     @property
     def settings(self) -> TransfersSpec:
@@ -60,19 +66,6 @@ class Transfers(Result):
     @property
     def facts(self) -> TransferFacts:
         return self._facts(TransferFacts)
-
-    @classmethod
-    def of(cls, counts: Draws, source: Record, exclude: Sequence[str] = ()) -> Self:
-        """Another model's draws by `district`, `from` and `to`. Equal labels are one party."""
-        cells = counts.labels
-        settings = source.settings | {"method": source.command, "exclude": list(exclude)}
-        found = {"whole_votes": False, "districts": cells["district"].nunique(), "units": 0}
-        record = replace(source, command="transfers", settings=settings, diagnostics=found)
-        sources = cells["from"].cat.categories
-        ties = cells[["district", "to"]].drop_duplicates()
-        party = labels.locate_rows(pd.Categorical(ties["to"]), sources)
-        ties = ties[party >= 0].assign(party=sources[party[party >= 0]], basis="stated")
-        return cls(counts, record, None, ties.reset_index(drop=True), pd.DataFrame(), {})
 
     @property
     def districts(self) -> list[str]:
@@ -96,7 +89,7 @@ class Transfers(Result):
         known = {*self.counts.labels["to"].cat.categories, *self.parties["party"]}
         return choose("the result", "to-option or party", name, sorted(known))
 
-    def _reported(self, cells: Draws) -> Draws:
+    def _reported(self, cells: _Cells) -> _Cells:
         excluded = cells.labels["to"].isin(self.settings.exclude).to_numpy()
         cells = cells.where(~excluded) if excluded.any() else cells
         # A row with nobody in it has no shares.
@@ -104,21 +97,13 @@ class Transfers(Result):
         occupied = pd.Series(cells.point).groupby([rows[c] for c in rows]).transform("sum") > 0
         return cells if occupied.all() else cells.where(occupied.to_numpy())
 
-    def _shares(self, cells: Draws, level: float | None, of: str = "from") -> pd.DataFrame:
-        within = [column for column in cells.labels.columns if column not in {"from", "to"} - {of}]
-        if self.method == "bounds":
-            return limits.share_table(cells, within, of == "to" or not self.settings.exclude)
-        whole = self.facts.whole_votes
-        table = quantities.share_table(cells, within, self._level(level), whole)
-        if self.method in _REGRESSIONS:
-            table["impossible"] = limits.impossible(table["share"].to_numpy())
-        return table
+    @abstractmethod
+    def _table(self, cells: Any, within: list[str], level: float | None) -> pd.DataFrame:
+        """Cells of its own kind, as shares of those that agree on `within`."""
 
-    def _probable(self) -> Draws:
-        """The reported cells, for a quantity that needs a distribution."""
-        if self.method == "bounds":
-            raise InputError("the result", "bounds have no probabilities", "Use another method.")
-        return self._reported(self.counts)
+    def _shares(self, cells: Cells, level: float | None, of: str = "from") -> pd.DataFrame:
+        within = [column for column in cells.labels.columns if column not in {"from", "to"} - {of}]
+        return self._table(cells, within, level)
 
     def summary(self, level: float | None = None) -> pd.DataFrame:
         """Each cell's count, and its share of the from-option."""
@@ -171,7 +156,7 @@ class Transfers(Result):
         cells = unmerged or self.counts
         if units is not None:
             draws, chosen = cells.values.shape[1], self._chosen(units)
-            cells = Draws.stacked(
+            cells = cells.stacked(
                 self._by_unit(lambda batch: batch.sum(merging.CELL), draws, chosen)
             )
         if districts is not None:
@@ -219,7 +204,7 @@ class Transfers(Result):
         return np.isin(np.arange(len(known)), found)
 
     def _by_unit(
-        self, use: Callable[[Draws], _Out], draws: int = UNIT_DRAWS, chosen: Bools | None = None
+        self, use: Callable[[Any], _Out], draws: int = UNIT_DRAWS, chosen: Bools | None = None
     ) -> list[_Out]:
         """Apply `use` to draws of the units' tables, which are too many to hold at once."""
         tables = self._unit_tables()
@@ -235,64 +220,14 @@ class Transfers(Result):
 
     def extreme_cases(self, threshold: float = 0.9) -> pd.DataFrame:
         """Bounds for each row, in just the units where it has `threshold` of the people."""
-        if self.method not in ("bounds", "auto") or not 0 < threshold <= 1:
+        if self.units is None or self.facts.classical or not 0 < threshold <= 1:
             problem = "they need the method 'bounds' or 'auto', and a threshold from 0 to 1"
             raise InputError("extreme cases", problem, "For 90%, give 0.9.")
-        cases = Draws.stacked(self._by_unit(lambda b: limits.extreme_cases(b, threshold), draws=0))
+        cases = Limits.stacked(self._by_unit(lambda b: limits.extreme_cases(b, threshold), draws=0))
         cases, keys = self._reported(cases), ["district", "from", "to"]
-        table = limits.share_table(cases.sum(keys), keys[:2], not self.settings.exclude)
+        table = cases.sum(keys).share_table(keys[:2], not self.settings.exclude)
         units = np.bincount(labels.distinct_rows(cases.labels, keys)[0])
         return table.drop(columns=["count", "sd"]).assign(units=units)
-
-    def loyalty(
-        self, by: Sequence[str] = ("district", "from"), level: float | None = None
-    ) -> pd.DataFrame:
-        """The shares who were `loyal` to their own party, and who `split`, where it stood.
-
-        `by` may hold `district` and `from`; `[]` gives one national rate.
-        """
-        by = [
-            choose("the result", "column", name, ["district", "from"]) for name in labels.listed(by)
-        ]
-        return quantities.loyalty(self._probable(), self.parties, by, self._level(level))
-
-    def preferred(self, level: float | None = None) -> pd.DataFrame:
-        """Each from-option's most popular to-option, and the chance that it is."""
-        return quantities.preferred(self._probable(), self._level(level))
-
-    def gap(self, first: str, second: str, level: float | None = None) -> pd.DataFrame:
-        """Each to-option's share among `first` less its share among `second`."""
-        first, second = self._known("from", [first, second])
-        return quantities.gap(self._probable(), first, second, self._level(level))
-
-    def polarisation(self, level: float | None = None) -> pd.DataFrame:
-        """For each pair of groups: their preferred options, the gap, and the chance they differ."""
-        return quantities.polarisation(self._probable(), self._level(level))
-
-    def regress(
-        self,
-        source: str,
-        target: str,
-        formula: str,
-        data: Source,
-        level: float | None = None,
-        columns: Mapping[str, str] | None = None,
-    ) -> pd.DataFrame:
-        """Regress the share of `source` going to `target` (an option or party) on `data`.
-
-        `data` has a row for each district, or for each unit if it has a `unit` column.
-        """
-        self._probable()
-        (source,) = self._known("from", source)
-        target = self._target(target)
-        table = read_table(data, "predictors", ["district", "unit"], columns)
-
-        def rate(cells: Draws) -> Draws:
-            return quantities.rate(self._reported(cells), self.parties, source, target)
-
-        rates = self._by_unit(rate) if table.find("unit") else [rate(self.counts)]
-        settings = self._level(level), self.record.seed
-        return quantities.regress(Draws.stacked(rates), formula, table, *settings)
 
     @property
     def diagnostics(self) -> list[str]:
@@ -308,8 +243,6 @@ class Transfers(Result):
         }
         if len(self.parties):
             tables["party_links.csv"] = self.parties.rename(columns={"to": "option"})
-            if self.method != "bounds":
-                tables["loyalty.csv"] = self.loyalty()
         return tables
 
     def _parts(self) -> dict[str, Any]:
@@ -320,18 +253,114 @@ class Transfers(Result):
 
     @classmethod
     def _from_parts(
-        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
+        cls, counts: Cells, record: Record, parts: dict[str, Any], folder: Path
     ) -> Self:
         units = (
             UnitTables(*(parts[f.name] for f in fields(UnitTables))) if "units" in parts else None
         )
         checks = {n.removeprefix("check_"): t for n, t in parts.items() if n.startswith("check_")}
-        unmerged = draws_from("unmerged", parts) if "unmerged" in parts else None
+        unmerged = draws_from("unmerged", parts, cls.cells) if "unmerged" in parts else None
         return cls(counts, record, units, parts["parties"], parts["residuals"], checks, unmerged)
 
     def __repr__(self) -> str:
         heading = f"Transfers in {len(self.districts):,} district(s). Shares of each from-option:"
         return f"{heading}\n{self.matrix().round(3)}"
+
+
+class Bounds(Transfers):
+    """The least and most that the totals allow. They have no probabilities."""
+
+    counts: Limits
+    kind, cells = "bounds", Limits
+
+    def _table(self, cells: Limits, within: list[str], level: float | None) -> pd.DataFrame:
+        return cells.share_table(within, "to" in within or not self.settings.exclude)
+
+
+class TransferDraws(Transfers):
+    """Estimated tables, with draws, and the quantities that need them."""
+
+    counts: Draws
+    kind = "transfers"
+
+    @classmethod
+    def of(cls, counts: Draws, source: Record, exclude: Sequence[str] = ()) -> Self:
+        """Another model's draws by `district`, `from` and `to`. Equal labels are one party."""
+        cells = counts.labels
+        settings = source.settings | {"method": source.command, "exclude": list(exclude)}
+        found = {"whole_votes": False, "districts": cells["district"].nunique(), "units": 0}
+        record = replace(source, command="transfers", settings=settings, diagnostics=found)
+        sources = cells["from"].cat.categories
+        ties = cells[["district", "to"]].drop_duplicates()
+        party = labels.locate_rows(pd.Categorical(ties["to"]), sources)
+        ties = ties[party >= 0].assign(party=sources[party[party >= 0]], basis="stated")
+        return cls(counts, record, None, ties.reset_index(drop=True), pd.DataFrame(), {})
+
+    def _table(self, cells: Draws, within: list[str], level: float | None) -> pd.DataFrame:
+        table = quantities.share_table(cells, within, self._level(level), self.facts.whole_votes)
+        if self.facts.unbounded:
+            table["impossible"] = limits.impossible(table["share"].to_numpy())
+        return table
+
+    def loyalty(
+        self, by: Sequence[str] = ("district", "from"), level: float | None = None
+    ) -> pd.DataFrame:
+        """The shares who were `loyal` to their own party, and who `split`, where it stood.
+
+        `by` may hold `district` and `from`; `[]` gives one national rate.
+        """
+        by = [
+            choose("the result", "column", name, ["district", "from"]) for name in labels.listed(by)
+        ]
+        return quantities.loyalty(self._reported(self.counts), self.parties, by, self._level(level))
+
+    def preferred(self, level: float | None = None) -> pd.DataFrame:
+        """Each from-option's most popular to-option, and the chance that it is."""
+        return quantities.preferred(self._reported(self.counts), self._level(level))
+
+    def gap(self, first: str, second: str, level: float | None = None) -> pd.DataFrame:
+        """Each to-option's share among `first` less its share among `second`."""
+        first, second = self._known("from", [first, second])
+        return quantities.gap(self._reported(self.counts), first, second, self._level(level))
+
+    def polarisation(self, level: float | None = None) -> pd.DataFrame:
+        """For each pair of groups: their preferred options, the gap, and the chance they differ."""
+        return quantities.polarisation(self._reported(self.counts), self._level(level))
+
+    def regress(
+        self,
+        source: str,
+        target: str,
+        formula: str,
+        data: Source,
+        level: float | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> pd.DataFrame:
+        """Regress the share of `source` going to `target` (an option or party) on `data`.
+
+        `data` has a row for each district, or for each unit if it has a `unit` column.
+        """
+        (source,) = self._known("from", source)
+        target = self._target(target)
+        table = read_table(data, "predictors", ["district", "unit"], columns)
+
+        def rate(cells: Draws) -> Draws:
+            return quantities.rate(self._reported(cells), self.parties, source, target)
+
+        rates = self._by_unit(rate) if table.find("unit") else [rate(self.counts)]
+        settings = self._level(level), self.record.seed
+        return quantities.regress(Draws.stacked(rates), formula, table, *settings)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | ({"loyalty.csv": self.loyalty()} if len(self.parties) else {})
+
+
+def with_draws(result: Transfers) -> TransferDraws:
+    """The same result, for a use that needs estimates or their distribution."""
+    if not isinstance(result, TransferDraws):
+        problem = "bounds have no estimates, and no probabilities"
+        raise InputError("the result", problem, "Use their summary, or another method.")
+    return result
 
 
 def stacked(tables: Mapping[str, pd.DataFrame], column: str) -> pd.DataFrame:

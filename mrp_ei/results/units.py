@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from mrp_ei.results.draws import Draws
+from mrp_ei.results.draws import Cells
 from mrp_ei.runtime import stream
 from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.frozen import Frozen
@@ -34,18 +34,18 @@ class UnitTables(Frozen):
     dispersion: Floats
     kept: Floats
 
-    def batches(self, districts: Draws, chosen: Bools, draws: int, seed: int) -> Iterator[Draws]:
+    def batches(self, districts: Cells, chosen: Bools, draws: int, seed: int) -> Iterator[Cells]:
         return (draw() for draw in self.drawers(districts, chosen, draws, seed))
 
     def drawers(
-        self, districts: Draws, chosen: Bools, draws: int, seed: int
-    ) -> list[Callable[[], Draws]]:
+        self, districts: Cells, chosen: Bools, draws: int, seed: int
+    ) -> list[Callable[[], Cells]]:
         """Functions that draw the chosen units' cells, a few units at a time.
 
         Each draw goes with the same draw of its district.
         """
 
-        def draw(members: Ints, cells: Ints, places: Ints, dispersion: float) -> Draws:
+        def draw(members: Ints, cells: Ints, places: Ints, dispersion: float) -> Cells:
             names, tables = self.units.iloc[members], self.tables[places]
             if not draws:
                 values = np.empty((tables.size, 0))
@@ -57,7 +57,7 @@ class UnitTables(Frozen):
                 streams = [stream(seed, *name) for name in names.to_numpy().tolist()]
                 pairs = zip(tables, streams, strict=True)
                 values = np.concatenate([_draw(t, ratios, dispersion, rng) for t, rng in pairs])
-            return Draws(_labels(names, districts.labels, cells), tables.ravel(), values)
+            return type(districts)(_labels(names, districts.labels, cells), tables.ravel(), values)
 
         units, rows = (
             table.groupby("district", observed=True).indices
@@ -65,7 +65,7 @@ class UnitTables(Frozen):
         )
         sources, batches = (
             districts.labels["from"].cat.codes.to_numpy(),
-            list[Callable[[], Draws]](),
+            list[Callable[[], Cells]](),
         )
         start = 0
         for name, dispersion in zip(

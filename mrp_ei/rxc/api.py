@@ -6,7 +6,8 @@ from typing import Unpack
 from mrp_ei.inputs.districts import UNEQUAL, unit_labels
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
 from mrp_ei.results.evidence import OpinionSource
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.limits import Limits
+from mrp_ei.results.transfers import Bounds, TransferDraws
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.rxc import estimate, planning
 from mrp_ei.rxc.constants import Constants
@@ -52,12 +53,12 @@ def transfers(
     level: float = DEFAULT_LEVEL,
     constants: Constants | None = None,
     **reading: Unpack[ReadingArguments],
-) -> Transfers:
+) -> TransferDraws | Bounds:
     """Estimate each district's table of from-options (`before`) by to-options (`after`).
 
     Returns
     -------
-    Transfers
+    TransferDraws or Bounds
         A district that cannot be fitted is left out, with a warning, and listed in `left_out`.
 
     Examples
@@ -119,7 +120,7 @@ def prepare(spec: TransfersSpec) -> Prepared:
     return prepared
 
 
-def fit(prepared: Prepared) -> Transfers:
+def fit(prepared: Prepared) -> TransferDraws | Bounds:
     with single_threaded_blas():
         found = METHODS[prepared.spec.method].solve(prepared)
     election, spec, estimates = prepared.election, prepared.spec, found.estimates
@@ -135,12 +136,13 @@ def fit(prepared: Prepared) -> Transfers:
     settings = spec.recorded() | found.settings
     record = Record("transfers", settings, spec.seed, prepared.inputs, diagnostics, *remarks)
     units = unit_labels(kept.districts)
-    return Transfers(
+    kind = Bounds if isinstance(found.counts, Limits) else TransferDraws
+    return kind(
         found.counts,
         record,
         estimate.unit_tables(units, estimates),
         kept.ties,
         estimate.residuals(units, kept.reported, estimates),
         found.tables,
-        estimate.unmerged(kept.districts, kept.merges, estimates, spec.method == "bounds"),
+        estimate.unmerged(kept.districts, kept.merges, estimates, kind.cells),
     )

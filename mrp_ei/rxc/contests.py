@@ -9,7 +9,7 @@ import pandas as pd
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.districts import ABSTAINED, LEFT
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results.transfers import Transfers, stacked
+from mrp_ei.results.transfers import Transfers, stacked, with_draws
 from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.planning import reader_of
 from mrp_ei.specs.transfers import TransfersSpec
@@ -25,7 +25,9 @@ class Contests:
 
     def polarisation(self, level: float | None = None) -> pd.DataFrame:
         """For each contest and pair of groups: preferred candidates, gap, and polarisation."""
-        return stacked({n: r.polarisation(level) for n, r in self.results.items()}, "contest")
+        return stacked(
+            {n: with_draws(r).polarisation(level) for n, r in self.results.items()}, "contest"
+        )
 
 
 def each_contest(spec: TransfersSpec, results: Mapping[str, Source]) -> dict[str, TransfersSpec]:

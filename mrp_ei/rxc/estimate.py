@@ -9,8 +9,8 @@ import pandas as pd
 
 from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.inputs.districts import District, Merge
-from mrp_ei.results.draws import Draws
-from mrp_ei.results.limits import cell_bounds
+from mrp_ei.results.draws import Cells, Draws
+from mrp_ei.results.limits import Limits, cell_bounds
 from mrp_ei.results.units import UnitTables
 from poststrat import labels
 from poststrat.arrays import Floats, Ints, divide, sum_by
@@ -52,7 +52,7 @@ class Solution:
     """
 
     estimates: list[Estimate]
-    counts: Draws
+    counts: Cells
     failed: dict[str, str]
     tables: dict[str, pd.DataFrame]
     diagnostics: dict[str, Any]
@@ -62,14 +62,16 @@ class Solution:
 
 
 def counts(districts: Sequence[District], estimates: Sequence[Estimate]) -> Draws:
-    return _stacked(districts, [(e.table, e.draws) for e in estimates])
+    return Draws(*_stacked(districts, [(e.table, e.draws) for e in estimates]))
 
 
-def _stacked(districts: Sequence[District], tables: Sequence[tuple[Floats, Floats]]) -> Draws:
+def _stacked(
+    districts: Sequence[District], tables: Sequence[tuple[Floats, Floats]]
+) -> tuple[pd.DataFrame, Floats, Floats]:
     names = [(d.name, row, column) for d in districts for row in d.rows for column in d.columns]
     cells = labels.encode_columns(pd.DataFrame(names, columns=["district", "from", "to"]))
     point = np.concatenate([table.ravel() for table, _ in tables])
-    return Draws(cells, point, np.concatenate([d.reshape(t.size, -1) for t, d in tables]))
+    return cells, point, np.concatenate([d.reshape(t.size, -1) for t, d in tables])
 
 
 def _of_group(totals: Floats, codes: Ints) -> Floats:
@@ -80,8 +82,8 @@ def unmerged(
     districts: Sequence[District],
     merges: Sequence[tuple[Merge, Merge]],
     estimates: Sequence[Estimate],
-    bounds: bool,
-) -> Draws | None:
+    kind: type[Cells],
+) -> Cells | None:
     """The counts before any merging. Options that were fitted as one are taken to be alike."""
     pairs = zip(districts, merges, strict=True)
     if all((d.rows, d.columns) == (rows[1], columns[1]) for d, (rows, columns) in pairs):
@@ -93,12 +95,12 @@ def unmerged(
         x, y = district.x.sum(axis=0), district.y.sum(axis=0)
         share = np.outer(_of_group(x, rows), _of_group(y, columns))
         table, draws = (part[np.ix_(rows, columns)] for part in (found.table, found.draws))
-        if bounds:
+        if kind is Limits:
             draws = np.stack(cell_bounds(district.x, district.y), axis=3).sum(axis=0)
         else:
             draws = draws * share[..., None]
         tables.append(found.unmerged or (table * share, draws))
-    return _stacked(districts, tables)
+    return kind(*_stacked(districts, tables))
 
 
 def unit_tables(names: pd.DataFrame, estimates: Sequence[Estimate]) -> UnitTables | None:

@@ -30,9 +30,9 @@ class Method(Protocol):
 
 METHODS: dict[str, Method] = {
     "auto": Default(),
-    "bounds": ByDistrict(bounds.fit, draws=2),
-    "goodman": ByDistrict(regression.goodman_as_asked, ("weighted", "constrained")),
-    "goodman-bayes": ByDistrict(regression.goodman_bayes, ("weighted",)),
+    "bounds": bounds.Deterministic(),
+    "goodman": ByDistrict(regression.goodman_as_asked, ("weighted", "constrained"), unbounded=True),
+    "goodman-bayes": ByDistrict(regression.goodman_bayes, ("weighted",), unbounded=True),
     "rosen-nls": ByDistrict(regression.rosen, ("weighted", "covariates")),
     "multinomial-dirichlet": ByDistrict(
         hierarchical.multinomial_dirichlet, ("covariates", "prior"), sampler=True

@@ -11,10 +11,16 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         saved = saved | {"settings": absent | saved["settings"]}
     if saved["format_version"] < 3:
         saved = saved | {"kind": _kind(saved["command"], saved["settings"])}
+        if saved["kind"] == "transfers":
+            method = saved["settings"]["method"]
+            found = {"classical": method != "auto", "unbounded": method.startswith("goodman")}
+            saved["diagnostics"] = saved["diagnostics"] | found
     return saved
 
 
 def _kind(command: str, settings: dict[str, Any]) -> str | None:
     if command == "estimate" and isinstance(settings["formula"], str):
         return "average" if settings.get("family") == "continuous" else "opinion"
+    if command == "transfers" and settings["method"] == "bounds":
+        return "bounds"
     return command if command in ("transfers", "exit-poll") else None

@@ -8,7 +8,7 @@ import pandas as pd
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.settings import check_level
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import TransferDraws, Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation import truth, voter_choices
 from poststrat import labels
@@ -52,7 +52,9 @@ def compare(
         cells = estimates.unit_summary(level)
     else:
         cells = estimates.summary(level)
-        for other in (other for other in LEVELS if other != level and estimates.method != "bounds"):
+        for other in (
+            other for other in LEVELS if other != level and isinstance(estimates, TransferDraws)
+        ):
             ends = estimates.summary(other)
             cells[f"lower_{other:.0%}"], cells[f"upper_{other:.0%}"] = ends["lower"], ends["upper"]
     return truth.aligned(cells, table, estimates.record.settings["exclude"])

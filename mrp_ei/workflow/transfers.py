@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from mrp_ei.results.transfers import Transfers
+from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers, with_draws
 from mrp_ei.rxc.api import prepare, transfers
 from mrp_ei.rxc.comparison import Comparison, each_method
 from mrp_ei.rxc.contests import Contests, each_contest
@@ -36,7 +36,9 @@ class TransfersStep(Step[TransfersJob]):
     def run(self, out: Path) -> dict[str, Transfers]:
         """One result is written to `out`; several go in folders, beside one table of them all."""
         check_folder(out, "transfers")
-        results = {part: transfers(**dict(spec)) for part, spec in self._specs().items()}
+        results: dict[str, Transfers] = {
+            part: transfers(**dict(spec)) for part, spec in self._specs().items()
+        }
         if "" in results:
             results[""].save(out, self._extras(results[""], strict=True))
             return results
@@ -75,11 +77,11 @@ class TransfersStep(Step[TransfersJob]):
             if result.units is not None:
                 extra["unit_transfers.csv"] = result.unit_summary()
         if self.compares_groups and (
-            result.method != "bounds" or (strict and self.job.polarisation)
+            isinstance(result, TransferDraws) or (strict and self.job.polarisation)
         ):
-            extra["preferred.csv"] = result.preferred()
-            extra["polarisation.csv"] = result.polarisation()
-        if self.job.extreme_cases is not None and (strict or result.method == "bounds"):
+            extra["preferred.csv"] = with_draws(result).preferred()
+            extra["polarisation.csv"] = with_draws(result).polarisation()
+        if self.job.extreme_cases is not None and (strict or isinstance(result, Bounds)):
             extra["extreme_cases.csv"] = result.extreme_cases(self.job.extreme_cases)
         return extra
 

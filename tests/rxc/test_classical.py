@@ -49,8 +49,9 @@ def test_bounds_always_hold(exclude):
         scores = mrp_ei.score(result, known)
         assert scores["coverage"] == 1
         assert scores["width"] < 0.85
+    assert isinstance(flows, mrp_ei.Bounds) and not hasattr(flows, "polarisation")
     with pytest.raises(InputError, match="no probabilities"):
-        flows.polarisation()
+        mrp_ei.contests(before, {"a": after}, method="bounds").polarisation()
 
 
 @pytest.mark.parametrize("name", ["north_carolina", "southern_counties"])

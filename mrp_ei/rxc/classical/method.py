@@ -23,17 +23,17 @@ from poststrat.errors import listing, plural
 class ByDistrict:
     """A `sampler` runs its chains on all the threads, so it takes the districts one at a time.
 
-    `draws` is how many it keeps, if not as many as were asked for.
+    The shares of an `unbounded` method can lie below 0 or above 1.
     """
 
     fit: Callable[[Task], Estimate]
     options: tuple[str, ...] = ()
     sampler: bool = False
-    draws: int | None = None
+    unbounded: bool = False
     pools: bool = False
 
     def check(self, prepared: Prepared) -> None:
-        prepared.check_memory(self.draws or prepared.spec.draws)
+        prepared.check_memory(prepared.spec.draws)
 
     def solve(self, prepared: Prepared) -> Solution:
         spec, districts = prepared.spec, prepared.reported
@@ -50,6 +50,7 @@ class ByDistrict:
         counts = estimate.counts(districts, estimates)
         tables, findings, warnings = _review(districts, estimates, counts)
         diagnostics = {"findings": findings, "whole_votes": False}
+        diagnostics |= {"classical": True, "unbounded": self.unbounded}
         return Solution(estimates, counts, failed, tables, diagnostics, warnings)
 
 
