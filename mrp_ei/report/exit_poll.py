@@ -7,6 +7,8 @@ from mrp_ei.report import groups
 from mrp_ei.report.parts import Look, Section, Table, estimates, joined
 from poststrat.errors import plural
 
+MOST_STATED = 4
+
 
 def opening(result: ExitPoll, look: Look) -> Section:
     """The page's words alone."""
@@ -25,11 +27,8 @@ def opening(result: ExitPoll, look: Look) -> Section:
     count = (
         f"Among the {plural(found['voters'], 'voter')} on file, the count {verb} {joined(shares)}."
     )
-    variables = result.record.settings["by"]
-    headline, *rest = [*groups.widest_gap(result, variables), count]
-    if len(variables) > 1:
-        gaps = (words for name in variables for words in groups.widest_gap(result, [name]))
-        rest += [words.replace("differs most by", "by") for words in gaps if words != headline]
+    gaps = list(groups.gaps(result, result.settings.by).values())
+    headline, *rest = [*gaps[:1], count, *gaps[1:MOST_STATED]]
     page = Section("Exit poll", "Exit poll", headline, covers, basis, rest)
     page.records = {"": result.record}
     return page
@@ -38,7 +37,7 @@ def opening(result: ExitPoll, look: Look) -> Section:
 def section(result: ExitPoll, look: Look) -> Section:
     page, variables = opening(result, look), result.record.settings["by"]
     # The headline's variable comes first.
-    first = sorted(variables, key=lambda name: groups.widest_gap(result, [name]) != [page.headline])
+    first = list(dict.fromkeys([*groups.gaps(result, variables), *variables]))
     figures = groups.figures(result, first, look) or [groups.overall(result, "The count", look)]
     page.lead, page.figures = figures[:1], figures[1:]
     page.tables = [

@@ -36,7 +36,7 @@ def figures(result: views.Polled, variables: list[str], look: Look) -> list[Figu
     found: list[Figure] = []
     options, shares = views.main_options(result, MOST_OPTIONS), not views.is_mean(result)
     for name in variables:
-        table = views.by_group(result, name)
+        table, title = views.by_group(result, name), f"By {name.replace('_', ' ')}"
         sizes = table.groupby("group", sort=False)["count"].sum()
         if len(sizes) > MOST_GROUPS:
             continue
@@ -45,36 +45,34 @@ def figures(result: views.Polled, variables: list[str], look: Look) -> list[Figu
             what = f"The share for {spoken(result, options[0])}." if shares else "The mean."
             table = table.assign(label=table["group"], colour=look.colours[options[0]])
             scale = Scale.of(table, shares)
-            found.append(charts.intervals(f"By {name}", what, table, scale, bars=shares))
+            found.append(charts.intervals(title, what, table, scale, bars=shares))
         else:
             rows = {str(group): f"{people(size)} people" for group, size in sizes.items()}
-            words = f"By {name}", "Read along a row to see how that group divided.", name
+            words = title, "Read along a row to see how that group divided.", name
             cells = table.set_index(["group", "option"])
             found.append(charts.matrix(*words, cells, rows, options, look.colours))
     return found
 
 
-def widest_gap(result: views.Polled, variables: list[str]) -> list[str]:
-    """The variable that most divides people, in words."""
-    (option,), found = views.main_options(result, 1), []
+def gaps(result: views.Polled, variables: list[str]) -> dict[str, str]:
+    """The groups of each variable that differ most, in words. The widest gap comes first."""
+    (option,), shares, found = views.main_options(result, 1), not views.is_mean(result), []
+    what = f"The share for {spoken(result, option)}" if shares else "The mean"
     for name in variables:
         table = views.by_group(result, name)
-        if not views.is_mean(result):
+        if shares:
             size = table.groupby("group")["count"].transform("sum")
             table = table[size >= SMALL_GROUP * table["count"].sum()]
         table = table[table["option"] == option].sort_values("share")
         if len(table) > 1:
-            found.append((table.iloc[0], table.iloc[-1]))
-    if not found:
-        return []
-    low, high = max(found, key=lambda pair: pair[1]["share"] - pair[0]["share"])
-    shares = not views.is_mean(result)
-    what = f"The share for {spoken(result, option)}" if shares else "The mean"
-    doubt = " The two intervals overlap." if low["upper"] >= high["lower"] else ""
-    return [
-        f"{what} differs most by {low['variable']}: {stated(high, shares)} "
-        f"for “{high['group']}”, against {stated(low, shares)} for “{low['group']}”.{doubt}"
-    ]
+            low, high = table.iloc[0], table.iloc[-1]
+            doubt = " The intervals overlap." if low["upper"] >= high["lower"] else ""
+            words = (
+                f"{what} is {stated(high, shares)} where {name.replace('_', ' ')} is "
+                f"“{high['group']}”, and {stated(low, shares)} where it is “{low['group']}”.{doubt}"
+            )
+            found.append((low["share"] - high["share"], name, words))
+    return {name: words for _, name, words in sorted(found)}
 
 
 def group_table(result: views.Polled, variables: list[str]) -> list[Table]:

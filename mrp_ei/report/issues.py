@@ -36,29 +36,37 @@ def headline(result: Opinion, look: Look) -> str:
     high, low = (
         f"{scale(r['share'])} in {look.name(r['area'])}" for _, r in ranked.iloc[[0, -1]].iterrows()
     )
-    return f"{words}, from {low} to {high}."
+    alike = " No area clearly differs from the whole." * (_apart(ranked, row["share"]) == (0, 0))
+    return f"{words}, from {low} to {high}.{alike}"
+
+
+def _apart(areas: pd.DataFrame, value: float) -> tuple[int, int]:
+    """How many intervals lie wholly above a value, and wholly below it."""
+    return int((areas["lower"] > value).sum()), int((areas["upper"] < value).sum())
 
 
 def findings(result: Opinion) -> list[str]:
     overall, ranked, found = views.overall(result), _ranked(result), []
     (option,), areas = views.main_options(result, 1), plural(len(ranked), "area")
-    if others := [row for _, row in overall[overall["option"] != option].head(4).iterrows()]:
-        shares = joined([f"{stated(r)} {groups.spoken(result, r['option'])}" for r in others])
+    if len(overall) > 2:
+        others = overall[overall["option"] != option].head(4).iterrows()
+        shares = joined([f"{stated(r)} {groups.spoken(result, r['option'])}" for _, r in others])
         found.append(f"Other answers: {shares}.")
     if len(ranked) < 2:
         return found
     if len(overall) == 2:
-        above, below = (ranked["lower"] > 0.5).sum(), (ranked["upper"] < 0.5).sum()
+        above, below = _apart(ranked, 0.5)
         found.append(
-            f"{groups.spoken(result, option)} is clearly the majority’s answer in {above:,} of "
-            f"the {areas}, and clearly a minority’s in {below:,}. In the other "
-            f"{len(ranked) - above - below:,}, the interval includes one half."
+            f"Of the {areas}, {above or 'none'} clearly {'has' if above < 2 else 'have'} a majority "
+            f"for {groups.spoken(result, option)}, and {below or 'none'} a minority."
         )
-    middle = overall.set_index("option")["share"][option]
-    above, below = (ranked["lower"] > middle).sum(), (ranked["upper"] < middle).sum()
-    found.append(
-        f"Of the {areas}, {above:,} clearly lie above the overall figure, and {below:,} below."
-    )
+        if unsure := len(ranked) - above - below:
+            found[-1] += f" In {unsure:,}, the interval includes one half."
+    above, below = _apart(ranked, overall.set_index("option")["share"][option])
+    if above or below:
+        found.append(
+            f"Areas clearly above the overall figure: {above:,}. Clearly below it: {below:,}."
+        )
     return found
 
 

@@ -109,7 +109,7 @@ def _variables(result: Opinion) -> list[str]:
 def section(result: Opinion, look: Look) -> Section:
     page, variables = opening(result, look), _variables(result)
     (seats if is_forecast(result, look) else issues).fill(page, result, look)
-    page.findings += groups.widest_gap(result, variables)
+    page.findings += list(groups.gaps(result, variables).values())[:1]
     page.figures += [*_maps(result, look), *groups.figures(result, variables, look)]
     page.tables += [_area_table(result, look), *groups.group_table(result, variables)]
     if len(result.model.frame.areas) > 1 and len(result.raw()):

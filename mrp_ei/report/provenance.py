@@ -41,7 +41,8 @@ def describe(record: Record) -> Provenance:
             field = fields.get(key)
             # A switch that is off, as it usually is, says nothing.
             if not (field and value is field.default is False):
-                meaning = (field and field.description) or ""
+                # The formula's help is an example, which could be taken for the setting.
+                meaning = (key != "formula" and field and field.description) or ""
                 settings.append((_named(key), without_folders(words, record), meaning))
     settings.append(("Seed", str(record.seed), "Seed of the random draws."))
     inputs = [

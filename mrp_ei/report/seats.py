@@ -85,9 +85,9 @@ def _races(result: Opinion, look: Look) -> Table:
     table = views.by_area(result).sort_values(["p_win", "share"], ascending=False, kind="stable")
     led = views.leaders(result).sort_values("p_win", kind="stable")
     second = table.drop(led.index).drop_duplicates("area").set_index("area").loc[led["area"]]
-    names = {"Seat": led["area"].map(look.place), "Likeliest": led["option"]}
-    numbers = {"Chance": list(map(chance, led["p_win"]))}
-    numbers |= estimates(led, "Share", views.interval_name(result))
+    names = {"Seat": led["area"].map(look.place), "Likeliest winner": led["option"]}
+    numbers = {"Leader’s chance": list(map(chance, led["p_win"]))}
+    numbers |= estimates(led, "Leader’s share", views.interval_name(result))
     numbers["Challenger’s share"] = list(map(Scale.of(led), second["share"]))
     data = led.assign(challenger_share=second["share"].to_numpy())
     return Table.of(
@@ -115,5 +115,7 @@ def fill(page: Section, result: Opinion, look: Look) -> None:
         maps.winners("Who leads in each seat", layout, views.leaders(result), look)
         for layout in filter(None, (look.outlines, look.hexagons))
     ]
-    page.lead.append(groups.overall(result, "Shares of the vote", look))
+    everyone = any(map(views.is_abstention, result.options))
+    title = "Shares of the people, voting or not" if everyone else "Shares of the vote"
+    page.lead.append(groups.overall(result, title, look))
     page.tables = [national_table(result), _races(result, look)]

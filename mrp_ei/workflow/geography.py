@@ -74,7 +74,7 @@ class MoveStep(_TableStep[MoveJob]):
 
     def build(self) -> tuple[pd.DataFrame | Frame, str]:
         job = self.job
-        moved = geography.move(job.frame or job.counts, self._lookup(), columns=job.columns)
+        moved = geography.move(job.frame or job.counts, self._lookup(), columns=job)
         areas = len(moved.areas) if isinstance(moved, Frame) else moved["area"].nunique()
         basis = "the lookup" if job.lookup else "population" if job.population else "land"
         return moved, f"Moved to {plural(areas, 'area')}, by {basis}. Every total is kept."
@@ -104,7 +104,7 @@ class AssignStep(_TableStep[AssignJob]):
 
     def build(self) -> tuple[pd.DataFrame, str]:
         job = self.job
-        places = located(job.places, "places", job.x, job.y, job.crs)
+        places = located(job.places, "places", job.x, job.y, job.crs, job)
         boundaries = geography.read_boundaries(job.boundaries, area=job.area, layer=job.layer)
         areas = geography.assign(
             places, boundaries, reach=REACH if job.reach is None else job.reach

@@ -1,6 +1,5 @@
 """Move frames, margins and vote counts from one set of areas to another, keeping their totals."""
 
-from collections.abc import Mapping
 from typing import overload
 
 import numpy as np
@@ -10,7 +9,7 @@ from poststrat import labels
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import listing
 from poststrat.frame import Frame, refuse_oversize
-from poststrat.io import Source, read_table
+from poststrat.io import Reader, Settings, Source
 from poststrat.matching import describe, match_rows
 from poststrat.table import Table
 
@@ -20,14 +19,10 @@ _NO_COUNTS = ("there are no counts to move", "Multiply shares by their totals, a
 
 
 @overload
-def move(data: Frame, lookup: Source, *, columns: Mapping[str, str] | None = None) -> Frame: ...
+def move(data: Frame, lookup: Source, *, columns: Settings = None) -> Frame: ...
 @overload
-def move(
-    data: Source, lookup: Source, *, columns: Mapping[str, str] | None = None
-) -> pd.DataFrame: ...
-def move(
-    data: Frame | Source, lookup: Source, *, columns: Mapping[str, str] | None = None
-) -> Frame | pd.DataFrame:
+def move(data: Source, lookup: Source, *, columns: Settings = None) -> pd.DataFrame: ...
+def move(data: Frame | Source, lookup: Source, *, columns: Settings = None) -> Frame | pd.DataFrame:
     """A frame, or a table of counts by `area` or `unit`, on the lookup's new areas.
 
     Parameters
@@ -54,13 +49,16 @@ def move(
     """
     from scipy.sparse import csr_array
 
-    links = read_table(lookup, "lookup", ["from", "to", "weight"], columns)
+    reader = Reader.of(columns)
+    links = reader.table(lookup, "lookup", ["from", "to", "weight"])
     if not links.find("to") and links.find("area"):
         # A table of places with the area of each, as `assign` makes.
         links = links.renamed({"to": "area"} | ({} if links.find("from") else {"from": "unit"}))
     if not isinstance(data, Frame):
-        table = read_table(data, "counts", ["area", "unit", "count", "votes"], columns)
+        table = reader.table(data, "counts", ["area", "unit", "count", "votes"])
+        reader.check()
         return _move_table(table, links)
+    reader.check()
     old, new, shares, areas = _shares(links, data.areas[["area"]])
     refuse_oversize(links.name, len(areas), len(data.cells))
     counts = csr_array((shares, (new, old)), shape=(len(areas), len(data.areas))) @ data.counts

@@ -19,7 +19,7 @@ from poststrat.geography.boundaries import (
     read_shapes,
     table_of,
 )
-from poststrat.io import read_table
+from poststrat.io import Reader, Settings
 from poststrat.matching import index_like
 
 if TYPE_CHECKING:
@@ -135,17 +135,25 @@ def assign(
 
 
 def located(
-    source: Shapes, role: str, x: str = "longitude", y: str = "latitude", crs: Any = None
+    source: Shapes,
+    role: str,
+    x: str = "longitude",
+    y: str = "latitude",
+    crs: Any = None,
+    reading: Settings = None,
 ) -> "GeoDataFrame":
     """Shapes, or points from a table of coordinates."""
     import geopandas
 
+    reader = Reader.of(reading)
+    layer = reader.opening(source, role).sheet
     if not _has_shapes(source):
-        table = read_table(source, role, [x, y])
+        table = reader.table(source, role, [x, y])
         points = geopandas.points_from_xy(table.numbers(x), table.numbers(y))
         source = geopandas.GeoDataFrame(table.rows, geometry=points)
         source.attrs["source"], crs = table.name, crs or "EPSG:4326"
-    shapes = read_shapes(source, role, crs)
+    reader.check()
+    shapes = read_shapes(source, role, crs, layer)
     blank = (shapes.geometry.isna() | shapes.is_empty).to_numpy()
     table_of(shapes).refuse(blank, "geometry", "is empty", "Give it a place, or delete the row.")
     return mended(shapes, ~shapes.is_valid)

@@ -27,6 +27,11 @@ def test_votes_move_between_layers(cli):
     assert status == 0 and "by land" in printed
     moved = pd.read_csv("moved.csv").groupby("area")["votes"].sum().to_dict()
     assert moved == pytest.approx(by_region(pd.read_csv("truth/results.csv")))
+    assert (
+        cli("move", "truth/results.csv", *shapes, "--where", "option=Delta", "--out", "d.csv")[0]
+        == 0
+    )
+    assert set(pd.read_csv("d.csv")["option"]) == {"Delta"}
     assert cli("move", "truth/results.csv", "--old", "maps.gpkg", "--out", "x.csv")[0] == 2
     assert "is an input" in cli("move", "moved.csv", *shapes, "--out", "moved.csv")[1]
 

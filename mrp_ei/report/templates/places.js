@@ -131,7 +131,7 @@ for (const map of document.querySelectorAll("svg.map")) {
   const readout = map.nextElementSibling;
   const outline = map.appendChild(document.createElementNS(map.namespaceURI, "use"));
   outline.classList.add("chosen");
-  readout.textContent = "Point at or tap an area for its name and figure.";
+  readout.textContent = "Point at or tap an area.";
   map.onpointerover = map.onclick = (event) => {
     const { place } = event.target.dataset;
     if (place === undefined) return;
