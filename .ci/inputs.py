@@ -29,6 +29,12 @@ groups = pd.DataFrame({"Town": votes["Anchor"], "Country": everyone - votes["Anc
 groups.to_csv(folder / "groups.csv")
 pd.DataFrame({"Ash": later, "Birch": everyone - later}).to_csv(folder / "mayor.csv")
 
+voters = pd.read_csv(folder / "voters.csv").join(pd.read_csv(folder / "truth/choices.csv"))
+voters = voters.query("district == 'Seat 01'")[::8].assign(degree=voters["education"] == "Degree")
+voters[["unit", "degree"]].to_csv(folder / "few_voters.csv", index=False)
+choices = voters["option"].where(voters["option"] == "Anchor", "Beacon")
+pd.crosstab(voters["unit"], choices).to_csv(folder / "few_results.csv")
+
 table, tables = groups.reset_index().astype(float), folder / "tables"
 for ending, separator in {"csv": ";", "csv.gz": ",", "tsv": "\t", "csv.zip": ","}.items():
     table.to_csv(tables / f"groups.{ending}", sep=separator, index=False)

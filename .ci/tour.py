@@ -17,7 +17,7 @@ import typer.main
 from mrp_ei.cli import main
 from mrp_ei.cli.commands import app
 from mrp_ei.rxc.methods import METHODS
-from poststrat.io import reading
+from poststrat.io import files
 
 os.chdir(sys.argv[1])
 POLL = "survey.csv frame.csv --formula 'vote ~ sex + (1|area)'"
@@ -35,7 +35,8 @@ COMMANDS = [
     "score opinion truth/results.csv",
     f"cross-validate {POLL} --folds 2",
     f"exit-poll {VOTERS} --model averaged-binomial --draws 100 --out poll",
-    f"exit-poll {VOTERS} --engine nuts --draws 100 --report --out exact-poll",
+    "exit-poll few_voters.csv few_results.csv --formula '~ degree' --engine nuts --draws 100"
+    " --report --out exact-poll",
     "validate known --out study",
     "transfers groups.csv mayor.csv --draws 100 --report --out compared "
     + " ".join(f"--method {method}" for method in METHODS),
@@ -45,6 +46,8 @@ COMMANDS = [
 ]
 # .ci/installs runs this one, through the installed script.
 ELSEWHERE = {"demo"}
+# These are read by the same library call as an ending that is tried.
+ALIKE = {".tab", ".dat", ".xlsm", ".xls", ".xlsb", ".ods", ".pq", ".zsav", ".rda"}
 
 
 def run(command):
@@ -62,9 +65,8 @@ def run(command):
 commands = set(typer.main.get_command(app).commands)
 if missed := commands - {command.split()[0] for command in COMMANDS} - ELSEWHERE:
     sys.exit(f"Add these commands to the tour: {sorted(missed)}")
-for name, endings in vars(reading).items():
-    if name.endswith("_SUFFIXES") and not any(t.suffix.lower() in endings for t in TABLES):
-        sys.exit(f"Add one of {endings} to inputs.py.")
+if missed := set(files.TABLES) - {table.suffix.lower() for table in TABLES} - ALIKE:
+    sys.exit(f"Add these kinds of file to inputs.py: {sorted(missed)}")
 for command in COMMANDS:
     run(command)
 first, *others = (pd.read_csv(f"read/{table.name}/transfers.csv") for table in TABLES)

@@ -57,8 +57,8 @@ def findings(result: Opinion) -> list[str]:
     if len(overall) == 2:
         above, below = _apart(ranked, 0.5)
         found.append(
-            f"Of the {areas}, {above or 'none'} clearly {'has' if above < 2 else 'have'} a majority "
-            f"for {groups.spoken(result, option)}, and {below or 'none'} a minority."
+            f"Of the {areas}, {above or 'none'} clearly {'has' if above < 2 else 'have'} a "
+            f"majority for {groups.spoken(result, option)}, and {below or 'none'} a minority."
         )
         if unsure := len(ranked) - above - below:
             found[-1] += f" In {unsure:,}, the interval includes one half."
