@@ -35,7 +35,26 @@ def _colours(runs: dict[str, pd.DataFrame]) -> dict[str, str]:
 
 
 def against_truth(result: Validation | pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each estimated share against the true one. A table needs `share` and `true_share`."""
+    """Each estimated share against the true one. A table needs `share` and `true_share`.
+
+    Parameters
+    ----------
+    result
+        The result of `validate`, or a table of `share`, `lower`, `upper` and `true_share`.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> from mrp_ei.validation.scores import compare
+    >>> ax = mrp_ei.plot.against_truth(compare(flows, "truth/table.csv"))
+    """
     runs, ax = _runs(result, ["share", "true_share"]), canvas(ax, 5.0)
     colours, points = _colours(runs), pd.concat(runs.values())[["true_share", "share"]]
     size = float(np.clip(600 / np.sqrt(len(points)), 3, 30))
@@ -55,6 +74,26 @@ def coverage(
     """How often intervals held, against how often they should. `level` is that of a table's.
 
     A table needs `true_share`, `lower` and `upper`, and may add `lower_50%`, `upper_50%` and so on.
+
+    Parameters
+    ----------
+    result
+        The result of `validate`, or a table of `share`, `lower`, `upper` and `true_share`.
+    ax
+        Where to draw. By default, a new figure.
+    level
+        That of a table's `lower` and `upper`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> from mrp_ei.validation.scores import compare
+    >>> ax = mrp_ei.plot.coverage(compare(flows, "truth/table.csv"))
     """
     runs, ax = _runs(result, ["true_share", "lower", "upper"]), canvas(ax, 4.6)
     level = result.record.settings["level"] if isinstance(result, Validation) else level
@@ -78,7 +117,27 @@ def coverage(
 
 
 def rank(table: pd.DataFrame, ax: Axes | None = None, *, bins: int = 10) -> Axes:
-    """A histogram of `rank`, the share of draws below the truth: flat for a calibrated model."""
+    """A histogram of `rank`, the share of draws below the truth: flat for a calibrated model.
+
+    Parameters
+    ----------
+    table
+        A table with `rank`, from 0 to 1.
+    ax
+        Where to draw. By default, a new figure.
+    bins
+        The number of bars.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from mrp_ei import plot
+    >>> ax = plot.rank(pd.DataFrame({"rank": [0.1, 0.5, 0.7]}))
+    """
     ranks = pd.concat(_runs(table, ["rank"]).values())["rank"]
     if not ranks.between(0, 1).all():
         remedy = "Divide each by the number of draws."

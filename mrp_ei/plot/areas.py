@@ -28,7 +28,31 @@ def ranked(
     names: Mapping[str, str] | None = None,
     colours: Colours = None,
 ) -> Axes:
-    """Every area's estimate and interval, highest first. `names` replaces area codes."""
+    """Every area's estimate and interval, highest first. `names` replaces area codes.
+
+    Parameters
+    ----------
+    result
+        From `estimate`.
+    ax
+        Where to draw. By default, a new figure.
+    option
+        By default, the largest.
+    names
+        Names to show for area codes.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.ranked(opinion)
+    """
     (option,) = views.chosen_options(result, option)
     table, colour = views.by_area(result), palette(result, colours=colours)[option]
     table = table[table["option"] == option].sort_values("share", ascending=False, kind="stable")
@@ -54,7 +78,29 @@ def ranked(
 def seats(
     result: Opinion, ax: Axes | None = None, *, most: int = 6, colours: Colours = None
 ) -> Axes:
-    """The distribution of the number of areas that each option leads in."""
+    """The distribution of the number of areas that each option leads in.
+
+    Parameters
+    ----------
+    result
+        From `estimate`.
+    ax
+        Where to draw. By default, a new figure.
+    most
+        The most options to show apart.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.seats(opinion)
+    """
     views.refuse_mean(result)
     drawn, shades = result.seat_draws(), palette(result, colours=colours)
     order = [i for i in np.argsort(-drawn.point, kind="stable")[:most] if drawn.values[i].any()]
@@ -88,7 +134,29 @@ def seats(
 def raw_against_modelled(
     result: Opinion, ax: Axes | None = None, *, option: str | None = None, colours: Colours = None
 ) -> Axes:
-    """Each area's estimate against the answers of its own respondents."""
+    """Each area's estimate against the answers of its own respondents.
+
+    Parameters
+    ----------
+    result
+        From `estimate`.
+    ax
+        Where to draw. By default, a new figure.
+    option
+        By default, the largest.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.raw_against_modelled(opinion)
+    """
     (option,), raw = views.chosen_options(result, option), result.raw()
     if raw.empty:
         raise InputError("the result", "it was saved without the survey's shares", "Fit it again.")

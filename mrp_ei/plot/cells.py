@@ -33,7 +33,31 @@ def intervals(
     most: int = 6,
     colours: Colours = None,
 ) -> Axes:
-    """Each from-option's shares, with their intervals or bounds."""
+    """Each from-option's shares, with their intervals or bounds.
+
+    Parameters
+    ----------
+    result
+        From `transfers`.
+    ax
+        Where to draw. By default, a new figure.
+    district
+        One district. By default, all together.
+    most
+        The most options to show apart.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.intervals(flows)
+    """
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
     cells = _cells(table).rename(columns={"from": "row", "to": "series"})
     title = f"Share of each row, with {views.interval_name(result)}"
@@ -49,7 +73,33 @@ def densities(
     most: int = views.MOST,
     colours: Colours = None,
 ) -> Axes:
-    """The distribution of each from-option's share for one to-option, scaled to one height."""
+    """The distribution of each from-option's share for one to-option, scaled to one height.
+
+    Parameters
+    ----------
+    result
+        From `transfers`.
+    ax
+        Where to draw. By default, a new figure.
+    option
+        By default, the largest.
+    district
+        One district. By default, all together.
+    most
+        The most options to show apart.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.densities(flows)
+    """
     named = () if option is None else (views.option_of(result, district, "to", option),)
     table, shades = views.grid(result, district, most, named), palette(result, colours=colours)
     option, counts = (*named, *table.columns)[0], with_draws(table.result).counts
@@ -85,6 +135,29 @@ def polarisation(
     """Two groups' support for each option, and the gap. By default they are the largest two.
 
     Given several contests, it shows the first group's preferred option in each.
+
+    Parameters
+    ----------
+    result
+        From `transfers`, or several contests by name.
+    ax
+        Where to draw. By default, a new figure.
+    groups
+        Two from-options. By default, the largest two.
+    district
+        One district. By default, all together.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.polarisation(flows)
     """
     contests = _named({"": result} if isinstance(result, Transfers) else result)
     one = next(iter(contests.values()))
@@ -119,7 +192,29 @@ def methods(
     district: str | None = None,
     most: int = MOST_COMPARED,
 ) -> Axes:
-    """Each method's estimate and interval for the `most` largest cells."""
+    """Each method's estimate and interval for the `most` largest cells.
+
+    Parameters
+    ----------
+    results
+        A comparison, or a dict of results by method.
+    ax
+        Where to draw. By default, a new figure.
+    district
+        One district. By default, all together.
+    most
+        The number of cells.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> elections = "first_election.csv", "second_election.csv"
+    >>> ax = mrp_ei.plot.methods(mrp_ei.compare(*elections, ["goodman", "bounds"]))
+    """
     named = _named(results)
     one = next(iter(named.values()))
     parts = []

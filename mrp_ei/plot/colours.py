@@ -32,6 +32,24 @@ def palette(*results: Shown, colours: Colours = None) -> dict[str, str]:
     """A colour for every option of these results: yours, or else a default in order of size.
 
     Candidates take their party's colour. Options beyond the twelfth are grey.
+
+    Parameters
+    ----------
+    *results
+        Those that should agree.
+    colours
+        Your own, by option: any that matplotlib knows.
+
+    Returns
+    -------
+    dict
+        A colour such as `#0072b2` for each option.
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> colours = mrp_ei.plot.palette(flows, colours={"Anchor": "navy"})
     """
     own = {labels.key(name): _checked(name, colour) for name, colour in (colours or {}).items()}
     names = list(dict.fromkeys([*(n for r in results for n in options_by_size(r)), REST]))

@@ -30,6 +30,29 @@ def flows(
     """Bands from each from-option to each to-option, as wide as the number of people.
 
     They take the colour of the party that people came from, or else of the option they chose.
+
+    Parameters
+    ----------
+    result
+        From `transfers`.
+    ax
+        Where to draw. By default, a new figure.
+    district
+        One district. By default, all together.
+    most
+        The most options to show apart.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.flows(flows)
     """
     with_draws(result)
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
@@ -96,7 +119,31 @@ def matrix(
     most: int = views.MOST,
     colours: Colours = None,
 ) -> Axes:
-    """The percentage of each from-option that went to each to-option, with its interval."""
+    """The percentage of each from-option that went to each to-option, with its interval.
+
+    Parameters
+    ----------
+    result
+        From `transfers`.
+    ax
+        Where to draw. By default, a new figure.
+    district
+        One district. By default, all together.
+    most
+        The most options to show apart.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.matrix(flows)
+    """
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
     share, lower, upper = (table.values(name).to_numpy() for name in ("share", "lower", "upper"))
     bounds, (rows, columns) = isinstance(result, Bounds), share.shape

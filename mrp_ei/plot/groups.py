@@ -52,7 +52,31 @@ def subgroups(
     options: Names = None,
     colours: Colours = None,
 ) -> Axes:
-    """The five largest options' shares in each group of the variables `by`, as dots."""
+    """The five largest options' shares in each group of the variables `by`, as dots.
+
+    Parameters
+    ----------
+    result
+        From `estimate` or `exit_poll`.
+    ax
+        Where to draw. By default, a new figure.
+    by
+        One variable or several. By default, those of the fit's `by`.
+    options
+        Those to show. By default, the largest.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.subgroups(opinion, by="age")
+    """
     return _groups(result, ax, by, views.chosen_options(result, options, 5), colours, False)
 
 
@@ -64,7 +88,31 @@ def group_bars(
     options: Names = None,
     colours: Colours = None,
 ) -> Axes:
-    """The four largest options' shares in each group of the variables `by`, as labelled bars."""
+    """The four largest options' shares in each group of the variables `by`, as labelled bars.
+
+    Parameters
+    ----------
+    result
+        From `estimate` or `exit_poll`.
+    ax
+        Where to draw. By default, a new figure.
+    by
+        One variable or several. By default, those of the fit's `by`.
+    options
+        Those to show. By default, the largest.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.group_bars(opinion, by="age")
+    """
     return _groups(result, ax, by, views.chosen_options(result, options, 4), colours, True)
 
 
@@ -87,6 +135,29 @@ def coefficients(
     """Effects on the options' logits, without the intercept, splines or terms of many levels.
 
     Of more than `most` coefficients, those furthest from zero for their sd are shown.
+
+    Parameters
+    ----------
+    result
+        From `estimate` or `exit_poll`.
+    ax
+        Where to draw. By default, a new figure.
+    options
+        Those to show. By default, the largest.
+    most
+        The most coefficients to show.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.coefficients(opinion)
     """
     chosen, table = views.chosen_options(result, options, 4), result.coefficients()
     table = table[table["option"].isin(chosen)]

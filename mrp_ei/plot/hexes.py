@@ -29,7 +29,23 @@ _REMEDY = 'Give HexJSON: {"layout": "odd-r", "hexes": {"AREA": {"q": 0, "r": 0},
 
 
 def hexagons(source: "Shapes | Layout") -> Layout:
-    """The layout in a HexJSON file (`.hexjson`), or one derived from boundaries."""
+    """The layout in a HexJSON file (`.hexjson`), or one derived from boundaries.
+
+    Parameters
+    ----------
+    source
+        The file, or boundaries of up to 1,500 areas.
+
+    Returns
+    -------
+    Layout
+        To pass as `hexes`.
+
+    Examples
+    --------
+    >>> from mrp_ei import plot
+    >>> hexes = plot.hexagons("boundaries.geojson")
+    """
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".hexjson":
         return read_hexjson(source)
     shapes = outlines(source)

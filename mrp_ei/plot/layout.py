@@ -54,7 +54,23 @@ class Layout:
 
 
 def outlines(boundaries: "Shapes | Layout") -> Layout:
-    """Boundaries on an equal-area projection. Make this once to draw several maps quickly."""
+    """Boundaries on an equal-area projection. Make this once to draw several maps quickly.
+
+    Parameters
+    ----------
+    boundaries
+        A GeoDataFrame or a file of shapes, with an `area` column and perhaps a `name`.
+
+    Returns
+    -------
+    Layout
+        To pass as `boundaries`.
+
+    Examples
+    --------
+    >>> from mrp_ei import plot
+    >>> shapes = plot.outlines("boundaries.geojson")
+    """
     if isinstance(boundaries, Layout):
         return boundaries
     shapes = read_boundaries(boundaries)

@@ -99,7 +99,31 @@ def choropleth(
     option: str | None = None,
     colours: Colours = None,
 ) -> Axes:
-    """Each area shaded by one option's share, by default the largest option's."""
+    """Each area shaded by one option's share, by default the largest option's.
+
+    Parameters
+    ----------
+    result
+        From `estimate`.
+    ax
+        Where to draw. By default, a new figure.
+    boundaries
+        Shapes with an `area` column, or what `outlines` made of them.
+    option
+        By default, the largest.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.choropleth(opinion, boundaries="boundaries.geojson")
+    """
     layout, (option,) = outlines(boundaries), views.chosen_options(result, option)
     table = views.by_area(result)
     table = table[table["option"] == option]
@@ -128,7 +152,31 @@ def hex_map(
     option: str | None = None,
     colours: Colours = None,
 ) -> Axes:
-    """A choropleth on hexagons. `hexes` is a HexJSON file, or boundaries to derive them from."""
+    """A choropleth on hexagons. `hexes` is a HexJSON file, or boundaries to derive them from.
+
+    Parameters
+    ----------
+    result
+        From `estimate`.
+    ax
+        Where to draw. By default, a new figure.
+    hexes
+        A HexJSON file, boundaries to derive hexagons from, or what `hexagons` made.
+    option
+        By default, the largest.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.hex_map(opinion, hexes="boundaries.geojson")
+    """
     return choropleth(result, ax, boundaries=hexagons(hexes), option=option, colours=colours)
 
 
@@ -140,7 +188,31 @@ def winners(
     hexes: "Shapes | Layout | None" = None,
     colours: Colours = None,
 ) -> Axes:
-    """Each area in the colour of the option most likely to lead: striped where that is in doubt."""
+    """Each area in the colour of the option most likely to lead: striped where that is in doubt.
+
+    Parameters
+    ----------
+    result
+        From `estimate`.
+    ax
+        Where to draw. By default, a new figure.
+    boundaries
+        Shapes with an `area` column, or what `outlines` made of them.
+    hexes
+        A HexJSON file, boundaries to derive hexagons from, or what `hexagons` made.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> ax = mrp_ei.plot.winners(opinion, boundaries="boundaries.geojson")
+    """
     views.refuse_mean(result)
     if (source := boundaries if hexes is None else hexes) is None:
         raise InputError("winners", "there is nothing to draw on", "Give boundaries or hexes.")

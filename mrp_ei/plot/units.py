@@ -97,7 +97,33 @@ def tomography(
     district: str | None = None,
     colours: Colours = None,
 ) -> Axes:
-    """For each unit, the line of rates in the group and in the rest that its totals allow."""
+    """For each unit, the line of rates in the group and in the rest that its totals allow.
+
+    Parameters
+    ----------
+    result
+        From `transfers`.
+    ax
+        Where to draw. By default, a new figure.
+    group
+        A from-option. By default, the largest.
+    option
+        A to-option. By default, the group's largest.
+    district
+        One district. By default, all together.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.tomography(flows)
+    """
     cell = _cell(result, group, option, district, colours)
     (units, name), ax = cell.sample(), canvas(ax, 5.0)
     ends, rest = units[["least", "most"]].to_numpy(), (units["people"] - units["group"]).to_numpy()
@@ -125,7 +151,33 @@ def unit_bounds(
     district: str | None = None,
     colours: Colours = None,
 ) -> Axes:
-    """The least and most that each unit's totals allow, against the group's share of the unit."""
+    """The least and most that each unit's totals allow, against the group's share of the unit.
+
+    Parameters
+    ----------
+    result
+        From `transfers`.
+    ax
+        Where to draw. By default, a new figure.
+    group
+        A from-option. By default, the largest.
+    option
+        A to-option. By default, the group's largest.
+    district
+        One district. By default, all together.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.unit_bounds(flows)
+    """
     cell = _cell(result, group, option, district, colours)
     (units, name), ax = cell.sample(), canvas(ax, 4.4)
     least, most, both = (units[end] / units["group"] for end in ("least", "most", "both"))
@@ -148,7 +200,33 @@ def unit_estimates(
     district: str | None = None,
     colours: Colours = None,
 ) -> Axes:
-    """Each unit's estimate against the group's share of it, sized by the group's people."""
+    """Each unit's estimate against the group's share of it, sized by the group's people.
+
+    Parameters
+    ----------
+    result
+        From `transfers`.
+    ax
+        Where to draw. By default, a new figure.
+    group
+        A from-option. By default, the largest.
+    option
+        A to-option. By default, the group's largest.
+    district
+        One district. By default, all together.
+    colours
+        Colours by option.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import mrp_ei
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> ax = mrp_ei.plot.unit_estimates(flows)
+    """
     with_draws(result)
     cell = _cell(result, group, option, district, colours)
     units, ax = cell.units, canvas(ax, 4.4)

@@ -15,7 +15,7 @@ from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.draws import Cells
 from mrp_ei.results.merging import summed
 from mrp_ei.results.transfers import Bounds, Transfers
-from poststrat import InputError, labels
+from poststrat import InputError, labels, words
 
 Polled: TypeAlias = Opinion | ExitPoll
 Shown: TypeAlias = Opinion | Transfers | ExitPoll
@@ -26,20 +26,12 @@ REST = "All others"
 MOST = 8
 # In a table too large to show whole, options under this share of the people are added up.
 SLIGHT = 0.01
-# These are drawn in grey, and are not the option that a plot shows by default.
-_ABSTENTIONS = {
-    "didnotvote",
-    "dnv",
-    "abstained",
-    "nonvoter",
-    "wouldnotvote",
-    "dontknow",
-    "undecided",
-}
+_UNDECIDED = re.compile(r"don.?t know|undecided", re.I)
 
 
 def is_abstention(option: str) -> bool:
-    return re.sub(r"[\W_]", "", option.casefold()) in _ABSTENTIONS
+    """These are drawn in grey, and are not the option that a plot shows by default."""
+    return words.says(words.NON_VOTING, option) or bool(_UNDECIDED.fullmatch(option))
 
 
 def _remembered(function: _Function) -> _Function:
