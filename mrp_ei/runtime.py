@@ -29,6 +29,17 @@ def stream(seed: int, *names: str) -> "numpy.random.Generator":
     return numpy.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
+def paired_normals(
+    shape: tuple[int, ...], draws: slice, seed: int, *names: str
+) -> "numpy.typing.NDArray[numpy.float64]":
+    """(..., draw) for a run of draws, in opposite pairs so that they leave the means alone."""
+    import numpy
+
+    count = draws.stop - draws.start
+    half = stream(seed, *names, str(draws.start)).standard_normal((*shape, -(-count // 2)))
+    return numpy.concatenate([half, -half], axis=-1)[..., :count]
+
+
 class Scratch:
     """A temporary folder, deleted at the end of a `with` block or when nothing refers to it."""
 

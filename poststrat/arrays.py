@@ -33,7 +33,12 @@ def sum_by(codes: Ints, values: Floats, groups: int) -> Floats:
     rows = len(codes)
     members = csr_array((np.ones(rows), (codes, np.arange(rows))), shape=(groups, rows))
     flat = values.reshape(rows, int(np.prod(values.shape[1:])))
-    return np.asarray(members @ flat).reshape(groups, *values.shape[1:])
+    if flat.dtype == np.float32:
+        # The product is in double precision, and would copy all the values at once.
+        sums = np.hstack([members @ flat[:, i : i + 64] for i in range(0, flat.shape[1], 64)])
+    else:
+        sums = members @ flat
+    return np.asarray(sums).reshape(groups, *values.shape[1:])
 
 
 def divide(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:

@@ -77,8 +77,8 @@ def _opinion(name: str, result: Opinion) -> None:
     say(f"\n{name} in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
     spread = result.summary().groupby("option")["share"].agg(["min", "max"])
     is_number = len(result.options) == 1
-    seats = [""] if is_number else result.seats()["seats"].map("{:.1f}".format)
-    table = result.national().join(spread, on="option").assign(seats=seats)
+    seats = {} if is_number else result.seats().set_index("option")["seats"].map("{:.1f}".format)
+    table = result.national().join(spread, on="option")
     fine, rough = (".3g", ".3g") if is_number else (".1%", ".0%")
     show(
         ["Option", "National", f"{100 * level:g}% interval", "Across areas", "Areas led"],
@@ -88,7 +88,7 @@ def _opinion(name: str, result: Opinion) -> None:
                 f"{row['share']:{fine}}",
                 f"{row['lower']:{fine}} to {row['upper']:{fine}}",
                 f"{row['min']:{rough}} to {row['max']:{rough}}",
-                row["seats"],
+                seats.get(row["option"], ""),
             )
             for row in table.sort_values("share", ascending=False).to_dict("records")
         ),

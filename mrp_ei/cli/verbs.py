@@ -10,6 +10,7 @@ from mrp_ei.specs.estimate import EstimateJob
 from mrp_ei.specs.exit_poll import ExitPollJob
 from mrp_ei.specs.frame import FrameJob
 from mrp_ei.specs.report import ReportJob
+from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.specs.transfers import TransfersJob
 
 
@@ -53,6 +54,21 @@ def estimate(
     display.opinions(opinions)
     if report or boundaries:
         _report(out, opinions, boundaries=boundaries or job.spatial)
+    display.written(out)
+
+
+@from_spec(ScenarioJob, "opinion")
+def scenario(
+    out: Out, report: Report = False, boundaries: Boundaries = None, **settings: Any
+) -> None:
+    """Change an estimate's national vote, turnout or ballots, and count the seats again."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.scenario import ScenarioStep
+
+    found = ScenarioStep(ScenarioJob.parse(**settings)).run(out)
+    display.opinions({"Scenario": found[""]})
+    if report or boundaries:
+        _report(out, found, boundaries=boundaries)
     display.written(out)
 
 

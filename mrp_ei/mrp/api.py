@@ -9,11 +9,12 @@ import numpy as np
 from mrp_ei.inference.formula import parse
 from mrp_ei.inputs.survey import is_this_or_not
 from mrp_ei.mrp import checks, fitting
-from mrp_ei.mrp.adjustment import Adjustment
+from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.average import Average, averages, with_unseen_error
 from mrp_ei.mrp.design import Design, build
 from mrp_ei.mrp.fitting import Sampling
+from mrp_ei.mrp.past_election import absent_options
 from mrp_ei.mrp.planning import Study, opened, read
 from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
@@ -23,7 +24,7 @@ from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.specs.shared import DEFAULT_DRAWS, Shared, documented
 from mrp_ei.storage.record import Record
-from poststrat import Frame, InputError
+from poststrat import Frame, InputError, labels
 from poststrat.io import Source
 from poststrat.spec import ReadingArguments
 
@@ -42,11 +43,14 @@ def estimate(
     past_results: Source | None = None,
     past_vote: str | None = None,
     unflatten: bool = True,
-    calibrate: Source | None = None,
+    calibrate: Source | Sequence[Source] | None = None,
     given: Opinion | None = None,
     standing: Source | None = None,
     exclude: Sequence[str] = (),
     turnout: str | Opinion | None = None,
+    chamber: int | None = None,
+    other_seats: Mapping[str, int] | None = None,
+    area_seats: str | None = None,
     smooth: Sequence[str] = (),
     spatial: Any = None,
     poll: str | None = None,
@@ -91,6 +95,9 @@ def estimate(
         standing=standing,
         exclude=exclude,
         turnout=turnout,
+        chamber=chamber,
+        other_seats=other_seats,
+        area_seats=area_seats,
         smooth=smooth,
         spatial=spatial,
         poll=poll,
@@ -164,16 +171,21 @@ def _voters(frame: Frame, turnout: Opinion) -> Frame:
 
 def _given(
     study: Study, sampling: Sampling, given: Opinion | None
-) -> tuple[CellModel | None, list[str]]:
+) -> tuple[CellModel | None, dict[str, float], list[str]]:
     if given:
         draws = np.arange(sampling.draws) % given.model.draws
         # Reversed, or draws from one seed would move in step.
         model = given.model.take(draws[::-1])
-        return replace(model, frame=study.frame, name=str(study.plan.cells.columns[-1])), []
+        return (
+            replace(model, frame=study.frame, name=str(study.plan.cells.columns[-1]), turnout=None),
+            {},
+            [],
+        )
     if study.recalled is None:
-        return None, []
+        return None, {}, []
     name = str(study.settings.past_vote)
-    return past_model(study.plan, name, study.survey, study.frame, study.recalled, sampling)
+    absent = absent_options(list(study.survey.traits[name].cat.categories), study.settings.roles)
+    return past_model(study.plan, name, study.survey, study.frame, study.recalled, absent, sampling)
 
 
 def _fitted(study: Study, design: Design) -> Opinion:
@@ -184,14 +196,15 @@ def _fitted(study: Study, design: Design) -> Opinion:
         spec.survey_error,
     )
     fitted = fitting.fit(study.plan, survey, study.frame, sampling, design)
-    earlier, notes = _given(study, sampling, given)
+    earlier, gaps, notes = _given(study, sampling, given)
     fitted = replace(fitted, model=replace(fitted.model, given=earlier))
     sample = survey.by_area(len(study.frame.areas))
-    fixed, reported = study.plan.fixed, ~np.isin(survey.options, study.settings.exclude)
-    past = 0 * fixed if study.past is None or not study.settings.unflatten else study.past
-    adjustment, kind = Adjustment(fixed, past, reported, error, sampling.seed), Opinion
+    recall = np.array([*gaps.values(), 0.0])[labels.locate(survey.options, list(gaps))]
+    adjustment = Adjustment(study.plan.fixed, error, spec.seed, study.past, spec.unflatten, recall)
+    kind = Opinion
     if survey.numbers is None:
-        tabulated = adjustment.apply(fitted.model, known)
+        tabulated, corrections = adjusted(fitted.model, adjustment, known)
+        notes += corrections
         model, (counts, flows) = tabulated.model, tabulate(tabulated)
     else:
         model = with_unseen_error(
@@ -202,7 +215,7 @@ def _fitted(study: Study, design: Design) -> Opinion:
     settings = spec.recorded() | {"assumptions": asdict(ASSUMED)} | calibration_settings(known)
     settings["given"] = given.model.name if given else None
     notes = study.notes + notes
-    notes += calibration_notes(known, survey.options, sample) if known else []
+    notes += calibration_notes(known, survey.options, sample)
     diagnostics = study.diagnostics | found.diagnostics | fitted.posterior.diagnostics
     record = Record(
         "estimate",

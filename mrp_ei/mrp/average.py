@@ -10,7 +10,7 @@ from scipy import sparse
 
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.result import MEAN, Opinion, grouping
-from mrp_ei.mrp.survey_error import survey_error
+from mrp_ei.mrp.survey_error import unseen_errors
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from poststrat import InputError
@@ -41,7 +41,9 @@ def averages(model: CellModel, by: Sequence[str]) -> tuple[Draws, Floats]:
 
 def with_unseen_error(model: CellModel, sd: float, seed: int) -> CellModel:
     """Survey error for an outcome with this sd."""
-    errors = survey_error(model.offsets.shape, ASSUMED.area_error, seed, model.name)
+    sds = np.array([[ASSUMED.shared_error], [ASSUMED.area_error]])
+    none, draws = np.zeros((len(model.offsets), 0)), slice(0, model.draws)
+    errors = unseen_errors(sds[0], sds[1], none, draws, seed, model.name)
     # A choice between two even options has sd 1/2, and a logit moves it by 1/4.
     return model.shifted(errors * sd / 2)
 
@@ -75,5 +77,7 @@ class Average(Opinion):
     def counts_by(self, by: str | Sequence[str] = "area") -> Draws:
         raise InputError("the result", "a number has no options to count", "Use summary().")
 
-    def calibrate(self, results: Source, columns: Mapping[str, str] | None = None) -> Self:
+    def calibrate(
+        self, results: Source | Sequence[Source], columns: Mapping[str, str] | None = None
+    ) -> Self:
         raise InputError("the result", "a number cannot be calibrated", "Band it into options.")

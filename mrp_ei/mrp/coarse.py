@@ -7,8 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from mrp_ei.inference.newton import ConvergenceError
-from mrp_ei.results.cells import DRAWS_AT_ONCE, CellModel
-from mrp_ei.runtime import parallel_map
+from mrp_ei.results.cells import CellModel
 from poststrat import Frame
 from poststrat.arrays import Bools, Floats, Ints, divide, kernel, sum_by
 from poststrat.labels import distinct_rows
@@ -60,6 +59,21 @@ def coarse(model: CellModel) -> CellModel:
     return merged(model)
 
 
+def at_mean(model: CellModel) -> CellModel:
+    """One draw, at the mean logits."""
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray(values.mean(axis=-1, keepdims=True, dtype=float))
+
+    return replace(
+        model,
+        coefficients=mean(model.coefficients),
+        offsets=mean(model.offsets),
+        given=model.given and at_mean(model.given),
+        turnout=None if model.turnout is None else mean(model.turnout),
+    )
+
+
 class _Moments:
     """Places' people by option, and their covariance, at any shifts of a few draws."""
 
@@ -71,13 +85,13 @@ class _Moments:
             before = given.odds(given.person_design[given.person])
         self.given = (*before, (given or model).stratum)
         self.own = (*model.odds(model.person_design[person]), stratum)
-        self.people, self.place = model.frame.counts, place
+        self.areas = (model.frame.counts, model.factors, place)
 
     def at(self, shifts: Floats, active: Bools) -> tuple[Floats, Floats]:
         """From `shifts` (draw, place, option), for the `active` (draw, place) alone."""
         sums, products = np.zeros(shifts.shape), np.zeros((*shifts.shape, shifts.shape[2]))
         factors = np.exp(shifts - shifts.max(axis=2, keepdims=True))
-        _moments(self.given, self.own, self.people, self.place, factors, active, sums, products)
+        _moments(self.given, self.own, *self.areas, factors, active, sums, products)
         products = products[active]
         products = products + products.mT
         return sums[active], products.sum(axis=2)[..., None] * np.eye(shifts.shape[2]) - products
@@ -94,17 +108,11 @@ def responses(model: CellModel) -> Floats:
 
 def solve(model: CellModel, place: Ints, wanted: Floats, shifts: Floats, aim: float) -> Floats:
     """Shifts (place, option, draw) that bring every share within `aim` of the `wanted` ones."""
-
-    def of_draws(first: int) -> Floats:
-        draws = slice(first, first + DRAWS_AT_ONCE)
-        moments = _Moments(model.take(draws), place)
-        share, own = (a[..., draws].transpose(2, 0, 1).copy() for a in (wanted, shifts))
-        own, solved = logit_shifts(moments.at, share, own, aim)
-        if not solved:
-            raise ConvergenceError("The estimates could not be shifted to the results.")
-        return own.transpose(1, 2, 0)
-
-    return np.concatenate(parallel_map(of_draws, range(0, model.draws, DRAWS_AT_ONCE)), axis=2)
+    moments = _Moments(model, place).at
+    found, solved = logit_shifts(moments, *(a.transpose(2, 0, 1) for a in (wanted, shifts)), aim)
+    if not solved:
+        raise ConvergenceError("The estimates could not be shifted to the results.")
+    return found.transpose(1, 2, 0)
 
 
 @kernel
@@ -112,6 +120,7 @@ def _moments(
     given: tuple[Floats, Floats, Ints],
     own: tuple[Floats, Floats, Ints],
     people: Floats,
+    turnout: Floats,
     place: Ints,
     factors: Floats,
     active: Bools,
@@ -128,14 +137,15 @@ def _moments(
             if not active[draw, here]:
                 continue
             for cell in range(cells):
-                weight[cell], everyone = people[area, cell], 0.0
+                weight[cell], everyone = people[area, cell] * turnout[draw, area], 0.0
                 if len(given_areas):
+                    residents = weight[cell]
                     for split in range(types // cells):
                         odds = given_areas[draw, split, area, given_stratum[cell]]
                         weight[split * cells + cell] = odds * given_people[draw, split, cell]
                         everyone += weight[split * cells + cell]
                     for split in range(types // cells):
-                        weight[split * cells + cell] *= people[area, cell] / everyone
+                        weight[split * cells + cell] *= residents / everyone
             total[:] = 0.0
             for option in range(options):
                 local, factor = of_areas[draw, option, area], factors[draw, here, option]

@@ -16,7 +16,7 @@ from mrp_ei.inputs.settings import (
     excluded,
 )
 from mrp_ei.inputs.survey import resolve, this_or_not, with_area_predictors
-from mrp_ei.mrp.adjustment import Adjustment
+from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.bambi_trace import MODEL, TheirColumns, Trace, factors_of, variables_of
 from mrp_ei.mrp.design import split
 from mrp_ei.mrp.planning import read_frame
@@ -94,9 +94,9 @@ def poststratify(
     cells = CellModel(frame, options, *design, coefficients, offsets, response.name)
 
     exclude = excluded(MODEL, exclude, options)
-    adjustment = Adjustment(fixed, fixed, ~np.isin(options, exclude), survey_error, seed)
+    adjustment = Adjustment(fixed, survey_error, seed)
     with single_threaded_blas():
-        tabulated = adjustment.apply(cells, None)
+        tabulated = adjusted(cells, adjustment)[0]
     settings = {
         "formula": formula.text,
         "family": model.family.name,

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrp_ei.inputs.targets import Results
 from mrp_ei.mrp.assumptions import ASSUMED
+from mrp_ei.mrp.patterns import make_up
 from mrp_ei.mrp.structured_terms import Extra
 from mrp_ei.mrp.swing import swung
+from poststrat import Frame
 from poststrat.arrays import Floats, divide
-from poststrat.labels import locate
-
-# These hold different candidates each time, so only half of their past log share carries over.
-CATCH_ALLS = ("other", "others", "oth", "independent", "independents")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +19,6 @@ class Anchor:
     logits: Floats
     slopes: list[Extra]
     newcomers: list[Extra]
-
-
-def lasting(past: Results, options: list[str]) -> Floats:
-    """Past shares (area, option), as far as they speak of the options that stand now."""
-    shares = past.by_area
-    usual = divide(shares.sum(axis=0), (shares > 0).sum(axis=0))
-    return np.where(locate(options, CATCH_ALLS) >= 0, np.sqrt(shares * usual), shares)
 
 
 def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bool) -> Anchor:
@@ -53,3 +43,16 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
         own("past share", logs, ASSUMED.past_share_slope_sd),
         own("no past votes", 1.0 * absent, ASSUMED.newcomer_sd),
     )
+
+
+def changes(contests: Floats, frame: Frame) -> list[Extra]:
+    """Terms by which like areas change alike: by their past contest, and by their people."""
+    patterns = {
+        "past contest": (contests, ASSUMED.contest_scale),
+        "make-up": (make_up(frame), ASSUMED.make_up_scale),
+    }
+    return [
+        Extra(name, "areas", values, [f"pattern {i + 1}" for i in range(values.shape[1])], scale)
+        for name, (values, scale) in patterns.items()
+        if values.size
+    ]

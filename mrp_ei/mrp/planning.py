@@ -1,7 +1,6 @@
 """Read and check the inputs of `estimate`, and turn its settings into a plan."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ import pandas as pd
 from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
+from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.settings import ENGINES, check_sampling, check_survey_error, choose, excluded
 from mrp_ei.inputs.survey import (
     Question,
@@ -27,32 +27,28 @@ from mrp_ei.inputs.survey import (
 from mrp_ei.inputs.targets import Results, read_past_results, read_results, read_standing
 from mrp_ei.mrp import structured_terms
 from mrp_ei.mrp.design import Plan
-from mrp_ei.mrp.past_shares import anchor, lasting
+from mrp_ei.mrp.past_election import PastElection, absent_options, with_non_voters
+from mrp_ei.mrp.past_shares import anchor, changes
 from mrp_ei.mrp.recalled_vote import with_term
-from mrp_ei.mrp.result import grouping
-from mrp_ei.results.cells import option_column
+from mrp_ei.mrp.result import calibration_inputs, grouping
+from mrp_ei.mrp.seats import Chamber
+from mrp_ei.results.cells import check_size, option_column
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.storage.record import fingerprints, notes_of
 from poststrat import Frame, InputError, labels
-from poststrat.arrays import Bools, Floats
 from poststrat.errors import listing, plural
 from poststrat.frame import cross
 from poststrat.io import Reader, Settings, Source, digest, read_table
 from poststrat.table import Table
 
-TABLES = ("survey", "areas", "past_results", "calibrate", "standing")
+TABLES = ("survey", "areas", "past_results", "standing")
 _Spec = TypeVar("_Spec", bound=EstimateSpec)
 FAMILIES = ("categorical", "ordered", "continuous")
-NON_VOTING = {"didnotvote", "didntvote", "dnv", "wouldnotvote", "willnotvote", "wnv", "nonvoter"}
-NON_VOTING |= {"abstain", "abstained", "abstention", "novote", "notvoting", "ineligible"}
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Checked inputs. `recalled` is the past results, if the survey has past vote.
-
-    `past` (area, option) has the past shares of the present options.
-    """
+    """Checked inputs. `recalled` is the past results, if the survey has past vote."""
 
     settings: EstimateSpec
     frame: Frame
@@ -61,8 +57,8 @@ class Study:
     inputs: dict[str, dict[str, str]]
     notes: list[str]
     recalled: Results | None = None
-    past: Floats | None = None
-    known: Results | None = None
+    past: PastElection | None = None
+    known: Sequence[Results] = ()
     diagnostics: dict[str, Any] = field(default_factory=dict)
 
 
@@ -81,7 +77,13 @@ def opened(settings: _Spec, outcome: str) -> _Spec:
     }
     if settings.spatial is not None:
         reader.opening(settings.spatial, "spatial")
-    return settings.replace(**reader.checked(tables))
+    known = {
+        f"calibrate {i}": reader.table(source, "calibrate", ["option"])
+        for i, source in enumerate(settings.calibrate or ())
+    }
+    tables = reader.checked(tables | known)
+    calibrate = [tables.pop(role) for role in known] or None
+    return settings.replace(calibrate=calibrate, **tables)
 
 
 def read_frame(frame: Source | Frame, columns: Settings) -> tuple[Frame, dict[str, str], list[str]]:
@@ -108,6 +110,8 @@ def _formula(settings: EstimateSpec) -> Formula:
     if given and (settings.past_vote or given.model.given):
         problem = "only one variable can be added to the frame"
         raise InputError("given", problem, "Leave past vote out of both questions.")
+    if given and given.model.moves is not None:
+        raise InputError("given", "it is a scenario in which voters move", "Give the estimate.")
     of_options = [settings.past_results, settings.calibrate, settings.standing]
     if settings.family == "continuous" and (
         given or settings.exclude or any(source is not None for source in of_options)
@@ -195,9 +199,9 @@ def read(settings: EstimateSpec) -> Study:
     study = Study(settings, frame, survey, replace(plan, priors=settings.priors), inputs, notes)
     if "standing" in tables:
         study = _with_ballots(study, tables["standing"])
-    if "calibrate" in tables:
-        known_results = read_results(tables["calibrate"], frame.areas, survey.options, exclude)
-        study = replace(study, known=known_results)
+    if survey.numbers is None:
+        study = _with_results(study, sources.calibrate or [])
+    _check_sizes(study)
     if "past_results" in tables:
         study = _anchored(study, tables["past_results"])
     if settings.spatial is not None:
@@ -243,32 +247,50 @@ def _with_ballots(study: Study, table: Table) -> Study:
     )
 
 
-def _is_non_voting(options: Sequence[str]) -> Bools:
-    return np.array([re.sub("[^a-z]", "", option.casefold()) in NON_VOTING for option in options])
+def _with_results(study: Study, tables: Sequence[Table]) -> Study:
+    spec, areas, options = study.settings, study.frame.areas, study.survey.options
+    Chamber.of(areas, options, spec.chamber, spec.other_seats, spec.area_seats)
+    known = [read_results(table, areas, options, spec.exclude) for table in tables]
+    notes = study.notes + kinds_of(options, spec.roles)[1]
+    inputs = study.inputs | calibration_inputs(tables)
+    return replace(study, known=known, inputs=inputs, notes=notes)
+
+
+def _check_sizes(study: Study) -> None:
+    frame, cells, spec = study.frame, study.plan.cells, study.settings
+    options = 1 if study.survey.numbers is not None else len(study.survey.options)
+    check_size(len(frame.areas) * len(cells) // len(frame.cells) * options, spec.draws, "draws")
 
 
 def _anchored(study: Study, table: Table) -> Study:
     survey, areas, name = study.survey, study.frame.areas, study.settings.past_vote
+    people, roles = study.frame.counts.sum(axis=1), study.settings.roles
     if name:
         levels = list(survey.traits[name].cat.categories)
         recalled = read_past_results(table, areas, levels, strict=True)
         if (labels.locate(survey.options, levels) >= 0).sum() < 2:
             return replace(study, recalled=recalled)
-        if not _is_non_voting(survey.options).any():
+        if absent_options(survey.options, roles).any():
+            recalled = with_non_voters(recalled, levels, people, roles)
+        else:
             # Those asked are this election's voters, among whom past non-voters are far fewer.
-            recalled = recalled.without(_is_non_voting(levels))
+            recalled = recalled.without(absent_options(levels, roles))
         study = replace(study, recalled=recalled)
-    past = read_past_results(table, areas, survey.options, strict=False)
-    shares, notes = lasting(past, survey.options), [*study.notes]
-    tied = anchor(shares, study.frame.counts.sum(axis=1), survey.options, bool(name))
+    results = read_past_results(table, areas, survey.options, strict=False)
+    results, notes = with_non_voters(results, survey.options, people, roles), [*study.notes]
+    past = PastElection.of(results, survey.options, people, roles)
+    tied = anchor(past.shares, people, survey.options, bool(name))
     if not name:
-        notes += past.notes
-        if not past.listed.all():
-            new = listing(np.array(survey.options)[~past.listed])
+        notes += results.notes
+        if not results.listed.all():
+            new = listing(np.array(survey.options)[~results.listed])
             notes.append(f"{table.name} has no past share for {new}.")
+    if past.turnout is not None:
+        notes.append(f"Areas are weighed by their votes in {table.name}, so counts are of voters.")
     fixed = study.plan.fixed + tied.logits
     plan = replace(study.plan, fixed=fixed, anchored=True, centred=not name)
-    return _with(replace(study, plan=plan, past=shares, notes=notes), *tied.slopes, *tied.newcomers)
+    terms = (*tied.slopes, *tied.newcomers, *changes(past.patterns, study.frame))
+    return _with(replace(study, plan=plan, past=past, notes=notes), *terms)
 
 
 def _with_space(study: Study, boundaries: Any) -> Study:

@@ -8,12 +8,14 @@ from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.survey import Survey
 from mrp_ei.inputs.targets import Results
-from mrp_ei.mrp.calibration import calibrated
+from mrp_ei.mrp.calibration import tabulated
+from mrp_ei.mrp.coarse import at_mean, coarse
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.fitting import Sampling, fit
 from mrp_ei.mrp.past_shares import anchor
 from mrp_ei.results.cells import CellModel
 from poststrat import Frame, labels
+from poststrat.arrays import Bools, divide
 from poststrat.errors import listing, plural
 
 
@@ -29,9 +31,19 @@ def _predicting(plan: Plan, name: str) -> Formula:
 
 
 def past_model(
-    plan: Plan, name: str, survey: Survey, frame: Frame, past: Results, sampling: Sampling
-) -> tuple[CellModel, list[str]]:
-    """Who voted how last time, in every cell and draw, adding up to each area's result."""
+    plan: Plan,
+    name: str,
+    survey: Survey,
+    frame: Frame,
+    past: Results,
+    absent: Bools,
+    sampling: Sampling,
+) -> tuple[CellModel, dict[str, float], list[str]]:
+    """Who voted how last time, in every cell and draw, adding up to each area's result.
+
+    Also returns the log of each option's recalled share over its true one among the voters, who are
+    not `absent`, and notes.
+    """
     recalled = survey.traits[name].cat
     choice, options = recalled.codes.to_numpy(np.int64), list(recalled.categories)
     traits = survey.traits.drop(columns=name)
@@ -57,4 +69,14 @@ def past_model(
             f"{plural(round(survey.count[impossible].sum()), 'respondent')} recalled an option "
             "that had no votes in their area. They still inform the present choice."
         )
-    return calibrated(fitted.model, past, closely=True).model, notes
+    gaps = _gaps(fitted.model, past.without(absent), survey.weight.sum())
+    return tabulated(fitted.model, [past]).model, dict(zip(options, gaps, strict=True)), notes
+
+
+def _gaps(model: CellModel, past: Results, respondents: float) -> list[float]:
+    """How far the recalled vote is from the result, beyond chance, once people are reweighted."""
+    people = at_mean(coarse(model)).by_area()[..., 0] * past.listed * (past.place >= 0)[:, None]
+    recalled, true = people.sum(axis=0) / people.sum(), people.sum(axis=1) @ past.by_area
+    gaps = np.log(divide(recalled, true / people.sum() * (recalled > 0), 1.0))
+    chance = divide(1 - recalled, respondents * recalled)
+    return list(gaps * (1 - divide(chance, gaps**2)).clip(0))

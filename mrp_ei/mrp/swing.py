@@ -1,68 +1,131 @@
-"""Unflattening: each draw is compared with a swing from the past result."""
+"""Unflattening: the survey's map is compared with a swing from the past result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from mrp_ei.mrp.assumptions import ASSUMED
-from mrp_ei.mrp.coarse import NOBODY, solve
+from mrp_ei.mrp.coarse import NOBODY, responses, solve
 from mrp_ei.mrp.survey_error import smallness
 from mrp_ei.results.cells import CellModel
-from mrp_ei.runtime import stream
+from mrp_ei.runtime import paired_normals
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
 
 def swung(past: Floats, before: Floats, now: Floats) -> Floats:
-    """Odds (area, option): an option that falls loses in proportion; one that grows gains evenly.
+    """Odds (area, option): an option that falls loses in proportion; one that grows gains widely.
 
     `before` and `now` are the options' shares where they stood, and `past` is by area.
     """
-    return np.asarray(past + np.maximum(now - before, 0) + ASSUMED.even_share * now)
+    gain = np.maximum(now - before, 0) * divide(past, before) ** ASSUMED.gain_power
+    return np.asarray(past + gain + ASSUMED.even_share * now)
+
+
+def _raked(seeds: Floats, like: Floats) -> Floats:
+    """`seeds` (area, option) with the totals of `like`."""
+    rows, columns = like.sum(axis=1)[:, None], like.sum(axis=0)[:, None]
+    return fit_tables(seeds[..., None], rows, columns, 1e-6)[0][..., 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Swing:
+    """The past result, swung to the totals of the estimate's `votes` (area, option).
+
+    Options are `tied` where they stood both times, and there each area has a `weight`. `before`
+    and `now` are their mean shares in those areas.
+    """
+
+    votes: Floats
+    shares: Floats
+    tied: Bools
+    weight: Floats
+    before: Floats
+    now: Floats
+
+    @classmethod
+    def to(cls, people: Floats, past: Floats) -> "Swing":
+        """Only options with a `past` share somewhere take part."""
+        votes = (people + NOBODY**2) * past.any(axis=0)
+        size = votes.sum(axis=1, keepdims=True)
+        mean, past = votes / size, divide(past, past.sum(axis=1, keepdims=True))
+        tied = (past > 0) & (mean > NOBODY)
+        weight = divide(size * tied, (size * tied).sum(axis=0))
+        before, now = (weight * past).sum(axis=0), (weight * mean).sum(axis=0)
+        odds = swung(past, before, now)
+        odds = np.where(tied, odds * divide(now, (weight * odds).sum(axis=0)), mean)
+        shares = np.maximum(_raked(odds, votes) / size, NOBODY**3)
+        return cls(votes, shares, tied, weight, before, now)
+
+    @property
+    def growth(self) -> Floats:
+        return np.log(divide(self.now, self.before, 1.0))
+
+    @property
+    def slope_sd(self) -> Floats:
+        """How far each option's true slope may stray from swing's."""
+        return ASSUMED.swing_slope_sd + ASSUMED.swing_slope_sd_per_change * np.abs(self.growth)
+
+    @property
+    def strength(self) -> Floats:
+        return self._centred(np.log(self.shares))
+
+    def _centred(self, values: Floats) -> Floats:
+        return np.asarray((values - (self.weight * values).sum(axis=0)) * self.tied)
+
+    def slopes(self, people: Floats) -> Floats:
+        """(option, draw): how much more than swing's the log shares of `people` follow strength."""
+        votes = people * self.tied.any(axis=0)[:, None] + NOBODY**2
+        logs, along = np.log(votes / votes.sum(axis=1, keepdims=True)), self.weight * self.strength
+        spread = (along * self.strength).sum(axis=0)[:, None]
+        return divide(np.einsum("ao,aod->od", along, logs), spread * (spread > NOBODY), 1.0) - 1
+
+    @property
+    def slope(self) -> Floats:
+        return self.slopes(self.votes[..., None])[:, 0]
+
+    def flatness(self, sampling: Floats) -> float:
+        """The part of their strongholds that a survey takes from all options alike.
+
+        `sampling` is the variance of each option's slope.
+        """
+        variance = self.slope_sd**2 + ASSUMED.survey_slope_error**2 + sampling
+        precision = self.strength.any(axis=0) / variance
+        pull = ASSUMED.flatness_sd**-2
+        common = (precision @ self.slope - pull * ASSUMED.flatness) / (precision.sum() + pull)
+        return max(-float(common), 0.0)
 
 
 def unflattening(
-    model: CellModel, past: Floats, reported: Bools, error: float, seed: int
-) -> Floats:
-    """Shifts that keep only as much of the departure from swing as a survey can vouch for."""
-    people = model.by_area()
-    votes = people[:, reported] + NOBODY**2
-    turnout = votes.sum(axis=1, keepdims=True)
-    shares, mean = votes / turnout, (votes / turnout).mean(axis=2)
-    past = past[:, reported]
-    past = divide(past, past.sum(axis=1, keepdims=True))
-    tied = (past > 0) & (mean > NOBODY)
-    weight = turnout.mean(axis=2) * tied
-    weight = divide(weight, weight.sum(axis=0))
-    before, now = (weight * past).sum(axis=0), (weight * mean).sum(axis=0)
-    growth = divide(now, before, 1.0)
-    odds = swung(past, before, now)
-    odds = np.where(tied, odds * divide(now, (weight * odds).sum(axis=0)), mean)
-    swing = fit_tables(odds[..., None], turnout[:, 0], votes.sum(axis=0), 1e-6)[0]
-    swing = np.maximum(divide(swing, turnout), NOBODY**3)
+    centre: CellModel, swing: Swing, sampling: Floats, error: float, seed: int
+) -> tuple[Floats, Callable[[CellModel, slice], Floats]]:
+    """Shifts that keep only as much of the departure from swing as the survey can vouch for.
 
-    def centred(values: Floats) -> Floats:
-        return np.asarray((values - np.einsum("ao,aod->od", weight, values)) * tied[..., None])
-
-    strength = centred(np.log(swing.mean(axis=2, keepdims=True)))
-    apart = centred(np.log(shares / swing))
-    slope = divide(
-        np.einsum("ao,aod->od", weight, apart * strength),
-        (weight[..., None] * strength**2).sum(axis=0),
-    )
-    rest = apart - slope * strength
-    slope_sd = (
-        ASSUMED.swing_slope_sd + ASSUMED.swing_slope_sd_per_change * np.abs(np.log(growth))
-    )[:, None]
-    trust = slope_sd**2 / (slope_sd**2 + ASSUMED.survey_slope_error**2)
-    normals = stream(seed, "slope").standard_normal(slope.shape)
-    doubt = slope_sd * np.sqrt(1 - trust) * (normals - normals.mean(axis=1, keepdims=True))
+    The first are those of the `centre`, and the second add each draw's doubt about the slopes.
+    """
+    flatness, slope, strength = swing.flatness(sampling), swing.slope, swing.strength
+    misleads = ASSUMED.survey_slope_error**2 + (ASSUMED.slope_error_per_flatness * flatness) ** 2
+    trust = swing.slope_sd**2 / (swing.slope_sd**2 + misleads + sampling)
+    shares = swing.votes / swing.votes.sum(axis=1, keepdims=True)
+    rest = swing._centred(np.log(np.maximum(shares, NOBODY**3) / swing.shares)) - slope * strength
     # Log shares move by (1 - share) of the log-odds.
-    noise = np.square(ASSUMED.area_error_if_anchored * smallness(now) * (1 - now))
-    seen = (weight * np.square(rest).mean(axis=2)).sum(axis=0)
-    believed = (1 - divide(noise, seen)).clip(ASSUMED.least_believed, 1)[:, None]
-    change = ((trust - 1) * slope + error * doubt) * strength + (believed - 1) * rest.mean(
-        axis=2, keepdims=True
-    )
-    wanted = people.copy()
-    raked = fit_tables(votes * np.exp(change), turnout[:, 0], votes.sum(axis=0), 1e-6)[0]
-    wanted[:, reported] = raked
-    return solve(model, np.arange(len(people)), wanted * (people > NOBODY), 0 * people, 1e-3)
+    noise = np.hypot(ASSUMED.local_bias, ASSUMED.local_bias_per_flatness * flatness)
+    noise = np.square(noise * smallness(swing.now) * (1 - swing.now))
+    believed = 1 - divide(noise, (swing.weight * rest**2).sum(axis=0))
+    change = (trust * (slope + flatness) - slope) * strength
+    change += (believed.clip(ASSUMED.least_believed, 1) - 1) * rest
+    people = centre.by_area()[..., 0]
+    wanted = np.where(swing.votes > 0, _raked(swing.votes * np.exp(change), swing.votes), people)
+    wanted = (wanted * (people > NOBODY))[..., None]
+    shifts = solve(centre, np.arange(len(people)), wanted, 0 * wanted, 1e-4)
+    per_slope = strength / responses(centre).clip(0.2, 1)
+
+    def doubts(model: CellModel, draws: slice) -> Floats:
+        normals = paired_normals(slope.shape, draws, seed, "slope")
+        doubt = error * (swing.slope_sd * np.sqrt(1 - trust))[:, None] * normals
+        # The doubt takes the place of each draw's own error in the slopes.
+        own = swing.slopes(model.by_area()) - slope[:, None]
+        return np.asarray(per_slope[..., None] * (doubt - min(error, 1) * own))
+
+    return shifts, doubts

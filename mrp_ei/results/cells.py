@@ -12,16 +12,19 @@ from scipy.special import softmax
 from mrp_ei.results.draws import MOST_VALUES, Draws
 from mrp_ei.runtime import parallel_map
 from poststrat import Frame, InputError
-from poststrat.arrays import Floats, Ints, kernel, sum_by
+from poststrat.arrays import Floats, Ints, empty_draws, kernel, sum_by
 from poststrat.frame import cross
 from poststrat.labels import distinct_rows
 
 DRAWS_AT_ONCE = 50
 # The odds of this many cells and options, times the draws at once, fill about 30 MB.
 ODDS_AT_ONCE = 4_000_000
+# The areas' tables of this many people, options and draws fill 16 MB.
+TABLES_AT_ONCE = 2_000_000
 # Areas that share one visit to the cells' odds while those are in the cache.
 AREAS_AT_ONCE = 16
 _ARRAYS = ("person", "stratum", "person_design", "area_design", "coefficients")
+_OPTIONAL = ("turnout", "moves")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,9 @@ class CellModel:
 
     `given` models a variable that the frame lacks, such as past vote, and splits each cell by it
     draw by draw. `person` and `stratum` then run over the cell types, and within those its options.
+
+    `turnout` (area, draw) multiplies the frame's people, and in a scenario `moves` (area, given
+    option, option, new option) hold the fraction of each option's people who end with each.
     """
 
     frame: Frame
@@ -46,6 +52,8 @@ class CellModel:
     offsets: Floats
     name: str = "option"
     given: "CellModel | None" = None
+    turnout: Floats | None = None
+    moves: Floats | None = None
 
     @property
     def draws(self) -> int:
@@ -57,12 +65,29 @@ class CellModel:
         given = [self.given.name] if self.given else []
         return [*self.frame.variables, *given, *self.frame.areas.columns]
 
+    @property
+    def splits(self) -> int:
+        return len(self.given.options) if self.given else 1
+
+    @property
+    def factors(self) -> Floats:
+        """`turnout` as (draw, area), with ones if there is none."""
+        ones = np.ones((self.draws, len(self.offsets)))
+        return ones if self.turnout is None else ones * self.turnout.T
+
+    def batches(self) -> list[slice]:
+        """Runs of an even number of draws, whose areas' tables are small enough to copy."""
+        size = len(self.offsets) * self.splits * len(self.options)
+        step = 2 * int(np.clip(TABLES_AT_ONCE // size // 2, 1, DRAWS_AT_ONCE // 2))
+        return [slice(first, min(first + step, self.draws)) for first in range(0, self.draws, step)]
+
     def take(self, draws: Ints | slice) -> "CellModel":
         return replace(
             self,
             coefficients=self.coefficients[..., draws],
             offsets=self.offsets[..., draws],
             given=self.given and self.given.take(draws),
+            turnout=None if self.turnout is None else self.turnout[:, draws],
         )
 
     def shifted(self, shifts: Floats) -> "CellModel":
@@ -95,19 +120,27 @@ class CellModel:
         run_keys, types = np.array(runs, dtype=np.int64, order="C"), distinct.to_numpy()
         outer_design = outer.person_design[types[:, splits + 2]]
         design = self.person_design[types[:, splits + 3 :].T.ravel()]
-        shape = (area_group.max() + 1, cell_group.max() + 1, splits, options)
-        at_once = int(np.clip(ODDS_AT_ONCE // (design.shape[0] * options), 1, DRAWS_AT_ONCE))
-        values = np.empty((*shape[:2], splits if split else 1, options, self.draws))
+        groups, moves = area_group.max() + 1, self.moves
+        place = area_group if moves is None else np.arange(len(area_group))
+        shape = (place.max() + 1, cell_group.max() + 1, splits, options)
+        at_once = int(
+            np.clip(ODDS_AT_ONCE // (design.shape[0] * options), 1, self.batches()[0].stop)
+        )
+        values = empty_draws((groups, shape[1], splits if split else 1, options, self.draws))
 
         def chunk(first: int) -> None:
             draws = slice(first, first + at_once)
-            of_areas, of_people = self.take(draws).odds(design)
+            own = self.take(draws)
             nothing = np.ones((0, 1, 1, 1)), np.ones((0, 1, 1))
-            before = given.take(draws).odds(outer_design) if given else nothing
-            out = np.zeros((len(of_areas), *shape))
-            odds = (before[0], before[1], of_areas, of_people)
-            _sum_cells(*odds, people, area_group, starts, run_keys, out)
-            values[..., draws] = np.moveaxis(out if split else out.sum(3, keepdims=True), 0, -1)
+            before = own.given.odds(outer_design) if own.given else nothing
+            out = np.zeros((own.draws, *shape))
+            _sum_cells(
+                *before, *own.odds(design), people, own.factors, place, starts, run_keys, out
+            )
+            sums = np.moveaxis(out, 0, -1)
+            if moves is not None:
+                sums = sum_by(area_group, moves[:, None].mT @ sums, groups)
+            values[..., draws] = sums if split else sums.sum(axis=2, keepdims=True)
 
         slow = people.size * splits * options * self.draws > 1e9
         parallel_map(chunk, range(0, self.draws, at_once), "Poststratifying" * slow)
@@ -115,22 +148,21 @@ class CellModel:
 
     def by_area(self) -> Floats:
         """People (area, option, draw)."""
-        return self.sums(np.arange(len(self.offsets)), np.zeros(len(self.frame.cells), int))[
-            :, 0, 0
-        ]
+        return self.tables(split=False)[:, 0]
+
+    def tables(self, split: bool = True) -> Floats:
+        """People (area, given option, option, draw)."""
+        cells = np.zeros(len(self.frame.cells), int)
+        return self.sums(np.arange(len(self.offsets)), cells, split)[:, 0]
 
     def odds(self, person_design: sparse.csr_array) -> tuple[Floats, Floats]:
         """Of areas (draw, option, area, stratum), and of people (draw, option, row)."""
-        flat, (areas, options, draws) = self._flat, self.offsets.shape
-        of_areas = (self.area_design @ flat).reshape(areas, -1, options, draws) + self.offsets[
-            :, None
-        ]
+        areas, options, draws = self.offsets.shape
+        flat = self.coefficients.astype(float, order="C").reshape(-1, options * draws)
+        of_areas = (self.area_design @ flat).reshape(areas, -1, options, draws)
+        of_areas += self.offsets[:, None]
         of_people = (person_design @ flat).reshape(-1, options, draws)
         return _scaled(of_areas.transpose(3, 2, 0, 1)), _scaled(of_people.T)
-
-    @property
-    def _flat(self) -> Floats:
-        return self.coefficients.reshape(len(self.coefficients), -1)
 
     def groups(self, by: Sequence[str]) -> tuple[Ints, Ints, pd.DataFrame]:
         """Each area's and each cell type's group, and the labels of every pair."""
@@ -138,10 +170,8 @@ class CellModel:
         area_group, area_labels = distinct_rows(frame.areas, [v for v in by if v in frame.areas])
         cell_group, cell_labels = distinct_rows(frame.cells, [v for v in by if v in frame.cells])
         splits = len(given.options) if given and given.name in by else 1
-        size = len(area_labels) * len(cell_labels) * splits * len(self.options) * self.draws
-        if size > MOST_VALUES:
-            problem = f"draws for these groups would need {size * 8 / 1e9:,.1f} GB"
-            raise InputError(" × ".join(by), problem, "Group by fewer variables, or draw less.")
+        size = len(area_labels) * len(cell_labels) * splits * len(self.options)
+        check_size(size, self.draws, " × ".join(by))
         labels = cross(area_labels, cell_labels)
         if given and given.name in by:
             labels = cross(labels, option_column(given.options, given.name))
@@ -159,13 +189,15 @@ class CellModel:
         occupied = values[..., 0].sum(axis=1) > 1e-9
         labels = cross(groups[occupied], option_column(self.options))
         values = values if occupied.all() else values[occupied]
-        return Draws.around_mean(labels, values.reshape(len(labels), -1))
+        values = values.reshape(len(labels), -1)
+        return Draws(labels, values.mean(axis=1, dtype=float), values)
 
     def parts(self, prefix: str = "") -> dict[str, Any]:
         """What to save."""
         parts = {prefix + name: getattr(self, name) for name in (*_ARRAYS, "offsets")}
         parts[f"{prefix}options"] = option_column(self.options, self.name)
         parts |= {"areas": self.frame.areas, "cells": self.frame.cells, "people": self.frame.counts}
+        parts |= {prefix + n: own for n in _OPTIONAL if (own := getattr(self, n)) is not None}
         return parts | (self.given.parts("given_") if self.given else {})
 
     @classmethod
@@ -180,7 +212,15 @@ class CellModel:
         arrays = {part: parts[prefix + part] for part in (*_ARRAYS, "offsets")}
         has_given = f"{prefix}given_options" in parts
         given = cls.from_parts(parts, "given_") if has_given else None
+        arrays |= {name: parts.get(prefix + name) for name in _OPTIONAL}
         return cls(frame, list(options), **arrays, name=name, given=given)
+
+
+def check_size(cells: int, draws: int, name: str) -> None:
+    if cells * draws > MOST_VALUES:
+        problem = f"{draws:,} draws of {cells:,} values would need {cells * draws * 4e-9:,.1f} GB"
+        remedy = f"Group by fewer variables, or draw less: at most {MOST_VALUES // cells:,}."
+        raise InputError(name, problem, remedy)
 
 
 def option_column(options: Sequence[str], name: str = "option") -> pd.DataFrame:
@@ -201,6 +241,7 @@ def _sum_cells(
     of_areas: Floats,
     of_people: Floats,
     people: Floats,
+    turnout: Floats,
     area_group: Ints,
     starts: Ints,
     runs: Ints,
@@ -244,7 +285,7 @@ def _sum_cells(
                             for cell in range(len(weight)):
                                 total += weight[cell] * odds[cell]
                             out[draw, area_group[area], group, split, option] += (
-                                local * here[option] * total
+                                turnout[draw, area] * local * here[option] * total
                             )
 
 

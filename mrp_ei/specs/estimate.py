@@ -2,16 +2,27 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from mrp_ei.specs.shared import DEFAULT_DRAWS, Object, Shared, Text
-from poststrat.spec import Names, Source, file, pairs, setting
+from poststrat.spec import Names, Source, Spec, file, pairs, setting
 
 _FORMULA = "In the language of lme4 and bambi: 'vote ~ sex + (1|age) + (1|area)'."
 _FRAME = "People in each area, by type."
+Tables = Annotated[list[Source], BeforeValidator(lambda v: v if type(v) in (list, tuple) else [v])]
 
 
-class EstimateSpec(Shared):
+class SeatSettings(Spec):
+    chamber: Annotated[int, Field(ge=1)] | None = setting(
+        None, "Seats in the whole chamber, for the chance of a majority.", "N"
+    )
+    other_seats: Annotated[dict[str, Annotated[int, Field(ge=0)]], pairs("Speaker=1")] = setting(
+        {}, "Seats outside the frame that a party is taken to win.", "OPTION=N"
+    )
+    area_seats: str | None = setting(None, "The seats that each area's winner takes.", "COL")
+
+
+class EstimateSpec(SeatSettings, Shared):
     formula: str = setting(..., _FORMULA)
     survey: Source = file(..., "One row for each respondent.", "SURVEY", header=["area"])
     frame: Object = file(..., _FRAME, "FRAME", header=["area", "count"])
@@ -25,7 +36,9 @@ class EstimateSpec(Shared):
     past_results: Source | None = file(None, "Each area's last result.", header=[])
     past_vote: str | None = setting(None, "The survey's recalled vote.", "COL")
     unflatten: bool = setting(True, "Keep strongholds as strong as swing would.")
-    calibrate: Source | None = file(None, "Known national, regional or area results.", header=[])
+    calibrate: Tables | None = file(
+        None, "National, regional or area results, with an 'sd' column if uncertain.", header=[]
+    )
     given: Object = file(
         None, "An estimate of another question, whose calibration carries over.", flag="", key=""
     )

@@ -49,7 +49,7 @@ def benchmark(
     methods = {"estimate": ours.among(truth.among)}
     stood = (truth.shares > 0) | (methods["estimate"]["share"] > SLACK)
     if ours.opinion and ours.opinion.sample.size:
-        sample = ours.opinion.sample[:, ours.opinion.adjustment.reported]
+        sample = ours.opinion.sample[:, ours.opinion.ballot.reported]
         methods["raw means"] = {"share": _shares(sample, truth.among)}
     if past_results is not None:
         table = read_table(past_results, "past results", ["area", "option"], columns)

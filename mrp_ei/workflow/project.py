@@ -10,6 +10,7 @@ from mrp_ei.specs.exit_poll import ExitPollJob
 from mrp_ei.specs.frame import FrameJob
 from mrp_ei.specs.geography import AssignJob, MoveJob
 from mrp_ei.specs.report import ReportJob
+from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.specs.shared import Shared
 from mrp_ei.specs.transfers import TransfersJob
 from mrp_ei.workflow.estimate import EstimateStep
@@ -17,6 +18,7 @@ from mrp_ei.workflow.exit_poll import ExitPollStep
 from mrp_ei.workflow.frame import FrameStep
 from mrp_ei.workflow.geography import AssignStep, MoveStep
 from mrp_ei.workflow.report import ReportStep
+from mrp_ei.workflow.scenario import ScenarioStep
 from mrp_ei.workflow.step import Step
 from mrp_ei.workflow.transfers import TransfersStep
 from poststrat import InputError
@@ -31,6 +33,7 @@ STEPS: dict[type[Step[Any]], type[Spec]] = {
     AssignStep: AssignJob,
     MoveStep: MoveJob,
     EstimateStep: EstimateJob,
+    ScenarioStep: ScenarioJob,
     TransfersStep: TransfersJob,
     ExitPollStep: ExitPollJob,
 }

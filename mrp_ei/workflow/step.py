@@ -24,6 +24,7 @@ class Outcome:
     folder: Path
     frame: "Frame | None" = None
     opinions: "dict[str, Opinion]" = field(default_factory=dict)
+    scenarios: "dict[str, Opinion]" = field(default_factory=dict)
     transfers: "dict[str, Transfers]" = field(default_factory=dict)
     exit_poll: "ExitPoll | None" = None
     compares_groups: bool = False

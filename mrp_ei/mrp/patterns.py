@@ -1,0 +1,44 @@
+"""Ways in which areas are alike, as a few columns whose squares add up to 1 on average."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from mrp_ei.mrp.assumptions import ASSUMED
+from poststrat import Frame
+from poststrat.arrays import Floats, divide, sum_by
+
+# A Gaussian process over many areas is spanned well enough by its kernel at this many.
+LANDMARKS = 200
+
+
+def _components(values: Floats, most: int) -> Floats:
+    """The leading principal components of `values` (area, feature)."""
+    values = values - values.mean(axis=0)
+    variances, axes = np.linalg.eigh(values.T @ values / len(values))
+    kept = np.flatnonzero(variances > max(1e-3 * variances.max(initial=0), 1e-12))[::-1][:most]
+    columns = values @ axes[:, kept] / np.sqrt(variances[kept].sum())
+    return np.asarray(columns * np.where((columns**3).sum(axis=0) < 0, -1, 1))
+
+
+def contests(shares: Floats) -> Floats:
+    """Smooth functions of the past `shares` (area, option), and of who was first and second."""
+    shares = divide(shares, shares.sum(axis=1, keepdims=True))
+    ranks = (shares[:, None] > shares[..., None]).sum(axis=2)
+    places = [ASSUMED.contest_rank_weight * (ranks == rank) for rank in (0, 1)]
+    points = np.hstack([np.sqrt(shares), *places]) / ASSUMED.contest_length
+    marks = points[:: -(-len(points) // LANDMARKS)]
+    among, to = (np.exp(-cdist(own, marks, "sqeuclidean") / 2) for own in (marks, points))
+    sizes, axes = np.linalg.eigh(among)
+    features = to @ axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])
+    return _components(features, ASSUMED.contest_patterns)
+
+
+def make_up(frame: Frame) -> Floats:
+    """The main ways in which areas differ in their mix of people."""
+    parts = [np.zeros((len(frame.areas), 0))]
+    for variable in frame.variables:
+        levels = frame.cells[variable].cat
+        people = sum_by(levels.codes.to_numpy(), frame.counts.T, len(levels.categories)).T
+        shares = divide(people, people.sum(axis=1, keepdims=True))
+        parts.append(np.sqrt(np.where(people.any(axis=1)[:, None], shares, shares.mean(axis=0))))
+    return _components(np.hstack(parts), ASSUMED.make_up_patterns)
