@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
-from mrp_ei.plot.colours import Colours, palette
+from mrp_ei.plot.colours import GREY, Colours, palette
 from mrp_ei.plot.digits import number, whole_span
 from mrp_ei.plot.marks import bubbles, diagonal, margin_notes
 from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows, text
@@ -78,7 +78,7 @@ def ranked(
 def seats(
     result: Opinion, ax: Axes | None = None, *, most: int = 6, colours: Colours = None
 ) -> Axes:
-    """The distribution of the number of areas that each option leads in.
+    """The distribution of each option's seats.
 
     Parameters
     ----------
@@ -105,8 +105,8 @@ def seats(
     drawn, shades = result.seat_draws(), palette(result, colours=colours)
     order = [i for i in np.argsort(-drawn.point, kind="stable")[:most] if drawn.values[i].any()]
     options = [str(drawn.labels["option"].iloc[i]) for i in order]
-    lower, upper = drawn.interval(result.record.settings["level"])
-    ax, areas = canvas(ax, 1.1 + 0.6 * len(order)), round(drawn.point.sum())
+    lower, upper = drawn.interval(result.settings.level)
+    ax, areas = canvas(ax, 1.1 + 0.6 * len(order)), result.chamber
     lines: dict[float, str] = {}
     for row, (i, option) in enumerate(zip(order, options, strict=True)):
         won = drawn.values[i].round().astype(int)
@@ -114,7 +114,9 @@ def seats(
         times = np.bincount((won - won.min()) // step)
         edges = won.min() - 0.5 + step * np.arange(len(times) + 1)
         top = row + 0.35 - 0.75 * times / times.max()
-        ax.stairs(top, edges, baseline=row + 0.35, fill=True, color=shades[option], lw=0.5)
+        ax.stairs(
+            top, edges, baseline=row + 0.35, fill=True, color=shades.get(option, GREY), lw=0.5
+        )
         ax.axhline(row + 0.35, color=MUTED, linewidth=0.4)
         lines[row] = f"{number(drawn.point[i])} ({whole_span(lower[i], upper[i])})"
     margin_notes(ax, f"Mean ({views.interval_name(result)})", lines)
@@ -126,7 +128,7 @@ def seats(
     )
     ax.set_xlim(-0.5, max(drawn.values.max(), min(1.3 * majority, areas)) + 0.5)
     name_rows(ax, options)
-    measure(ax.xaxis, f"Areas led, of {areas:,}", shares=False)
+    measure(ax.xaxis, f"Seats, of {areas:,}", shares=False)
     ax.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     return ax
 

@@ -226,7 +226,7 @@ def methods(
     cells["row"] = cells["from"] + " → " + cells["to"]
     largest = cells[cells["series"] == next(iter(named))].nlargest(most, "count")
     largest = largest.iloc[np.argsort(pd.factorize(largest["from"])[0], kind="stable")]
-    level = 100 * one.record.settings["level"]
+    level = 100 * one.settings.level
     title = f"Share, with {level:g}% interval"
     title += " or bounds" if cells["share"].isna().any() else ""
     return dots(ax, cells, largest["row"].tolist(), series(list(named)), title)

@@ -25,7 +25,7 @@ def _groups(
     colours: Colours,
     bars: bool,
 ) -> Axes:
-    variables = labels.listed(by) or result.record.settings["by"]
+    variables = labels.listed(by) or result.settings.by
     if not variables:
         raise InputError("by", "no groups were named", "Name a variable, as in by='age'.")
     table = pd.concat([views.by_group(result, name) for name in variables], ignore_index=True)

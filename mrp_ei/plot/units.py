@@ -75,7 +75,7 @@ def _cell(
     x, y = (np.column_stack([units[c], units["people"] - units[c]]) for c in ("group", "option"))
     least, most = (ends[:, 0, 0] for ends in cell_bounds(x, y))
     units = units.assign(least=least, most=most, x=units["group"] / units["people"])
-    everyone = "all " if result.record.settings["exclude"] else ""
+    everyone = "all " if result.settings.exclude else ""
     title = f"Share of {everyone}{group} {'staying' if group == option else f'going to {option}'}"
     colour = palette(result, colours=colours)[option]
     return _Cell(group, option, colour, units.sort_values("x", kind="stable"), title)

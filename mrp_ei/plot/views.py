@@ -55,7 +55,7 @@ def is_mean(result: Shown) -> bool:
 def interval_name(result: Shown) -> str:
     if isinstance(result, Bounds):
         return "bounds"
-    return f"{100 * result.record.settings['level']:g}% interval"
+    return f"{100 * result.settings.level:g}% interval"
 
 
 @_remembered
@@ -73,6 +73,12 @@ def by_area(result: Opinion) -> pd.DataFrame:
 @_remembered
 def by_group(result: Polled, variable: str) -> pd.DataFrame:
     return result.groups([variable]).astype({"group": "str"})
+
+
+@_remembered
+def seats(result: Opinion) -> pd.DataFrame:
+    """The most seats first. The index is each option's place in the draws."""
+    return result.seats().sort_values("seats", ascending=False, kind="stable")
 
 
 def leaders(result: Opinion) -> pd.DataFrame:
@@ -138,7 +144,7 @@ def grid(result: Transfers, district: str | None, most: int, keep: tuple[str, ..
     if most < 2:
         raise InputError("most", f"{most} options are too few to draw", "Give 2 or more.")
     total = whole(result, district)
-    counts, excluded = total.counts, total.record.settings["exclude"]
+    counts, excluded = total.counts, total.settings.exclude
     names, kept = counts.labels.astype("str"), list(keep)
     reported = counts.where(~names["to"].isin(excluded).to_numpy())
     for side, apart in (("from", kept), ("to", [*kept, *excluded])):
@@ -201,7 +207,7 @@ def option_of(result: Transfers, district: str | None, side: str, name: str) -> 
     known = {str(option): str(option) for option in total.counts.labels[side].unique()}
     if side == "to":
         known = dict(total.parties[["party", "to"]].to_numpy().tolist()) | known
-        known = {n: o for n, o in known.items() if o not in total.record.settings["exclude"]}
+        known = {n: o for n, o in known.items() if o not in total.settings.exclude}
     return known[choose("the result", f"{side}-option", name, known)]
 
 

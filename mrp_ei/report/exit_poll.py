@@ -12,30 +12,28 @@ MOST_STATED = 4
 
 def opening(result: ExitPoll, look: Look) -> Section:
     """The page's words alone."""
-    found, districts = result.record.diagnostics, views.places(result)
-    covers = f"The {plural(found['voters'], 'voter')} on file in {plural(found['units'], 'unit')}"
+    found, districts = result.facts, views.places(result)
+    covers = f"The {plural(found.voters, 'voter')} on file in {plural(found.units, 'unit')}"
     if max(len(districts), len(look.places)) > 1:
         covers += f", in {look.extent(districts, 'district')}"
-    basis = f"Estimated from the results of {plural(found['units_with_results'], 'unit')}"
-    if asked := found.get("respondents"):
+    basis = f"Estimated from the results of {plural(found.units_with_results, 'unit')}"
+    if asked := found.respondents:
         basis += f", and {plural(asked, 'respondent')}"
     shares = [
         f"{percent(row['share'], 1)} for {groups.spoken(result, row['option'])}"
         for _, row in views.overall(result).head(4).iterrows()
     ]
-    verb = "was" if found["units_with_results"] == found["units"] else "is estimated at"
-    count = (
-        f"Among the {plural(found['voters'], 'voter')} on file, the count {verb} {joined(shares)}."
-    )
+    verb = "was" if found.units_with_results == found.units else "is estimated at"
+    count = f"Among the {plural(found.voters, 'voter')} on file, the count {verb} {joined(shares)}."
     gaps = list(groups.gaps(result, result.settings.by).values())
-    headline, *rest = [*gaps[:1], count, *gaps[1:MOST_STATED]]
-    page = Section("Exit poll", "Exit poll", headline, covers, basis, rest)
+    said = [*gaps[:1], count, *gaps[1:MOST_STATED]]
+    page = Section("Exit poll", "Exit poll", said[0], covers, basis, said[1:])
     page.records = {"": result.record}
     return page
 
 
 def section(result: ExitPoll, look: Look) -> Section:
-    page, variables = opening(result, look), result.record.settings["by"]
+    page, variables = opening(result, look), result.settings.by
     # The headline's variable comes first.
     first = list(dict.fromkeys([*groups.gaps(result, variables), *variables]))
     figures = groups.figures(result, first, look) or [groups.overall(result, "The count", look)]
@@ -61,7 +59,7 @@ def section(result: ExitPoll, look: Look) -> Section:
 
 
 def _districts(result: ExitPoll, look: Look) -> list[Table]:
-    own = [name for name in result.record.settings["by"] if name != "district"]
+    own = [name for name in result.settings.by if name != "district"]
     if not own or len(views.places(result)) < 2:
         return []
     table = result.groups(own, districts=True)

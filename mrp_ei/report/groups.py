@@ -20,7 +20,7 @@ def heading(result: views.Shown) -> str:
 
 def spoken(result: views.Polled, option: str) -> str:
     """An option as a sentence names it. A bare code needs its column."""
-    formula = result.record.settings["formula"]
+    formula = result.settings.formula
     outcome = formula.partition("~")[0].strip(" `") or "option"
     return f"“{outcome} = {option}”" if option.lstrip("-").isdigit() else f"“{option}”"
 
@@ -106,5 +106,5 @@ def sampling(result: views.Polled) -> list[str]:
 
 
 def engine(result: views.Polled) -> str:
-    exact = result.record.settings.get("engine") == "nuts"
+    exact = result.settings.engine == "nuts"
     return "the No-U-Turn sampler" if exact else "a Laplace approximation to the posterior"

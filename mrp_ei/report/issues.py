@@ -23,7 +23,7 @@ def _ranked(result: Opinion) -> pd.DataFrame:
 def headline(result: Opinion, look: Look) -> str:
     overall, (option,) = views.overall(result).set_index("option"), views.main_options(result, 1)
     row, ranked, shares = (
-        overall.iloc[overall.index.get_loc(option)],
+        overall.loc[[option]].iloc[0],
         _ranked(result),
         not views.is_mean(result),
     )

@@ -13,6 +13,7 @@ from mrp_ei.plot.layout import Layout
 from mrp_ei.plot.maps import BLANK, LIKELY, is_labelled
 from mrp_ei.report.parts import Figure, Look
 from poststrat import labels
+from poststrat.arrays import Ints
 
 # The longer side of a map, in whole units of its drawing.
 GRID = 2000
@@ -36,8 +37,8 @@ def drawing(layout: Layout) -> Drawing:
     low, high = corners.min(axis=0), corners.max(axis=0)
     zoom = GRID / (high - low).max()
 
-    def placed(points: object) -> np.ndarray:
-        return ((np.asarray(points) - [low[0], high[1]]) * [zoom, -zoom]).round().astype(int)
+    def placed(points: object) -> Ints:
+        return np.asarray(((np.asarray(points) - [low[0], high[1]]) * [zoom, -zoom]).round(), int)
 
     def outline(path: Path) -> str:
         starts = np.flatnonzero(np.asarray(path.codes) == Path.MOVETO)[1:]

@@ -8,7 +8,7 @@ from mrp_ei import plot
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance
-from mrp_ei.report import groups, issues, maps, seats
+from mrp_ei.report import groups, issues, maps, scenarios, seats
 from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined
 from mrp_ei.report.pictures import draw
 from poststrat.errors import plural
@@ -21,7 +21,7 @@ _BALLOT = re.compile(r"vot(e|ing)(?!d)|party|candidate|ballot|intention|^vi$", r
 
 
 def _outcome(result: Opinion) -> str:
-    return str(result.record.settings["formula"].partition("~")[0].strip(" `"))
+    return str(result.settings.formula.partition("~")[0].strip(" `"))
 
 
 def is_forecast(result: Opinion, look: Look) -> bool:
@@ -29,27 +29,34 @@ def is_forecast(result: Opinion, look: Look) -> bool:
     options = result.options
     if len(options) < 2 or len(result.model.frame.areas) < 2:
         return False
+    if not result.ballot.contenders.any():
+        return False
     if look.front:
         return look.front == "seats"
     one_side = options[1] == f"not {options[0]}" or all(option.isdigit() for option in options)
-    if one_side or result.record.settings.get("family") == "ordered":
+    if one_side or result.settings.family == "ordered":
         return False
     asked = _BALLOT.search(_outcome(result)) and len({"yes", "no"} - {*map(str.lower, options)})
-    return bool(asked or _OF_ELECTIONS & set(result.record.inputs))
+    return bool(
+        asked
+        or result.settings.chamber
+        or result.settings.area_seats
+        or _OF_ELECTIONS & set(result.record.inputs)
+    )
 
 
 def _is_calibrated(result: Opinion) -> bool:
     return result.record.settings.get("areas_calibrated") == len(result.model.frame.areas)
 
 
-def opening(result: Opinion, look: Look) -> Section:
+def opening(result: Opinion, look: Look, name: str = "") -> Section:
     """The page's words alone."""
-    settings, areas = result.record.settings, result.model.frame.areas["area"].tolist()
+    areas = result.model.frame.areas["area"].tolist()
     covers = f"People in {look.extent(areas, 'area')}"
-    if excluded := settings["exclude"]:
+    if excluded := result.settings.exclude:
         covers += f", leaving out {joined([f'“{option}”' for option in excluded])}"
-    basis = f"Estimated from {plural(result.record.diagnostics['respondents'], 'respondent')}"
-    if level := settings.get("calibrated"):
+    basis = f"Estimated from {plural(result.facts.respondents, 'respondent')}"
+    if level := result.record.settings.get("calibrated"):
         partly = "" if _is_calibrated(result) else ", where there are any"
         basis += f", and matched to known results by {level}{partly}"
     if is_forecast(result, look):
@@ -60,13 +67,17 @@ def opening(result: Opinion, look: Look) -> Section:
             issues.headline(result, look),
             issues.findings(result),
         )
-    page = Section(job, f"{job}: {_outcome(result)}", headline, covers, basis, found)
+    title = f"{job}: {_outcome(result)}"
+    if changes := scenarios.supposed(result):
+        title, headline = f"Scenario: {name}" if name else "Scenario", f"If {changes}: {headline}"
+        covers += ", in a scenario"
+    page = Section(job, title, headline, covers, basis, found)
     page.records = {"": result.record}
     return page
 
 
 def main_table(result: Opinion, look: Look) -> Table:
-    return (seats if is_forecast(result, look) else issues).national_table(result)
+    return (seats.national_table if is_forecast(result, look) else issues.national_table)(result)
 
 
 def _area_table(result: Opinion, look: Look) -> Table:
@@ -100,14 +111,14 @@ def _maps(result: Opinion, look: Look) -> list[Figure]:
 
 def _variables(result: Opinion) -> list[str]:
     """Those asked for, or else the first few in the formula."""
-    settings = result.record.settings
-    words = re.findall(r"[\w.]+", settings["formula"].casefold())
+    settings = result.settings
+    words = re.findall(r"[\w.]+", settings.formula.casefold())
     modelled = [name for name in result.model.frame.variables if name.casefold() in words]
-    return [name for name in settings["by"] if name != "area"] or modelled[:MOST_VARIABLES]
+    return [name for name in settings.by if name != "area"] or modelled[:MOST_VARIABLES]
 
 
-def section(result: Opinion, look: Look) -> Section:
-    page, variables = opening(result, look), _variables(result)
+def section(result: Opinion, look: Look, name: str = "") -> Section:
+    page, variables = opening(result, look, name), _variables(result)
     (seats if is_forecast(result, look) else issues).fill(page, result, look)
     page.findings += list(groups.gaps(result, variables).values())[:1]
     page.figures += [*_maps(result, look), *groups.figures(result, variables, look)]
@@ -142,8 +153,8 @@ def section(result: Opinion, look: Look) -> Section:
 
 
 def _diagnostics(result: Opinion) -> list[str]:
-    found, areas = result.record.diagnostics, len(result.model.frame.areas)
-    asked, effective = found["respondents"], found.get("effective_respondents", 0)
+    areas = len(result.model.frame.areas)
+    asked, effective = result.facts.respondents, result.facts.effective_respondents
     words = [f"The average area has {plural(round(asked / areas), 'respondent')}."]
     if 0 < effective < 0.99 * asked:
         words.append(f"After weighting, the survey is worth {effective:,.0f} respondents.")

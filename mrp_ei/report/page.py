@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import jinja2
 
@@ -31,7 +31,7 @@ from poststrat.errors import listing
 from poststrat.geography.boundaries import Shapes
 from poststrat.io import staging
 
-Reported: TypeAlias = views.Shown | Mapping[str, Transfers] | Comparison | Contests
+Reported: TypeAlias = views.Shown | Mapping[str, views.Shown] | Comparison | Contests
 
 # Rows of a table that are shown before a reader asks for more.
 FIRST_ROWS = 12
@@ -77,7 +77,7 @@ def write(
     path
         The file, ending in `.html`.
     *results
-        Each gets a page. A dict of `Transfers` holds several methods or contests by name.
+        Each gets a page. A dict holds several methods, contests or scenarios by name.
     frame
         A population to describe.
     title
@@ -108,8 +108,9 @@ def write(
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError(str(path), "a report cannot be written here", "Name a file ending .html.")
-    parts = [r.results if isinstance(r, Comparison | Contests) else r for r in results]
-    single = [r for part in parts for r in (part.values() if isinstance(part, Mapping) else [part])]
+    given = [r.results if isinstance(r, Comparison | Contests) else r for r in results]
+    parts = [part if isinstance(part, Mapping) else {"": part} for part in given]
+    single = [result for part in parts for result in part.values()]
     for result in single:
         _check(result)
     if not single and frame is None:
@@ -119,14 +120,7 @@ def write(
         look = replace(look, front=choose("the report", "front", front, ["seats", "issue"]))
     sections: list[Section] = []
     for part in parts:
-        if isinstance(part, Opinion):
-            sections.append(opinion.section(part, look))
-        elif isinstance(part, ExitPoll):
-            sections.append(exit_poll.section(part, look))
-        else:
-            sections += transfers.sections(
-                {"": part} if isinstance(part, Transfers) else part, look
-            )
+        sections += _sections(part, look)
     if frame is not None:
         sections.append(population.section(frame, frame_record, look))
     _add_remarks(sections)
@@ -143,7 +137,7 @@ def write(
             drawings={drawing.name: drawing for drawing in map(maps.drawing, layouts)},
             data=_data(sections, look),
             has_places=any(table.card for section in sections for table in section.tables),
-            levels=sorted({f"{100 * r.record.settings['level']:g}%" for r in single}),
+            levels=sorted({f"{100 * r.settings.level:g}%" for r in single}),
             first_rows=FIRST_ROWS,
             version=version("mrp-ei"),
             date=datetime.date.today(),
@@ -153,6 +147,20 @@ def write(
         (folder / path.name).write_text(page, encoding="utf-8")
         (folder / path.name).replace(path)
     return path
+
+
+def _sections(named: Mapping[str, Any], look: Look) -> list[Section]:
+    if all(isinstance(result, Transfers) for result in named.values()):
+        return transfers.sections(named, look)
+    pages = []
+    for name, result in named.items():
+        if isinstance(result, Opinion):
+            pages.append(opinion.section(result, look, name))
+        elif isinstance(result, ExitPoll):
+            pages.append(exit_poll.section(result, look))
+        else:
+            pages.append(transfers.section(result, look, name))
+    return pages
 
 
 def _data(sections: list[Section], look: Look) -> dict[str, object]:
@@ -251,7 +259,7 @@ def fragment(result: views.Shown) -> str:
         page, tables = opinion.opening(result, look), [opinion.main_table(result, look)]
     elif isinstance(result, ExitPoll):
         page = exit_poll.opening(result, look)
-        tables = groups.group_table(result, result.record.settings["by"])
+        tables = groups.group_table(result, result.settings.by)
     else:
         page, tables = transfers.opening(result, look), [grids.overview(result)]
     template = _templates().get_template("fragment.html")

@@ -90,7 +90,7 @@ class Table:
         columns = [*([*map(str, column)] for column in names.values()), *numbers.values()]
         columns += [_plain(data[name]) for name in data]
         rows = [list(row) for row in zip(*columns, strict=True)]
-        shape = [*names, *numbers], rows[:MOST_ROWS], len(names), list(data)
+        shape = [*names, *numbers], rows[:MOST_ROWS], len(names), [*map(str, data)]
         return cls(title, *shape, card, caption, max(len(rows) - MOST_ROWS, 0))
 
 

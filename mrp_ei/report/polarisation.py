@@ -43,12 +43,12 @@ def findings(result: Transfers) -> list[str]:
     table, gaps = views.grid(result, None, MOST_GROUPS), _against_largest(result)
     best = with_draws(table.result).preferred().set_index("from")
     found = [
-        f"“{group}” prefer {best['preferred'][group]}, with {stated(best.loc[group].squeeze())}."
+        f"“{group}” prefer {best['preferred'][group]}, with {stated(best.loc[[group]].iloc[0])}."
         for group in groups_of(result)
     ]
-    for i, gap in enumerate(gaps.to_dict("records"), 1):
+    for i, (_, gap) in enumerate(gaps.iterrows(), 1):
         found[i] += (
-            f" The gap from “{gap['versus']}” is {points(pd.Series(gap), 'gap')}, and the chance "
+            f" The gap from “{gap['versus']}” is {points(gap, 'gap')}, and the chance "
             f"that their first choices differ is {chance(gap['p_polarised'])}."
         )
     if gaps.empty:

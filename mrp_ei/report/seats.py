@@ -1,10 +1,10 @@
 """The front page of a seat forecast."""
 
-import numpy as np
 import pandas as pd
 
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
+from mrp_ei.plot.colours import GREY
 from mrp_ei.plot.digits import Scale, chance, number, whole_span
 from mrp_ei.plot.maps import LIKELY
 from mrp_ei.report import charts, groups, maps
@@ -14,18 +14,14 @@ from poststrat.errors import plural
 MOST_STATED = 5
 
 
-def _seats(result: Opinion) -> pd.DataFrame:
-    """The most seats first. The index is each option's place in the draws."""
-    return result.seats().sort_values("seats", ascending=False, kind="stable")
-
-
 def _counted(row: pd.Series) -> str:
     span = f" ({whole_span(row['lower'], row['upper'])})" if row["sd"] else ""
     return number(row["seats"]) + span
 
 
-def _chamber(result: Opinion) -> int:
-    return len(result.model.frame.areas)
+def _noun(result: Opinion) -> str:
+    """What to call an area, which may have several seats."""
+    return "area" if result.settings.area_seats else "seat"
 
 
 def _close(result: Opinion) -> pd.DataFrame:
@@ -34,7 +30,7 @@ def _close(result: Opinion) -> pd.DataFrame:
 
 
 def headline(result: Opinion) -> str:
-    first, seats = _seats(result).iloc[0], f"of the {plural(_chamber(result), 'seat')}"
+    first, seats = views.seats(result).iloc[0], f"of the {plural(result.chamber, 'seat')}"
     if not first["sd"]:
         majority = "a majority" if first["p_majority"] else "short of a majority"
         return f"{first['option']} leads in {_counted(first)} {seats}, {majority}."
@@ -45,7 +41,7 @@ def headline(result: Opinion) -> str:
 
 
 def findings(result: Opinion, look: Look) -> list[str]:
-    seats, found = _seats(result), []
+    seats, found = views.seats(result), []
     first, *others = (row for _, row in seats[seats["upper"] > 0].head(MOST_STATED).iterrows())
     if others:
         rest = joined([f"{row['option']} {_counted(row)}" for row in others])
@@ -53,23 +49,49 @@ def findings(result: Opinion, look: Look) -> list[str]:
     if first["sd"]:
         found.append(
             f"The chance that {first['option']} wins the most seats is {chance(first['p_win'])}, "
-            f"and that nobody has the {_chamber(result) // 2 + 1:,} needed for a majority, "
+            f"and that nobody has the {result.chamber // 2 + 1:,} needed for a majority, "
             f"{chance(1 - seats['p_majority'].sum())}."
         )
+    if result.has_holders:
+        found.append(f"Seats against the last election: {_changes(result)}.")
     votes = views.overall(result).head(MOST_STATED)
     shares = joined([f"{row['option']} {stated(row)}" for _, row in votes.iterrows()])
-    found.append(f"Shares in the {plural(len(views.leaders(result)), 'seat')} together: {shares}.")
+    found.append(
+        f"Shares in the {plural(len(views.leaders(result)), _noun(result))} together: {shares}."
+    )
     if len(close := _close(result)):
         found.append(
-            f"In {plural(len(close), 'seat')}, nobody has a {LIKELY:.0%} chance of winning. "
+            f"In {plural(len(close), _noun(result))}, nobody has a {LIKELY:.0%} chance of winning. "
             f"From the closest: {look.named(close['area'].tolist())}."
         )
     return found
 
 
+def _changes(result: Opinion) -> str:
+    gains = result.gains().query("upper > 0 or lower < 0").sort_values("change", key=abs)
+    words = [
+        f"{row['option']} {'up' if row['change'] > 0 else 'down'} {number(abs(row['change']))}"
+        for row in gains[::-1].head(MOST_STATED).to_dict("records")
+        if round(row["change"])
+    ]
+    return joined(words) or "no net change is expected"
+
+
+def _gains(result: Opinion) -> Table:
+    table = result.gains().sort_values("change", ascending=False)
+    columns = {"Last time": "past_seats", "Holds": "holds", "Gains": "gains", "Losses": "losses"}
+    numbers = {heading: list(map(number, table[name])) for heading, name in columns.items()}
+    numbers["Net change"] = list(map(number, table["change"]))
+    numbers["Range"] = list(map(whole_span, table["lower"], table["upper"]))
+    caption = "Expected numbers, rounded."
+    return Table.of(
+        "Gains and losses", {"Option": table["option"]}, numbers, table, caption=caption
+    )
+
+
 def national_table(result: Opinion) -> Table:
-    seats, interval = _seats(result), views.interval_name(result)
-    votes = views.overall(result).set_index("option").loc[seats["option"]].reset_index()
+    seats, interval = views.seats(result), views.interval_name(result)
+    votes = views.overall(result).set_index("option").reindex(seats["option"]).reset_index()
     numbers = estimates(votes, "Share", interval) | {
         "Seats": list(map(number, seats["seats"])),
         "Range of seats": list(map(whole_span, seats["lower"], seats["upper"])),
@@ -83,24 +105,28 @@ def national_table(result: Opinion) -> Table:
 
 def _races(result: Opinion, look: Look) -> Table:
     table = views.by_area(result).sort_values(["p_win", "share"], ascending=False, kind="stable")
+    table = table[table["option"].isin(views.seats(result)["option"])]
     led = views.leaders(result).sort_values("p_win", kind="stable")
-    second = table.drop(led.index).drop_duplicates("area").set_index("area").loc[led["area"]]
-    names = {"Seat": led["area"].map(look.place), "Likeliest winner": led["option"]}
-    numbers = {"Leader’s chance": list(map(chance, led["p_win"]))}
-    numbers |= estimates(led, "Leader’s share", views.interval_name(result))
+    second = table.drop(led.index).drop_duplicates("area").set_index("area").reindex(led["area"])
+    names = {_noun(result).capitalize(): led["area"].map(look.place)}
+    if result.has_holders:
+        names["Held by"] = led["area"].map(result.winners().set_index("area")["holder"])
+    names |= {"Likeliest winner": led["option"], "Challenger": second["option"].fillna("")}
+    numbers = {"Winner’s chance": list(map(chance, led["p_win"]))}
+    numbers |= estimates(led, "Winner’s share", views.interval_name(result))
     numbers["Challenger’s share"] = list(map(Scale.of(led), second["share"]))
     data = led.assign(challenger_share=second["share"].to_numpy())
-    return Table.of(
-        "Every seat, the closest first", names | {"Challenger": second["option"]}, numbers, data
-    )
+    return Table.of(f"Every {_noun(result)}, the closest first", names, numbers, data)
 
 
 def fill(page: Section, result: Opinion, look: Look) -> None:
     """Put the seats at the front of a page of opinion."""
-    seats, majority = _seats(result), _chamber(result) // 2 + 1
-    seats = seats[(seats["upper"] > 0) & (np.arange(len(seats)) < views.MOST)]
+    seats, majority = views.seats(result), result.chamber // 2 + 1
+    seats = seats[seats["upper"] > 0].head(views.MOST)
     rows = seats.assign(
-        label=seats["option"], colour=seats["option"].map(look.colours), share=seats["seats"]
+        label=seats["option"],
+        colour=seats["option"].map(look.colours).fillna(GREY),
+        share=seats["seats"],
     )
     caption = (
         f"The taller the shape, the likelier that number. The line is a majority: {majority:,}."
@@ -119,3 +145,5 @@ def fill(page: Section, result: Opinion, look: Look) -> None:
     title = "Shares of the people, voting or not" if everyone else "Shares of the vote"
     page.lead.append(groups.overall(result, title, look))
     page.tables = [national_table(result), _races(result, look)]
+    if result.has_holders:
+        page.tables.insert(1, _gains(result))

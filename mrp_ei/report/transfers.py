@@ -39,13 +39,13 @@ _CONTEXT = (
 
 def _covers(result: Transfers, look: Look) -> str:
     size = people(views.grid(result, None, views.MOST).cells["count"].sum())
-    units = result.record.diagnostics["units"]
+    units = result.facts.units
     where = [plural(units, "unit")] if units else []
     if len(result.districts) > 1 or not units:
         where.append(look.extent(result.districts, "district"))
     words = f"About {size} people in {' of '.join(where)}"
     # Candidates left out by `among` can run to hundreds.
-    if excluded := result.record.settings["exclude"]:
+    if excluded := result.settings.exclude:
         words += f", leaving out {listing(excluded)}"
     if missing := list(result.left_out):
         words += f". There is no table for {look.named(missing)}"

@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 
@@ -35,7 +35,7 @@ class _TableStep(Step[_Job]):
         with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
             table, words = self.build()
         table.save(out) if isinstance(table, Frame) else write_table(table, out)
-        said = [str(w.message) for w in caught or [] if w.category is DataWarning]
+        said: list[str] = [str(w.message) for w in caught or [] if w.category is DataWarning]
         return {"": [words, *dict.fromkeys(said)]}
 
     def added(self, earlier: Outcome, made: dict[str, list[str]], folder: Path) -> Outcome:
@@ -73,8 +73,8 @@ class MoveStep(_TableStep[MoveJob]):
         return replace(outcome, frame=replace(moved, notes=(*earlier.frame.notes, *made[""])))
 
     def build(self) -> tuple[pd.DataFrame | Frame, str]:
-        job = self.job
-        moved = geography.move(job.frame or job.counts, self._lookup(), columns=job)
+        job, counts = self.job, cast(Any, self.job.frame or self.job.counts)
+        moved = geography.move(counts, self._lookup(), columns=job)
         areas = len(moved.areas) if isinstance(moved, Frame) else moved["area"].nunique()
         basis = "the lookup" if job.lookup else "population" if job.population else "land"
         return moved, f"Moved to {plural(areas, 'area')}, by {basis}. Every total is kept."

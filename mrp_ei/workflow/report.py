@@ -44,9 +44,9 @@ class ReportStep:
         from mrp_ei import report
 
         results, record = _in_pages(steps), Record.read(folder)
-        opinion = next((result for result in results if isinstance(result, Opinion)), None)
+        opinion = next((r for p in results for r in p.values() if isinstance(r, Opinion)), None)
         options = {name: value for name, value in self.job if name not in _OF_BOUNDARIES}
-        options["boundaries"] = self.shapes(opinion.record.settings["columns"] if opinion else {})
+        options["boundaries"] = self.shapes(opinion.settings.columns if opinion else {})
         made = _frame_record(record)
         path = report.write(
             folder / REPORT_FILE, *results, frame=frame, frame_record=made, **options
@@ -93,18 +93,13 @@ def _saved(folder: Path) -> Parts:
     return {part: load(folder / folder_name(part)) for part in Record.read(folder).diagnostics}
 
 
-def _in_pages(steps: Sequence[Parts]) -> list[Any]:
-    """Transfers stay together, by name. A survey's own tables stand in if there are no others."""
-    flows = [parts for parts in steps if any(isinstance(r, Transfers) for r in parts.values())]
-    pages: list[Any] = []
-    for parts in steps:
-        if parts in flows:
-            pages.append(parts)
-            continue
-        for result in (result for result in parts.values() if isinstance(result, Result)):
-            pages.append(result)
-            if isinstance(result, Opinion) and result.flows and not flows:
-                pages.append(result.transfers())
+def _in_pages(steps: Sequence[Parts]) -> list[Parts]:
+    """The steps that have results. A survey's own transfers stand in if there are no others."""
+    pages = [parts for parts in steps if all(isinstance(r, Result) for r in parts.values())]
+    results = [result for parts in pages for result in parts.values()]
+    if not any(isinstance(result, Transfers) for result in results):
+        recalled = [r for r in results if isinstance(r, Opinion) and r.flows]
+        pages += [{"": opinion.transfers()} for opinion in recalled[:1]]
     return pages
 
 
@@ -112,7 +107,7 @@ def _frame_record(run: Record) -> Record | None:
     """How a project made its frame."""
     if run.command != "run" or not (settings := run.settings.get("frame")):
         return None
-    inputs, others = {}, {}
+    inputs, others = dict[str, Any](), dict[str, Any]()
     for key, value in settings.items():
         names = [
             n for n in (value if isinstance(value, list | tuple) else [value]) if n in [*run.inputs]

@@ -7,8 +7,9 @@ import pandas as pd
 
 from poststrat import labels
 from poststrat.arrays import Floats, Ints
+from poststrat.cells import refuse_oversize
 from poststrat.errors import listing
-from poststrat.frame import Frame, refuse_oversize
+from poststrat.frame import Frame
 from poststrat.io import Reader, Settings, Source
 from poststrat.matching import describe, match_rows
 from poststrat.table import Table

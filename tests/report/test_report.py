@@ -70,6 +70,19 @@ def test_a_forecast_gives_every_partys_seats_the_majority_and_the_close_seats(fu
     assert f"From the closest: {closest}" in findings(full)
 
 
+def test_a_chamber_gains_and_scenarios(tmp_path):
+    survey, frame, truth = shown.poll()
+    stated = {"past_results": truth, "chamber": 21, "other_seats": {"Islands": 2}}
+    opinion = mrp_ei.estimate(shown.FORMULA, survey, frame, **stated, draws=100)
+    cases = {"Slump": opinion.scenario(swing={MAORI: -0.05}, stand_down=[DOLLARS])}
+    path = report.write(tmp_path / "r.html", opinion, cases)
+    assert "of the 21 seats" in findings(path) and "the 11 needed" in findings(path)
+    assert f"If {MAORI} is down 5 points and {DOLLARS} stands down: " in findings(path)
+    assert "Scenario: Slump" in found(path, "<h2>(.*?)</h2>")
+    gains = cases["Slump"].gains().set_index("option")["past_seats"]
+    assert {row[0]: float(row[1]) for row in tables(path)["Gains and losses"]} == dict(gains)
+
+
 def test_every_figure_says_whom_it_covers(full):
     page = full.read_text("utf-8").partition('id="page-3"')[2].partition("</section>")[0]
     assert "Overall" not in findings(full)
