@@ -61,7 +61,13 @@ class Factor:
         self.blocks = blocks
         self.border = len(border)
         self.size = self.border + sum(batch.size for batch in blocks)
-        self._inverse_root = inverse_cholesky(schur[None])[0]
+        self._schur, self._inverse_root = schur, inverse_cholesky(schur[None])[0]
+
+    def plus(self, border: Floats) -> "Factor":
+        """H with more added to its border, without eliminating the blocks again."""
+        changed = Factor(self._schur + border)
+        changed.blocks, changed.size = self.blocks, self.size
+        return changed
 
     def _spans(self) -> Iterator[tuple[Blocks, slice]]:
         start = self.border

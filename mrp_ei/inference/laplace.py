@@ -9,10 +9,13 @@ from mrp_ei.inference.logit import Logit, Posterior
 from mrp_ei.inference.newton import ConvergenceError, Mode, maximise
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.runtime import parallel_map, progress
-from poststrat.arrays import Floats, Ints
+from poststrat.arrays import Floats, Ints, empty_draws
 
 # Each set of sds costs one factorisation. Stratified, this many span their posterior well.
 SD_SETS = 50
+# With many blocks, eliminating them is the cost, and their sds are well known: fewer sets serve.
+MANY_BLOCKS, BLOCK_SD_SETS = 1_000, 5
+MOST_BINS = 700
 # Mirrored pairs of draws behind the skew correction while the sds are being found.
 SKEW_PAIRS = 24
 SD_GRID = GROUP_SD_SCALE * np.geomspace(1e-3, 12, 400)
@@ -88,26 +91,40 @@ def fit(logit: Logit, draws: int, seed: int, start: Settled | None = None) -> Po
     settled = find_sds(logit, rng, start)
     centre, offset = settled.mode.point, settled.offset
     information = logit.information(centre, offset)
-    sd_sets = _stratified(settled.chances, rng)
-    pairs = -(-draws // (2 * SD_SETS))
-    streams = rng.spawn(SD_SETS)
+    layout, pairs, streams = logit.layout, -(-draws // (2 * SD_SETS)), rng.spawn(SD_SETS)
+    sd_sets = _stratified(settled.chances, SD_SETS, rng)
+    kinds = BLOCK_SD_SETS if layout.blocks > MANY_BLOCKS else SD_SETS
+    if kinds < SD_SETS:
+        in_blocks = [batch[0] >= layout.border for batch in layout.batches]
+        few = _stratified(settled.chances[in_blocks], kinds, rng)
+        sd_sets[in_blocks] = np.tile(few, SD_SETS // kinds)
+    slope = logit.evaluate(centre, offset)[1]
+    coefficients = empty_draws((layout.size, len(logit.basis), draws))
 
-    def draw_set(i: int) -> Floats:
-        conditional = _Conditional.at(logit, sd_sets[..., i])
-        factor = conditional.factor(information)
+    def draw_set(i: int, conditional: _Conditional, factor: Factor) -> None:
         deviations = factor.colour(streams[i].standard_normal((factor.size, pairs)))
         deviations = deviations.reshape(*centre.shape, pairs)
-        gradient = logit.evaluate(centre, offset)[1] - conditional.pull(centre)
-        near = centre + factor.solve(gradient)
+        near = centre + factor.solve(slope - conditional.pull(centre))
         # A posterior's mean score is zero. Holding the draws to that corrects them for skew.
         mean = conditional.mode(near, logit.averaging_offset(near, deviations), factor).point
-        return np.asarray(mean[..., None] + np.concatenate([deviations, -deviations], axis=2))
+        values = mean[..., None] + np.concatenate([deviations, -deviations], axis=2)
+        # Interleaved, so that any run of draws spans the sets.
+        own = coefficients[..., i::SD_SETS]
+        own[:] = logit.basis @ values[..., : own.shape[2]]
 
-    sets = parallel_map(draw_set, range(SD_SETS), "Drawing from the posterior")
-    # Interleaved, so that any run of draws spans the sets.
-    coefficients = np.stack(sets, axis=3).reshape(*centre.shape, -1)[..., :draws]
+    def draw_kind(kind: int) -> None:
+        first = _Conditional.at(logit, sd_sets[..., kind])
+        factor = first.factor(information)
+        draw_set(kind, first, factor)
+        for i in range(kind + kinds, SD_SETS, kinds):
+            conditional = _Conditional.at(logit, sd_sets[..., i])
+            more = (conditional.precision - first.precision)[None, : layout.border]
+            border = _plus_diagonal(np.zeros((1, factor.border, factor.border)), more)[0]
+            draw_set(i, conditional, factor.plus(border))
+
+    parallel_map(draw_kind, range(kinds), "Drawing from the posterior")
     sds = np.tile(sd_sets, 2 * pairs)[..., :draws]
-    return Posterior(logit.basis @ coefficients, sds, {"rounds": settled.rounds})
+    return Posterior(coefficients, sds, {"rounds": settled.rounds})
 
 
 def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = None) -> Settled:
@@ -119,6 +136,7 @@ def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = Non
     if start:
         sds, point, offset = start.sds, start.mode.point, start.offset.copy()
     normals = rng.standard_normal((point.size, SKEW_PAIRS))
+    stride, last = np.ones_like(sds), np.zeros_like(sds)
     with progress("Fitting the model") as advance:
         for rounds in range(1, MOST_ROUNDS):
             conditional = _Conditional.at(logit, sds)
@@ -130,9 +148,9 @@ def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = Non
             change = np.log(_typical(chances) / sds)
             if (start or rounds > 2) and np.abs(change).max(initial=0) < SETTLED:
                 return Settled(mode, offset, sds, chances, rounds)
-            # Terms that explain the same thing overshoot together; damp ever more firmly.
-            damping = min(1.0, 3 / rounds**0.75)
-            sds = sds * np.exp(damping * change)
+            # Terms that explain the same thing overshoot together, or else trade places slowly.
+            stride = np.clip(stride * np.where(change * last < 0, 0.5, 1.2), 0.02, 1)
+            sds, last, damping = sds * np.exp(stride * change), change, min(1.0, 3 / rounds**0.75)
             deviations = mode.factor.colour(normals).reshape(*point.shape, -1)
             offset += damping * (logit.averaging_offset(point, deviations) - offset)
             advance()
@@ -175,8 +193,9 @@ def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats
     for i, batch in enumerate(layout.batches):
         information, scores = spectrum(batch)
         for j, added in enumerate(SD_GRID**2 - sds[i, :, None] ** 2):
-            growth = np.maximum(1 + added[:, None] * np.maximum(information[j], 0), 1e-12)
-            fit = added * (scores[j] ** 2 / growth).sum(axis=1) - np.log(growth).sum(axis=1)
+            known, squares, count = _binned(information[j], scores[j])
+            growth = np.maximum(1 + added[:, None] * known, 1e-12)
+            fit = added * (squares / growth).sum(axis=1) - np.log(growth) @ count
             log_chances[i, j] = fit / 2
     scales, degrees = layout.sd_scales[:, None, None], layout.sd_degrees[:, None, None]
     log_chances += np.log(SD_GRID) - (degrees + 1) / 2 * np.log1p((SD_GRID / scales) ** 2 / degrees)
@@ -184,10 +203,19 @@ def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats
     return np.asarray(chances / chances.sum(axis=2, keepdims=True))
 
 
-def _stratified(chances: Floats, rng: np.random.Generator) -> Floats:
+def _binned(information: Floats, scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """Levels of like information as one: its mean, their squared scores, and their number."""
+    order = np.argsort(information)
+    starts = np.unique(np.linspace(0, len(order), MOST_BINS, endpoint=False).astype(int))
+    each = np.array([np.maximum(information, 0), scores**2, np.ones(len(order))])[:, order]
+    total, squares, count = np.add.reduceat(each, starts, axis=1)
+    return total / count, squares, count
+
+
+def _stratified(chances: Floats, count: int, rng: np.random.Generator) -> Floats:
     """A Latin hypercube (batch, sd, set) of the sds' posteriors."""
-    sets = np.empty((*chances.shape[:2], SD_SETS))
+    sets = np.empty((*chances.shape[:2], count))
     for index in np.ndindex(chances.shape[:2]):
-        quantiles = (rng.permutation(SD_SETS) + 0.5) / SD_SETS
+        quantiles = (rng.permutation(count) + 0.5) / count
         sets[index] = np.interp(quantiles, chances[index].cumsum() - chances[index] / 2, SD_GRID)
     return sets
