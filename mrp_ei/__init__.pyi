@@ -16,6 +16,8 @@ from .mrp.result import Opinion as Opinion
 from .results.transfers import Bounds as Bounds
 from .results.transfers import TransferDraws as TransferDraws
 from .results.transfers import Transfers as Transfers
+from .rights.api import voting_rights as voting_rights
+from .rights.result import VotingRights as VotingRights
 from .rxc.api import transfers as transfers
 from .rxc.comparison import compare as compare
 from .rxc.contests import contests as contests

@@ -7,15 +7,16 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers
+from mrp_ei.rights.result import VotingRights
 from mrp_ei.storage.record import Record
 from poststrat import InputError
 
-KINDS: dict[str | None, type[Opinion | Transfers | ExitPoll]] = {
-    kind.kind: kind for kind in (Opinion, Average, TransferDraws, Bounds, ExitPoll)
+KINDS: dict[str | None, type[Opinion | Transfers | ExitPoll | VotingRights]] = {
+    kind.kind: kind for kind in (Opinion, Average, TransferDraws, Bounds, ExitPoll, VotingRights)
 }
 
 
-def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll:
+def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll | VotingRights:
     """The result that `save` or a command wrote to `folder`, with its draws."""
     record = Record.read(Path(folder))
     if record.kind in KINDS:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mrp_ei.exitpoll.result import ExitPoll
     from mrp_ei.mrp.result import Opinion
     from mrp_ei.results.transfers import Transfers
+    from mrp_ei.rights.result import VotingRights
     from mrp_ei.storage.record import Record
     from mrp_ei.workflow.checking import Checked
     from mrp_ei.workflow.step import Outcome
@@ -147,6 +148,45 @@ def exit_poll(poll: ExitPoll) -> None:
     remarks(poll.record)
 
 
+def voting_rights(found: VotingRights) -> None:
+    size = f"{plural(len(found.contests), 'contest')} in {plural(len(found.people), 'precinct')}"
+    say(f"\n{size}. Each group's preferred candidate, by {found.settings.methods[0]}", "bold")
+    turnout = found.turnout()[["contest", "group", "turnout"]]
+    table = found.preferred().merge(turnout, how="left")
+    show(
+        ["Contest", "Group", "Prefers", "Support", "Interval", "Turnout", "Won"],
+        (
+            [
+                *(_short(row[name]) for name in ("contest", "group", "preferred")),
+                f"{row['cohesion']:.0%}",
+                f"{100 * row['lower']:.0f}–{row['upper']:.0%}",
+                "" if pd.isna(row["turnout"]) else f"{row['turnout']:.0%}",
+                "yes" if row["won"] else "no",
+            ]
+            for row in table[:MOST_GROUPS].to_dict("records")
+        ),
+        labels=3,
+    )
+    districts = found.performance()
+    if len(districts):
+        show(
+            ["Plan", "District", "Group", "Share", "Its choice wins", "Even chance at"],
+            (
+                [
+                    *(_short(row[name]) for name in ("plan", "district", "group")),
+                    f"{row['population_share']:.0%}",
+                    f"{row['wins']} of {row['seats']}",
+                    f"{row['even_share']:.0%}",
+                ]
+                for row in districts[:MOST_GROUPS].to_dict("records")
+            ),
+            labels=3,
+        )
+    if max(len(table), len(districts)) > MOST_GROUPS:
+        say(f"These are the first {MOST_GROUPS} rows. The files have them all.")
+    remarks(found.record)
+
+
 def _polarisation(pairs: pd.DataFrame) -> None:
     pairs = pairs[pairs["group"] < pairs["versus"]]
     if 0 < len(pairs) <= MOST_PAIRS:
@@ -167,6 +207,8 @@ def outcome(made: Outcome) -> None:
     transfers(made.transfers, made.compares_groups)
     if made.exit_poll:
         exit_poll(made.exit_poll)
+    if made.voting_rights:
+        voting_rights(made.voting_rights)
     if made.skipped:
         say(f"\nUnchanged, so not run again: {', '.join(made.skipped)}.")
     written(made.folder)

@@ -12,6 +12,7 @@ from mrp_ei.specs.frame import FrameJob
 from mrp_ei.specs.report import ReportJob
 from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.specs.transfers import TransfersJob
+from mrp_ei.specs.voting_rights import VotingRightsSpec
 
 
 @from_spec(FrameJob)
@@ -96,6 +97,19 @@ def exit_poll(out: Out, report: Report = False, **settings: Any) -> None:
     display.exit_poll(poll)
     if report:
         _report(out, {"": poll})
+    display.written(out)
+
+
+@from_spec(VotingRightsSpec, "groups", "results")
+def voting_rights(out: Out, report: Report = False, **settings: Any) -> None:
+    """Estimate racially polarised voting in many contests, and how district plans perform."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.voting_rights import VotingRightsStep
+
+    made = VotingRightsStep(VotingRightsSpec.parse(**settings)).run(out)
+    display.voting_rights(made[""])
+    if report:
+        _report(out, made)
     display.written(out)
 
 

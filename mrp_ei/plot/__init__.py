@@ -9,6 +9,7 @@ from mrp_ei.plot.groups import coefficients, group_bars, subgroups
 from mrp_ei.plot.hexes import hexagons
 from mrp_ei.plot.layout import outlines
 from mrp_ei.plot.maps import choropleth, hex_map, winners
+from mrp_ei.plot.rights import support_across_contests, vote_against_share
 from mrp_ei.plot.units import tomography, unit_bounds, unit_estimates
 
 __all__ = [
@@ -32,8 +33,10 @@ __all__ = [
     "raw_against_modelled",
     "seats",
     "subgroups",
+    "support_across_contests",
     "tomography",
     "unit_bounds",
     "unit_estimates",
+    "vote_against_share",
     "winners",
 ]

@@ -13,6 +13,7 @@ from mrp_ei.specs.report import ReportJob
 from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.specs.shared import Shared
 from mrp_ei.specs.transfers import TransfersJob
+from mrp_ei.specs.voting_rights import VotingRightsSpec
 from mrp_ei.workflow.estimate import EstimateStep
 from mrp_ei.workflow.exit_poll import ExitPollStep
 from mrp_ei.workflow.frame import FrameStep
@@ -21,6 +22,7 @@ from mrp_ei.workflow.report import ReportStep
 from mrp_ei.workflow.scenario import ScenarioStep
 from mrp_ei.workflow.step import Step
 from mrp_ei.workflow.transfers import TransfersStep
+from mrp_ei.workflow.voting_rights import VotingRightsStep
 from poststrat import InputError
 from poststrat.io import read_bytes, read_text
 from poststrat.spec import Source, Spec, file, unknown
@@ -36,6 +38,7 @@ STEPS: dict[type[Step[Any]], type[Spec]] = {
     ScenarioStep: ScenarioJob,
     TransfersStep: TransfersJob,
     ExitPollStep: ExitPollJob,
+    VotingRightsStep: VotingRightsSpec,
 }
 
 
@@ -117,7 +120,7 @@ def _parsed(
 
 def _check_order(path: Path, steps: list[Step[Any]]) -> None:
     if not steps:
-        remedy = "Add [frame], [estimate], [transfers] or [exit_poll]."
+        remedy = "Add [frame], [estimate], [transfers], [exit_poll] or [voting_rights]."
         raise InputError(str(path), "it has no steps", remedy)
     for i, step in enumerate(steps):
         for taken in set(step.takes).difference(*(earlier.gives for earlier in steps[:i])):

@@ -11,7 +11,7 @@ from mrp_ei.storage.record import Record
 from poststrat.spec import Reading
 
 if TYPE_CHECKING:
-    from mrp_ei import ExitPoll, Opinion, Transfers
+    from mrp_ei import ExitPoll, Opinion, Transfers, VotingRights
     from poststrat import Frame
 
 _Job = TypeVar("_Job", bound=Reading)
@@ -27,6 +27,7 @@ class Outcome:
     scenarios: "dict[str, Opinion]" = field(default_factory=dict)
     transfers: "dict[str, Transfers]" = field(default_factory=dict)
     exit_poll: "ExitPoll | None" = None
+    voting_rights: "VotingRights | None" = None
     compares_groups: bool = False
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -13,6 +13,7 @@ from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.specs.frame import RakingSpec
 from mrp_ei.specs.transfers import TransfersSpec
+from mrp_ei.specs.voting_rights import VotingRightsSpec
 from mrp_ei.workflow.project import read_project
 from poststrat import InputError, rake
 from poststrat.spec import Reading, ReadingArguments
@@ -21,6 +22,7 @@ VERBS = {
     mrp_ei.transfers: TransfersSpec,
     mrp_ei.estimate: EstimateSpec,
     mrp_ei.exit_poll: ExitPollSpec,
+    mrp_ei.voting_rights: VotingRightsSpec,
 }
 
 

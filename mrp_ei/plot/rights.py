@@ -1,0 +1,101 @@
+"""The plots of a voting-rights report."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mrp_ei.inputs.settings import choose
+from mrp_ei.plot.colours import GREY, SAFE
+from mrp_ei.plot.marks import bubbles, dots
+from mrp_ei.plot.style import INK, MUTED, TEXT, canvas, legend, measure, text
+from mrp_ei.rights.result import VotingRights
+
+
+def _chosen(kind: str, name: str | None, known: Iterable[str], otherwise: str) -> str:
+    return otherwise if name is None else choose("the result", kind, name, list(known))
+
+
+def _group(result: VotingRights, name: str | None) -> str:
+    """By default, the second largest."""
+    second = result.groups[int(np.argsort(-result.people.sum(axis=0), kind="stable")[1])]
+    return _chosen("group", name, result.groups, second)
+
+
+def vote_against_share(
+    result: VotingRights,
+    ax: Axes | None = None,
+    *,
+    contest: str | None = None,
+    group: str | None = None,
+    candidate: str | None = None,
+) -> Axes:
+    """Each precinct's vote against its share of a group, with the least-squares line.
+
+    The estimated support in the group is marked at 100%, and that among all others at 0%.
+
+    Parameters
+    ----------
+    contest, group, candidate
+        By default: the first contest, the second largest group, and its preferred candidate.
+    """
+    contest = _chosen("contest", contest, result.contests, result.contests[0])
+    group, support = _group(result, group), result.support()
+    support = support[support["contest"] == contest]
+    group = choose(f"contest '{contest}'", "group", group, support["group"].unique().tolist())
+    best = result.preferred().set_index(["contest", "group"])["preferred"]
+    first = str(best[best.index == (contest, group)].iloc[0])
+    candidate = _chosen("candidate", candidate, support["candidate"].unique(), first)
+    precincts = result.precincts(contest)
+    x, y = precincts["group"][group], precincts["candidate"][candidate]
+    ballots = precincts[("ballots", "")]
+
+    ax = canvas(ax, 4.6)
+    ax.scatter(x, y, s=bubbles(ballots), color=SAFE[0], alpha=0.4, linewidths=0)
+    key = {"Precincts": SAFE[0]}
+    if np.ptp(x) > 0:
+        ends = np.array([0.0, 1.0])
+        ax.plot(ends, np.polyval(np.polyfit(x, y, 1, w=np.sqrt(ballots)), ends), color=INK, lw=1.2)
+        key["Fitted line"] = INK
+    rows = support[support["candidate"] == candidate].set_index("group")
+    own, others = rows.loc[[group]], rows.drop(index=group)
+    voters = result.voters.summary(0.5, "ballots").set_index(["contest", "group"])["ballots"]
+    ax.vlines(1, own["lower"], own["upper"], color=SAFE[1], linewidth=2, clip_on=False)
+    marks = pd.Series({1: own["share"].item()})
+    if len(others):
+        marks[0] = others["votes"].sum() / voters[contest][others.index].sum()
+    ax.scatter(marks.index, marks, s=40, color=SAFE[1], zorder=3, clip_on=False)
+    ax.axhline(0.5, color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+    measure(ax.xaxis, f"Share of the precinct: {group}")
+    measure(ax.yaxis, f"Vote for {candidate}")
+    ax.set_title(text(contest, 50), loc="left", fontsize=TEXT)
+    legend(ax, key | {"Estimates": SAFE[1]}, lines={"Fitted line": "-"})
+    return ax
+
+
+def support_across_contests(
+    result: VotingRights, ax: Axes | None = None, *, group: str | None = None
+) -> Axes:
+    """Every group's support, in each contest, for the candidates whom one group prefers.
+
+    Parameters
+    ----------
+    group
+        By default, the second largest.
+    """
+    group, best = _group(result, group), result.preferred()
+    best = best[best["group"] == group].rename(columns={"preferred": "candidate"})
+    outcome = np.where(best["won"], " (won)", " (lost)")
+    best = best[["contest", "candidate"]].assign(
+        row=best["contest"] + ": " + best["candidate"] + outcome
+    )
+    table = best.merge(result.support()).rename(columns={"group": "series"})
+    order = [group, *(name for name in result.groups if name != group)]
+    colours = {name: SAFE[i] if i < len(SAFE) else GREY for i, name in enumerate(order)}
+    level = f"{100 * result.settings.level:g}% intervals"
+    title = f"Support for the candidates preferred by {group}, with {level}"
+    ax = dots(ax, table, best["row"].tolist(), colours, title)
+    ax.axvline(0.5, color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
+    return ax

@@ -1,0 +1,1 @@
+"""Racially polarised voting over many contests, and the performance of district plans."""
