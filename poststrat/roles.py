@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from fnmatch import fnmatchcase
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ class Role(StrEnum):
 
     KEY = "key"
     UNIT = "unit"
+    POSTAL = "postal"
     OPTION = "option"
     NON_VOTING = "non-voting"
     CATCH_ALL = "catch-all"
@@ -45,12 +48,21 @@ class Finding:
 
 
 def stated_roles(stated: Mapping[str, str], names: Sequence[str]) -> list[Role | None]:
-    """The role that the user gave each name, if any."""
+    """The role that the user gave each name, itself or by a pattern with `*`."""
     for role in set(stated.values()) - set(Role):
         remedy = f"{labels.hint(role, Role)}Choose from {listing(Role, 12)}."
         raise InputError("role", f"there is no role '{role}'", remedy)
-    roles = [*map(Role, stated.values()), None]
-    return [roles[i] for i in labels.locate(names, stated)] if stated else [None] * len(names)
+    if not stated:
+        return [None] * len(names)
+    given = [*map(Role, stated.values()), None]
+    roles = [given[i] for i in labels.locate(names, stated)]
+    for pattern in (pattern for pattern in stated if "*" in pattern):
+        matches = (fnmatchcase(labels.key(name), labels.key(pattern)) for name in names)
+        role = Role(stated[pattern])
+        roles = [
+            own or (role if match else None) for own, match in zip(roles, matches, strict=True)
+        ]
+    return roles
 
 
 def described(source: str, findings: Sequence[Finding]) -> list[str]:
@@ -58,7 +70,7 @@ def described(source: str, findings: Sequence[Finding]) -> list[str]:
     names: dict[str, dict[str, None]] = {}
     for finding in filter(lambda finding: finding.reason, findings):
         names.setdefault(finding.reason, {})[finding.name] = None
-    return [f"{source}: {listing(own)} {why}, and was left out." for why, own in names.items()]
+    return [f"{source}: {listing(own, 8)} {why}, and was left out." for why, own in names.items()]
 
 
 def total_labels(
@@ -109,7 +121,12 @@ def total_labels(
             break
         called, named = called | learnt, named | learnt
     found |= called & ~np.nan_to_num(values).any(axis=1)
-    if (wrong := called & ~found).any() and not wrong.all():
+    # A polling place may well be the Total Fitness gym.
+    sizes = np.nansum(values, axis=1)
+    plain = np.array([" " not in name for name in distinct])[code]
+    if (
+        wrong := called & ~found & (plain | (sizes > 1.5 * np.median(sizes)))
+    ).any() and not called.all():
         raise not_a_sum(source, str(distinct[code[wrong][0]]), Role.UNIT)
     return found
 
@@ -117,13 +134,13 @@ def total_labels(
 def not_a_sum(source: str, name: str, otherwise: Role) -> InputError:
     return InputError(
         source,
-        f"'{name}' looks like a total, but is not the sum of the others",
+        f"'{name}' is not the sum of the others, though it looks like a total",
         f'Correct the counts, or say what it is: --role "{name}=total" leaves it out, and '
         f'--role "{name}={otherwise}" keeps it.',
     )
 
 
-def _spread(observation: Ints, label: Ints, amounts: Floats, size: int) -> Floats:
+def spread(observation: Ints, label: Ints, amounts: Floats, size: int) -> Floats:
     """Amounts as (observation, label), with NaN where there is no row."""
     cell = observation.astype(np.int64) * size + label
     length = (int(observation.max()) + 1) * size
@@ -132,7 +149,11 @@ def _spread(observation: Ints, label: Ints, amounts: Floats, size: int) -> Float
 
 
 def _totals_of_key(
-    source: str, key: pd.Categorical, others: list[Ints], amounts: Floats, stated: Mapping[str, str]
+    source: str,
+    key: pd.Categorical,
+    others: Sequence[Ints],
+    amounts: Floats,
+    stated: Mapping[str, str],
 ) -> list[str]:
     label, order = pd.factorize(key.codes)
     names = key.categories[order].tolist()
@@ -146,8 +167,8 @@ def _totals_of_key(
         cell = np.zeros(len(label), dtype=np.int64)
         for other in (other for other in others if (other[first][label] != other).any()):
             cell = (cell * 31 + other) % BUCKETS
-        grid = _spread(cell, label, amounts, len(names)).T
-        return np.array(names)[total_labels(source, names, grid, stated, groupings)].tolist()
+        grid = spread(cell, label, amounts, len(names)).T
+        return list(compress(names, total_labels(source, names, grid, stated, groupings)))
     roles = stated_roles(stated, names)
     free = np.array([role is None for role in roles])
     named = free & [words.says(words.TOTAL, n) or words.says(words.ALL, n) for n in names]
@@ -157,7 +178,7 @@ def _totals_of_key(
         step = int(view.max()) // sums.MOST_OBSERVATIONS + 1
         rows = (view % step == 0) & ~np.isin(label, list(found))
         if rows.any() and (view is cell or not found or named[np.unique(label[rows])].any()):
-            grid = _spread(view[rows] // step, label[rows], amounts[rows], len(names))
+            grid = spread(view[rows] // step, label[rows], amounts[rows], len(names))
             found |= {i for i in sums.summing_columns(grid, named) if free[i]}
     return [names[i] for i in sorted(found)]
 

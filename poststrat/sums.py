@@ -102,7 +102,9 @@ def summing_columns(values: Floats, named: Bools) -> dict[int, Ints]:
     order = np.lexsort((named, sizes))
     found: dict[int, Ints] = {}
     for column in order[named[order] | (np.arange(len(order))[::-1] < MOST_CANDIDATES)].tolist():
-        others = np.setdiff1d(np.flatnonzero(~named), [column, *found])
+        others = np.setdiff1d(
+            np.flatnonzero(~named | (sizes < 0.9 * sizes[column])), [column, *found]
+        )
         rows = values[given[:, column] & given[:, others].any(axis=1)]
         total = rows[:, column]
         if not total.any():
@@ -115,9 +117,9 @@ def summing_columns(values: Floats, named: Bools) -> dict[int, Ints]:
         if not is_near(total, rows[:, parts].sum(axis=1)):
             continue
         tried = np.log(len(order)) + (len(parts) < len(others)) * len(others) * np.log(2)
-        if named[column] or (
-            len(parts) > 1 and _evidence(total, rows[:, parts]) > tried - np.log(FALSE_MATCHES)
-        ):
+        evidence = _evidence(total, rows[:, parts]) - tried if len(parts) > 1 else -np.inf
+        of_all = len(parts) == len(others) and sizes[column] >= 0.9 * sizes[~named].max(initial=0)
+        if evidence > -np.log(FALSE_MATCHES) or (named[column] and (of_all or evidence > 0)):
             found[column] = parts
     return found
 
@@ -148,6 +150,16 @@ def _run_above(values: Floats) -> tuple[Ints, Floats, Ints]:
     return rows, above[:-1] - above[first], filled[:-1] - filled[first]
 
 
+def _unlikeness(values: Floats) -> Floats:
+    """For each column, from 0 to 1: how far a match in it adds to a match in size."""
+    values, amounts = spaced(values), values.sum(axis=0)
+    expected = np.outer(values.sum(axis=1), divide(amounts, amounts.sum()))
+    usual = np.sqrt(2 * expected) + PLACES_DIFFER * expected
+    unlike = np.minimum(2 * divide(np.abs(values - expected).sum(axis=0), usual.sum(axis=0)), 1)
+    unlike[amounts.argmax()] = 1
+    return unlike
+
+
 def summing_rows(values: Floats, named: Bools, groupings: list[Ints]) -> Bools:
     """The rows of `values` that total their group, the table, or the rows just above or below.
 
@@ -155,6 +167,7 @@ def summing_rows(values: Floats, named: Bools, groupings: list[Ints]) -> Bools:
     near.
     """
     values, found = in_steps(np.nan_to_num(values)), np.zeros(len(values), dtype=bool)
+    unlike = _unlikeness(values)
     while len(left := np.flatnonzero(~found)) > 1:
         here, last = values[left], len(left) - 1
         # Of two equal rows, the one that is called a total must count as the larger.
@@ -164,8 +177,12 @@ def summing_rows(values: Floats, named: Bools, groupings: list[Ints]) -> Bools:
         tests += [_run_above(here), (last - rows, summed, parts)]
         for rows, summed, parts in tests:
             near = np.flatnonzero(is_near(here[rows], summed) & summed.any(axis=1))
+            # Neighbours are often alike, so a total of one row must all but repeat it.
+            near = near[(parts[near] > 1) | (np.abs(here[rows] - summed)[near] < 5).all(axis=1)]
             total, summed, parts = here[rows[near]], summed[near], parts[near]
-            evidence = _log_ratio(total, summed, np.sqrt(2 * total) + PLACES_DIFFER * total)
+            evidence = _log_ratio(
+                total, summed, unlike * (np.sqrt(2 * total) + PLACES_DIFFER * total)
+            )
             if found.any():
                 sure = _discoveries(evidence, len(rows), FALSE_MATCHES_AMONG_TOTALS)
                 sure &= (parts > 1) | (total == summed.round(6)).all(axis=1)

@@ -14,17 +14,18 @@ def _words(text: str) -> re.Pattern[str]:
 
 TOTAL = _words(
     """(grand|sub)?_total(s|e|es|i|t)? totaux totaal totais ^tot$ ^tot_(votes?|pop|vap) ^sum$ ^summe
-    ^suma$ ^summa$ ^somme$ (ins)?gesamt* zusammen zwischensumme ^ensemble$ ogółem łącznie ^razem$
-    celkem ^spolu$ összesen yhteensä ^i_alt$ kokku ukupno skupaj toplam jumlah итого всего всього
-    усього общо σύνολο סה_כ المجموع 合計 合计 总计 總計 ^計$ 小計 합계 소계 ^계$"""
+    (ins)?gesamt gesamt(summe|ergebnis|zahl|stimmen) zwischensumme ogółem łącznie celkem összesen
+    yhteensä ^i_alt$ toplam jumlah итого всего всього усього общо σύνολο סה_כ المجموع 合計 合计
+    总计 總計 ^計$ 小計 합계 소계 ^계$"""
 )
-# These also start the names of places and parties, so they count only where the sums agree.
+# These are also parties and places, so they count only where the sums agree.
 ALL = _words(
-    """^all$ ^all_.* ^both.* ^overall ^persons$ ^alle$ ^tous$ ^todos$ ^tutti$
-    ^(nation|state|county)wide"""
+    """^all$ ^all_(ages|persons|people|usual|categories|adults|residents|precincts|districts|areas)
+    ^both(_sexes)?$ ^overall ^persons$ ^alle$ ^tous$ ^todos$ ^tutti$ ^(nation|state|county)wide
+    ^summ?a$ ^somme$ ^zusammen$ ^ensemble$ ^razem$ ^spolu$ ^kokku$ ^ukupno$ ^skupaj$"""
 )
 BALLOTS = _words(
-    """^valid$ valid_(votes?|ballots?) ballots? votes_cast ^turnout$ ^voters$ ^voted$ gültige*
+    """^valid$ valid_(votes?|ballots?) ballots? votes_cast ^turnout$ ^voters$ gültige*
     gueltige* ^wähler ^waehler votants exprimés votantes v[áa]lidos votanti ^valid[ei]$ geldige*
     opkomst ^giltiga röstande ważnych ważne platné érvényes כשרים מצביעים 投票者数 有効票 투표수"""
 )
@@ -40,7 +41,7 @@ SHARE = _words(
 )
 CODE = _words(
     """ids? ^objectid$ ^fid$ \\w*fips* geoid* codes? c[óo]digo codice ^kod teryt ^ags$ ^nr$ _nr$
-    \\w*nummer ^number$ (precinct|ward|station|district|box|table)_(no|number) ^ward$ ^zip$ year
+    \\w*nummer ^number$ (precinct|ward|station|district|box|table)_(no|number) ^zip$ year
     jahr année año rok ^date$ ^round$ ^lat(itude)?$ ^lon(gitude)?$ ^lng$ סמל"""
 )
 SPOILT = _words(
@@ -57,8 +58,15 @@ NON_VOTING = _words(
 CATCH_ALL = _words(
     """^(all_)?others?$ ^other_(parties|party|candidates?) ^oth$ ^otr[oa]s$ ^outr[oa]s$ ^autres?$
     ^sonstige ^andere$ ^übrige$ ^altri$ ^overige?$ ^övriga ^andre$ ^muut$ ^inn[ie]$ ^ostatní$
-    ^scattering$ ^write_ins? ^remainder$"""
+    ^scattering$ ^independents?$ ^write_ins? ^remainder$"""
 )
+POSTAL = _words(
+    """postal absentee by_mail ^mail$ ^vbm$ early_vot* advance_vot* one_stop provisional
+    curbside special_votes? ^overseas pre_poll briefwahl* correspondance correo
+    förtidsröst* מעטפות"""
+)
+CONTEST = _words("office contest ^race$ ^election$ ^year$ ^round$ ^wahl$ scrutin ^tour$ ^cargo$")
+SEATS = _words("vote_for ^seats$ magnitude (number|seats)_to_(be_)?(elect|fill)* votes_allowed")
 
 
 @lru_cache(maxsize=4096)

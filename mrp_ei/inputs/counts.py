@@ -1,55 +1,100 @@
-"""A table of votes by unit, long or wide."""
+"""A table of votes by unit, long or wide, without the rows and columns that are not votes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs import totals
+from mrp_ei.inputs import contests, shares
+from mrp_ei.inputs.layouts import Sheet, read_sheet
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import listing, plural
-from poststrat.table import TOTAL_LABELS, Table
+from poststrat.roles import Finding, Role, described, total_labels
+from poststrat.table import Table
 
 ONE_DISTRICT = "all"
 # India's longest ballots are shorter. More than this is a column of something else.
 MOST_OPTIONS = 250
+PLACE = "place"
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
     """One district's `votes` (unit, option), with both labels in natural order.
 
-    `stated` is false where there was no row or a blank, which counts as 0.
+    `stated` is false where there was no row or a blank, which counts as 0. `electors` is NaN where
+    the table gives none. `places` has each unit's label in the columns that group units.
     """
 
     units: list[str]
     options: list[str]
     votes: Floats
     stated: Bools
+    electors: Floats
+    places: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def unstated(self) -> Iterator[tuple[str, str]]:
         """The (unit, option) pairs that were not stated."""
         return ((self.units[u], self.options[o]) for u, o in np.argwhere(~self.stated).tolist())
 
-    def in_order(self, order: Ints, units: list[str]) -> "Tally":
-        return replace(self, units=units, votes=self.votes[order], stated=self.stated[order])
+    @property
+    def sizes(self) -> Floats:
+        return np.asarray(self.votes.sum(axis=1))
+
+    def take(self, units: Ints) -> "Tally":
+        return Tally(
+            [self.units[i] for i in units.tolist()],
+            self.options,
+            self.votes[units],
+            self.stated[units],
+            self.electors[units],
+            {name: own[units] for name, own in self.places.items()},
+        )
+
+    def without(self, option: str) -> "Tally":
+        keep = np.array(self.options) != option
+        options = list(compress(self.options, keep))
+        return replace(
+            self, options=options, votes=self.votes[:, keep], stated=self.stated[:, keep]
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
+    """`findings` are the roles of the table's columns and of its rows of totals.
+
+    `stated` are the roles that the user gave, and `chosen` whether they picked the columns. Votes
+    are in voters: where each has several `seats` to fill, they are divided by that.
+    """
+
     source: str
     districts: dict[str, Tally]
     notes: list[str]
     warnings: list[str]
+    findings: list[Finding]
+    stated: Mapping[str, str]
+    chosen: bool = False
+    seats: int = 1
+
+    @property
+    def options(self) -> list[str]:
+        return list(dict.fromkeys(o for tally in self.districts.values() for o in tally.options))
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """What was not taken as an option or a unit, for the record."""
+        return {f.name: str(f.role) for f in self.findings if f.role is not Role.OPTION}
 
 
 def districts_of(table: Table, spellings: Sequence[str] = ()) -> pd.Categorical:
-    if table.find("district"):
+    """A column that is blank throughout, as for a statewide office, is no column."""
+    if table.find("district") and len(table.labels("district", blanks=True).categories):
         return labels.respelt(table.labels("district"), spellings)
-    return labels.encode(pd.Series(ONE_DISTRICT, index=table.rows.index))
+    return pd.Categorical.from_codes(np.zeros(len(table.rows), int), pd.Index([ONE_DISTRICT]))
 
 
 def rows_for(table: Table, places: pd.DataFrame) -> Table:
@@ -71,102 +116,99 @@ def rows_for(table: Table, places: pd.DataFrame) -> Table:
     return table.take(row)
 
 
-def read_counts(table: Table, chosen: Sequence[str] = ()) -> Counts:
-    """`chosen` are the columns of a wide table that hold its options, if not all of them do."""
+def read_counts(
+    table: Table, chosen: Sequence[str] = (), seats: int | None = None, known: Sequence[str] = ()
+) -> Counts:
+    """Each district's votes.
+
+    `chosen` are the columns of a wide table that hold its options, if not all of them do. `known`
+    labels are options, whatever they look like. Each voter has `seats` votes.
+    """
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
-    if table.find("district"):
-        table.refuse_total("district")
-    is_long, notes, warnings = bool(table.find("option")), list(table.notes), list[str]()
-    if is_long and not chosen:
-        keys["option"] = table.labels("option")
-    else:
-        names = [table.require(name) for name in dict.fromkeys(labels.listed(chosen))]
-        names = sorted(names or _vote_columns(table, keys, warnings), key=labels.natural)
-    table.refuse_repeats(keys if table.find("district") else keys.drop(columns="district"))
-    if "option" in keys:
-        option, names = keys["option"].cat.codes.to_numpy(), list(keys["option"].cat.categories)
-        votes, row = totals.long_votes(table, keys, notes), np.arange(len(keys))
-    else:
-        names, grid = totals.wide_votes(table, names, bool(chosen), notes, warnings)
-        votes, (row, option) = grid.ravel(), np.divmod(np.arange(grid.size), len(names))
-
-    district = keys["district"].cat.codes.to_numpy()[row]
-    unit, unit_names = keys["unit"].cat.codes.to_numpy()[row], keys["unit"].cat.categories.tolist()
-    order = np.argsort(district, kind="stable")
-    pieces = np.split(order, np.flatnonzero(np.diff(district[order])) + 1)
-    tallies, blanks = {}, 0
-    for name, piece in zip(keys["district"].cat.categories, pieces, strict=True):
-        units, unit_at = np.unique(unit[piece], return_inverse=True)
-        options, option_at = np.unique(option[piece], return_inverse=True)
-        if "option" in keys and len(options) > MOST_OPTIONS:
-            raise _too_many(table, name, len(options))
-        grid = np.zeros((len(units), len(options)))
-        grid[unit_at, option_at] = votes[piece]
-        # A column that is blank throughout a district is not on its ballot.
-        standing = ~np.isnan(grid).all(axis=0)
-        if standing.sum() > MOST_OPTIONS:
-            raise _too_many(table, name, int(standing.sum()))
-        blanks += int(np.isnan(grid[:, standing]).sum())
-        stated = np.zeros(grid.shape, dtype=bool)
-        stated[unit_at, option_at] = ~np.isnan(votes[piece])
-        tally = Tally(
-            [unit_names[i] for i in units.tolist()],
-            [names[i] for i in options[standing]],
-            np.nan_to_num(grid[:, standing]),
-            stated[:, standing],
-        )
-        tallies[name] = _without_totals(table, tally, notes)
-
-    sums = np.concatenate([tally.votes.sum(axis=1) for tally in tallies.values()])
-    totals.refuse_shares(table, sums, bool((np.nan_to_num(votes) % 1).any()), warnings)
-    if blanks:
-        warnings.append(f"{table.name}: {plural(blanks, 'blank count')} read as 0.")
-    return Counts(table.name, tallies, list(dict.fromkeys(notes)), warnings)
-
-
-def _vote_columns(table: Table, keys: pd.DataFrame, warnings: list[str]) -> list[str]:
-    """A wide table's options. Columns of words, such as addresses, are not among them."""
-    names = table.others("district", "unit", "year")
-    words = [
-        name
-        for name in names
-        if not np.isfinite(table.parsed(name, counts=True)).any() and not table.blank(name).all()
-    ]
-    if words and keys.duplicated().any():
-        raise table.error(
-            f"units repeat, as in a long table, but there is no column 'option' (text is in "
-            f"{listing(words)})",
-            "Name the columns [district,] unit, option and votes, or say which is which: "
-            f"--column option={words[0]}.",
-        )
-    if words:
-        warnings.append(f"{table.name}: column {listing(words)} holds text, and was left out.")
-    return [name for name in names if name not in words]
-
-
-def _too_many(table: Table, district: str, options: int) -> Exception:
-    problem = f"district '{district}' has {options:,} options; the limit is {MOST_OPTIONS}"
-    return table.error(problem, "Add a 'district' column, or merge small options.")
-
-
-def _without_totals(table: Table, tally: Tally, notes: list[str]) -> Tally:
-    """Check and drop an option or a unit called Total."""
-    units, options, votes, stated = (
-        list(tally.units),
-        list(tally.options),
-        tally.votes,
-        tally.stated,
+    sheet = read_sheet(table, keys, chosen, known)
+    others = table.others("district", "unit", "option", "votes", *sheet.options)
+    seats = contests.votes_each(table, others, seats)
+    names, grid = sheet.grid()
+    shares.refuse_shares(table, names, grid, sheet.warnings)
+    places = _places(table, keys, sheet, others)
+    totals = _total_rows(table, sheet, grid, places)
+    sheet.keep(~totals[sheet.unit])
+    sheet.votes = sheet.votes / seats
+    tallies = _tallies(table, sheet, places)
+    notes = list(dict.fromkeys([*table.notes, *sheet.notes]))
+    return Counts(
+        table.name, tallies, notes, sheet.warnings, sheet.findings, table.roles, bool(chosen), seats
     )
-    for i in [i for i, name in enumerate(options) if totals.is_total(name)][: len(options) > 1]:
-        name, rest = options.pop(i), np.delete(votes, i, axis=1)
-        votes = totals.against_total(table, rest, votes[:, i], name, units, notes)
-        stated = np.delete(stated, i, axis=1)
-    for i in [i for i, unit in enumerate(units) if unit.casefold() in TOTAL_LABELS][:1]:
-        total, votes, stated = votes[i], np.delete(votes, i, axis=0), np.delete(stated, i, axis=0)
-        # Shares are rounded, so counts made from them add up only roughly.
-        slack = 0.006 * total.sum() if (votes % 1).any() else 0
-        if not np.allclose(votes.sum(axis=0), total, rtol=1e-3, atol=slack):
-            problem = f"unit '{units[i]}' is not the sum of the other units"
-            raise table.error(problem, "Correct the counts, or delete or rename that row.")
-        notes.append(f"{table.name}: unit '{units.pop(i)}' is a total, and was left out.")
-    return Tally(units, options, votes, stated)
+
+
+def _places(
+    table: Table, keys: pd.DataFrame, sheet: Sheet, others: list[str]
+) -> dict[str, np.ndarray]:
+    """Each unit's label in `place`, and in other columns of names that group the units."""
+    unit, places = labels.distinct_rows(keys, list(keys.columns))[0], {}
+    for name in others:
+        column, is_place = table.rows[name], labels.key(name) == PLACE
+        code = pd.factorize(column)[0]
+        if not (code[sheet.first][unit] == code).all():
+            if is_place and name in table.chosen:
+                raise table.error("a unit is in two places", "Give each unit one 'place'.")
+        elif is_place or (
+            0 < code.max() < len(sheet.first) - 1 and np.isnan(table.parsed(name)).mean() > 0.5
+        ):
+            own = labels.encode(column.iloc[sheet.first])
+            places[labels.key(name)] = np.append(own.categories.to_numpy(object), "")[own.codes]
+    return places
+
+
+def _total_rows(
+    table: Table, sheet: Sheet, grid: Floats, places: Mapping[str, np.ndarray]
+) -> Bools:
+    """The units that are totals: by themselves, or as part of a district that totals the rest."""
+    order, found = np.argsort(sheet.first), np.zeros(len(grid), dtype=bool)
+    district, unit = sheet.keys["district"].array, np.asarray(sheet.keys["unit"])
+    groups = [district.codes, *(pd.factorize(own)[0] for own in places.values())]
+    found[order] = total_labels(
+        table.name, unit[order].tolist(), grid[order], table.roles, [g[order] for g in groups]
+    )
+    findings = [Finding(name, Role.TOTAL, "is a total") for name in dict.fromkeys(unit[found])]
+    summed = pd.DataFrame(grid[order][~found[order]])
+    summed = summed.groupby(np.asarray(district)[order][~found[order]], sort=False).sum()
+    names = summed.index.tolist()
+    for name in compress(names, total_labels(table.name, names, summed.to_numpy(), table.roles)):
+        found |= np.asarray(district == name)
+        findings.append(Finding(name, Role.TOTAL, "is a total"))
+    sheet.findings += findings
+    sheet.notes += described(table.name, findings)
+    return found
+
+
+def _tallies(table: Table, sheet: Sheet, places: Mapping[str, np.ndarray]) -> dict[str, Tally]:
+    district, unit_names = sheet.keys["district"].array, np.asarray(sheet.keys["unit"])
+    electors = np.full(len(unit_names), np.nan) if sheet.electors is None else sheet.electors
+    order = np.argsort(sheet.unit, kind="stable")
+    tallies, blanks = {}, 0
+    for piece in np.split(order, np.flatnonzero(np.diff(district.codes[sheet.unit[order]])) + 1):
+        units, unit_at = np.unique(sheet.unit[piece], return_inverse=True)
+        name, piece_votes = str(district[units[0]]), sheet.votes[piece]
+        # A column that is blank throughout a district is not on its ballot.
+        options = np.unique(sheet.option[piece][~np.isnan(piece_votes)])
+        if len(options) > MOST_OPTIONS:
+            problem = f"district '{name}' has {len(options):,} options; the limit is {MOST_OPTIONS}"
+            raise table.error(problem, "Add a 'district' column, or merge small options.")
+        standing = np.isin(sheet.option[piece], options)
+        grid = np.full((len(units), len(options)), np.nan)
+        columns = np.searchsorted(options, sheet.option[piece][standing])
+        grid[unit_at[standing], columns] = piece_votes[standing]
+        stated = ~np.isnan(grid)
+        blanks += int((np.isnan(piece_votes) & standing & stated.any(axis=1)[unit_at]).sum())
+        tallies[name] = Tally(
+            unit_names[units].tolist(),
+            [sheet.options[i] for i in options.tolist()],
+            np.nan_to_num(grid),
+            stated,
+            electors[units],
+            {column: own[units] for column, own in places.items()},
+        )
+    if blanks:
+        sheet.warnings.append(f"{table.name}: {plural(blanks, 'blank count')} read as 0.")
+    return tallies

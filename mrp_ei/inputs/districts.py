@@ -1,15 +1,21 @@
 """Two tables of votes, joined unit by unit and brought to the same totals."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.counts import ONE_DISTRICT, Counts, Tally
-from poststrat import InputError, labels
+from mrp_ei.inputs.aligning import CHANGES, Aligned, Matching, align
+from mrp_ei.inputs.comparing import cross_checked
+from mrp_ei.inputs.counts import ONE_DISTRICT, PLACE, Counts, Tally
+from mrp_ei.inputs.electors import with_electorate
+from mrp_ei.inputs.options import OptionKinds, kinds_of
+from poststrat import InputError, labels, signs
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.errors import listing, plural
+from poststrat.table import Table
 
 ABSTAINED, ENTERED, LEFT, OTHER = "Did not vote", "Entered", "Left", "Other"
 UNEQUAL = ("auto", "options", "scale")
@@ -17,13 +23,19 @@ UNEQUAL = ("auto", "options", "scale")
 MISCOUNT = 0.005
 # A unit is named when its totals differ by this fraction and by this many people.
 LARGE_FRACTION, LARGE_PEOPLE = 0.2, 10
+# A second side that is steadily this many times the first does not count the same voters once.
+MANY_TIMES = 1.7
 
 Merge = tuple[Ints, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
 class District:
-    """`x` (unit, row) and `y` (unit, column), whose units have equal totals."""
+    """`x` (unit, row) and `y` (unit, column), whose units have equal totals.
+
+    `places` numbers each unit's place, across all districts, if a table names places. `stations`
+    gives the stations of each unit that pools several, or has two labels.
+    """
 
     name: str
     units: list[str]
@@ -31,6 +43,8 @@ class District:
     columns: list[str]
     x: Floats
     y: Floats
+    places: Ints | None = None
+    stations: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def unit_name(self, unit: int) -> str:
         return self.units[unit] if self.name == ONE_DISTRICT else f"{self.name}: {self.units[unit]}"
@@ -40,7 +54,9 @@ class District:
 class Election:
     """`added` are the options made to balance the totals. `mismatched` counts unequal units.
 
-    `left_out` says why a district can have no table.
+    `left_out` says why a district can have no table. `stations` lists those that were pooled,
+    allocated or left out, and `roles` has each table's columns and rows that are not options.
+    Each voter has `seats` votes on the second side, and its counts are divided by that.
     """
 
     districts: list[District]
@@ -49,25 +65,42 @@ class Election:
     left_out: dict[str, str]
     notes: list[str]
     warnings: list[str]
+    kinds: OptionKinds
+    stations: pd.DataFrame
+    roles: dict[str, dict[str, str]]
+    seats: int
 
 
 def join(
-    before: Counts, after: Counts, abstain: bool, unequal: str, electorate: Counts | None = None
+    before: Counts,
+    after: Counts,
+    abstain: bool,
+    unequal: str,
+    electorate: Counts | None = None,
+    turnout: bool = False,
+    matching: Matching = Matching(),  # noqa: B008
 ) -> Election:
-    """`electorate` has the options `from` and `to`: how many could vote each time."""
-    notes, warnings = [*before.notes, *after.notes], [*before.warnings, *after.warnings]
-    districts = []
-    for (name, x), y in zip(before.districts.items(), _aligned(before, after), strict=True):
-        districts.append(District(name, x.units, x.options, y.options, x.votes, y.votes))
-    added = []
+    """Non-voters come from `electorate`, or with `turnout` from each table's own electors."""
+    before, after = cross_checked(before, after, abstain)
     if electorate is not None:
-        sizes = _aligned(before, electorate)
-        districts = [
-            _with_non_voters(d, size, electorate.source)
-            for d, size in zip(districts, sizes, strict=True)
-        ]
-        added.append(ABSTAINED)
-    left_out = {}
+        before, after = with_electorate(before, after, electorate)
+    turnout = turnout or electorate is not None
+    aligned = align(before, after, matching, abstain, turnout)
+    options = [*before.options, *after.options]
+    kinds, guesses = kinds_of(options, {**before.stated, **after.stated})
+    notes = [*before.notes, *after.notes, *guesses, *aligned.notes]
+    warnings = [*before.warnings, *after.warnings, *aligned.warnings]
+    real = [option for option in options if option not in kinds.non_voting]
+    absent = _unused(ABSTAINED, real, "at all")
+    entered, left = (
+        _unused(ENTERED, options, "the electorate"),
+        _unused(LEFT, options, "the electorate"),
+    )
+    districts, added, left_out = _districts(aligned), [], dict(aligned.left_out)
+    if turnout:
+        sources = [(electorate or counts).source for counts in (before, after)]
+        districts = _with_non_voters(districts, aligned, sources, absent, warnings)
+        added.append(absent)
     for d in districts:
         if not (d.x.any() or d.y.any()):
             left_out[d.name] = "It has no votes."
@@ -80,87 +113,111 @@ def join(
     if all(d.rows == d.columns and np.array_equal(d.x, d.y) for d in districts):
         warnings.append(f"{before.source} and {after.source} hold the same counts.")
 
-    x_totals = np.concatenate([d.x.sum(axis=1) for d in districts])
-    y_totals = np.concatenate([d.y.sum(axis=1) for d in districts])
     gaps = np.concatenate([_gap(d) for d in districts])
     if abstain:
-        if y_totals.sum() > x_totals.sum():
-            raise InputError(
-                before.source,
-                f"it counts {x_totals.sum():,.0f} people, fewer than the {y_totals.sum():,.0f} "
-                f"votes in {after.source}",
-                "With --abstain, give the eligible population first. Are the files swapped?",
-            )
         gaps = np.maximum(gaps, 0)
-        if gaps.any():
-            warnings.append(
-                f"There are more votes than people in {plural(int((gaps > 0).sum()), 'unit')}, "
-                f"whose population was scaled up to the votes: {_worst(districts, gaps, gaps > 0)}."
-            )
-        districts = [_scaled(d, np.maximum(d.x.sum(axis=1), d.y.sum(axis=1))) for d in districts]
-        districts = [_topped_up(d, ABSTAINED, ABSTAINED) for d in districts]
-        added.append(ABSTAINED)
+        districts = _within_population(districts, gaps, aligned.sources, warnings)
+        districts = [_topped_up(d, absent, absent) for d in districts]
+        added.append(absent)
     elif gaps.any():
-        small = np.abs(gaps).sum() < MISCOUNT * y_totals.sum()
+        if unequal == "auto":
+            _refuse_many_times(districts, aligned.sources)
+        small = np.abs(gaps).sum() < MISCOUNT * sum(d.y.sum() for d in districts)
         if unequal == "scale" or (unequal == "auto" and small):
             remedy = f"{before.source} was scaled to the totals of {after.source}"
             balanced = [_scaled(d, d.y.sum(axis=1)) for d in districts]
         else:
-            remedy = f"a unit's net gain is the from-option '{ENTERED}', its net loss '{LEFT}'"
-            balanced = [_topped_up(d, ENTERED, LEFT) for d in districts]
-            added += [ENTERED, LEFT]
-        warnings.append(
-            f"The totals differ in {plural(int((gaps != 0).sum()), 'unit')}, by "
-            f"{np.abs(gaps).sum():,.0f} votes in all ({np.abs(gaps).sum() / y_totals.sum():.2%}): "
-            f"{remedy}."
-        )
-        large = np.abs(gaps) >= np.maximum(LARGE_FRACTION * x_totals, LARGE_PEOPLE)
-        if large.any():
-            warnings.append(
-                f"The totals differ by over {LARGE_FRACTION:.0%} in "
-                f"{plural(int(large.sum()), 'unit')}: {_worst(districts, gaps, large)}."
-            )
+            remedy = f"a unit's net gain is the from-option '{entered}', its net loss '{left}'"
+            balanced = [_topped_up(d, entered, left) for d in districts]
+            added += [entered, left]
+            kinds = replace(kinds, bookkeeping=(entered, left))
+        warnings += _differences(districts, gaps, remedy)
         districts = balanced
+    if absent in added:
+        kinds = replace(kinds, non_voting=tuple(dict.fromkeys([*kinds.non_voting, absent])))
 
     unused = {row for d in districts for row in np.array(d.rows)[~d.x.any(axis=0)]}
     if unused:
         notes.append(f"Where a from-option has no votes it has no row: {listing(sorted(unused))}.")
     districts = [_without_empty_rows(d) for d in districts]
-    return Election(districts, added, int((gaps != 0).sum()), left_out, notes, warnings)
+    stations = pd.DataFrame(aligned.changes, columns=CHANGES)
+    roles, unequal_units = {"from": before.roles, "to": after.roles}, int((gaps != 0).sum())
+    remarks = list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
+    return Election(
+        districts, added, unequal_units, left_out, *remarks, kinds, stations, roles, after.seats
+    )
 
 
-def _aligned(first: Counts, second: Counts) -> list[Tally]:
-    """The second table's tallies, in the first's order of districts and units."""
-    if (ONE_DISTRICT in first.districts) != (ONE_DISTRICT in second.districts):
-        problem = "only one of them has a 'district' column"
-        raise InputError(f"{first.source} and {second.source}", problem, "Give it in both.")
-    theirs, aligned = list(second.districts.values()), []
-    found = _same_labels("district", list(first.districts), list(second.districts), first, second)
-    for (name, ours), i in zip(first.districts.items(), found, strict=True):
-        kind = "unit" if name == ONE_DISTRICT else f"in district '{name}', unit"
-        order = _same_labels(kind, ours.units, theirs[i].units, first, second)
-        aligned.append(theirs[i].in_order(order, ours.units))
-    return aligned
+def _unused(name: str, options: Sequence[str], ending: str) -> str:
+    """A label for an added option that no party has: `Left` may be one."""
+    while labels.locate([name], options)[0] >= 0:
+        name = f"{name} {ending}"
+    return name
 
 
-def _same_labels(
-    kind: str, ours: list[str], theirs: list[str], first: Counts, second: Counts
-) -> Ints:
-    if ours == theirs:
-        return np.arange(len(ours))
-    for have, lack, holder, lacker in (
-        (ours, theirs, first, second),
-        (theirs, ours, second, first),
-    ):
-        if missing := np.array(have)[labels.locate(have, lack) < 0].tolist():
-            spare = np.array(lack)[labels.locate(lack, have) < 0].tolist()
-            raise InputError(
-                lacker.source,
-                f"{kind} {listing(missing)} is missing, but is in {holder.source}",
-                f"{labels.hint(missing[0], spare)}Both tables need the same units: correct the "
-                "labels, merge units that were split, or delete them from both.",
-            )
-    return labels.locate(ours, theirs)
+def _districts(aligned: Aligned) -> list[District]:
+    stations: dict[str, dict[str, list[str]]] = {name: {} for name in aligned.districts}
+    for district, _, station, _, _, unit in aligned.changes:
+        stations[district].setdefault(unit, []).append(station)
+    districts, numbers = [], dict[tuple[str, str], int]()
+    for name, (x, y) in aligned.districts.items():
+        named = [tally.places[PLACE] for tally in (x, y) if PLACE in tally.places]
+        places = None
+        if named:
+            own = np.where(named[0] == "", named[-1], named[0])
+            places = np.array([numbers.setdefault((name, place), len(numbers)) for place in own])
+        districts.append(
+            District(name, x.units, x.options, y.options, x.votes, y.votes, places, stations[name])
+        )
+    return districts
+
+
+def _within_population(
+    districts: list[District], excess: Floats, sources: tuple[str, str], warnings: list[str]
+) -> list[District]:
+    people, votes = sum(d.x.sum() for d in districts), sum(d.y.sum() for d in districts)
+    if votes > people:
+        raise InputError(
+            sources[0],
+            f"it counts {people:,.0f} people, fewer than the {votes:,.0f} votes in {sources[1]}",
+            "With --abstain, give the eligible population first. Are the files swapped? If each "
+            "voter has several votes, give --seats.",
+        )
+    if excess.any():
+        warnings.append(
+            f"There are more votes than people in {plural(int((excess > 0).sum()), 'unit')}, whose "
+            f"population was scaled up to the votes: {_worst(districts, excess, excess > 0)}."
+        )
+    return [_scaled(d, np.maximum(d.x.sum(axis=1), d.y.sum(axis=1))) for d in districts]
+
+
+def _refuse_many_times(districts: list[District], sources: tuple[str, str]) -> None:
+    sizes = np.vstack([np.column_stack([d.x.sum(axis=1), d.y.sum(axis=1)]) for d in districts])
+    logs = np.diff(np.log(sizes[(sizes > 0).all(axis=1)]))[:, 0]
+    usual = np.median(logs) if len(logs) >= signs.FEWEST_TO_TELL else 0.0
+    if usual > np.log(MANY_TIMES) and signs.scatter(logs) < 0.1 * usual:
+        raise InputError(
+            sources[1],
+            f"in unit after unit it has about {np.exp(usual):.1f} times the votes of {sources[0]}, "
+            "as a multi-seat contest or several contests together would",
+            "Give --seats if each voter has several votes, or keep one contest with --where. If so "
+            "many more did vote, give --unequal options.",
+        )
+
+
+def _differences(districts: list[District], gaps: Floats, remedy: str) -> list[str]:
+    first = np.concatenate([d.x.sum(axis=1) for d in districts])
+    gap, votes = np.abs(gaps).sum(), max(first.sum(), (first + gaps).sum())
+    warnings = [
+        f"The totals differ in {plural(int((gaps != 0).sum()), 'unit')}, by {gap:,.0f} votes in "
+        f"all ({gap / votes:.2%}): {remedy}."
+    ]
+    if (large := np.abs(gaps) >= np.maximum(LARGE_FRACTION * first, LARGE_PEOPLE)).any():
+        warnings.append(
+            f"The totals differ by over {LARGE_FRACTION:.0%} in "
+            f"{plural(int(large.sum()), 'unit')}: {_worst(districts, gaps, large)}."
+        )
+    return warnings
 
 
 def _gap(district: District) -> Floats:
@@ -199,18 +256,32 @@ def _topped_up(district: District, row: str, column: str) -> District:
     return replace(district, rows=rows, columns=columns, x=x, y=y)
 
 
-def _with_non_voters(district: District, size: Tally, source: str) -> District:
-    sides = labels.locate(["from", "to"], size.options)
-    if (sides < 0).any() and len(size.options) != 1:
-        remedy = "Give unit and either one column of electorates, or the columns 'from' and 'to'."
-        raise InputError(source, f"its columns are {listing(size.options)}", remedy)
-    absent = size.votes[:, sides] - np.column_stack([district.x.sum(1), district.y.sum(1)])
-    if over := [district.unit_name(int(i)) for i in np.flatnonzero((absent < -1e-6).any(axis=1))]:
-        problem = f"unit {listing(over)} has more votes than electors"
-        raise InputError(source, problem, "Correct the electorate, or merge the unit with others.")
-    rows, x = _with_option(district.rows, district.x, ABSTAINED, absent[:, 0].clip(0))
-    columns, y = _with_option(district.columns, district.y, ABSTAINED, absent[:, 1].clip(0))
-    return replace(district, rows=rows, columns=columns, x=x, y=y)
+def _with_non_voters(
+    districts: list[District], aligned: Aligned, sources: list[str], name: str, warnings: list[str]
+) -> list[District]:
+    absent = []
+    for side, source in enumerate(sources):
+        tallies: list[Tally] = [own[side] for own in aligned.districts.values()]
+        electors = np.concatenate([tally.electors for tally in tallies])
+        if np.isnan(electors).all():
+            remedy = "Name it, as in --column electorate=Registered, or give --electorate FILE."
+            raise InputError(source, "no column is known to hold the electors", remedy)
+        votes = np.concatenate([tally.sizes for tally in tallies])
+        excess = votes - np.nan_to_num(electors)
+        if (over := excess > 1e-6).any():
+            problem = f"there are more votes than electors in {_worst(districts, excess, over)}"
+            if excess[over].sum() > MISCOUNT * votes.sum():
+                remedy = 'Correct the electorate. Mark postal units with --role "UNIT=postal".'
+                raise InputError(source, problem, remedy)
+            warnings.append(f"{source}: {problem}. Everyone there is taken to have voted.")
+        ends = np.cumsum([len(tally.units) for tally in tallies])[:-1]
+        absent.append(np.split(np.where(excess < -1e-6, -excess, 0), ends))
+    found = []
+    for district, first, second in zip(districts, *absent, strict=True):
+        rows, x = _with_option(district.rows, district.x, name, first)
+        columns, y = _with_option(district.columns, district.y, name, second)
+        found.append(replace(district, rows=rows, columns=columns, x=x, y=y))
+    return found
 
 
 def _without_empty_rows(district: District) -> District:
@@ -223,6 +294,20 @@ def _without_empty_rows(district: District) -> District:
 def unit_labels(districts: Sequence[District]) -> pd.DataFrame:
     units = [(district.name, unit) for district in districts for unit in district.units]
     return labels.encode_columns(pd.DataFrame(units, columns=["district", "unit"]))
+
+
+def stations_of(districts: Sequence[District], table: Table) -> tuple[pd.DataFrame, Ints]:
+    """The labels by which `table` may describe the units, and the unit of each."""
+    listed, rows, count = table.labels("unit").categories, [], 0
+    for district in districts:
+        pooled = {station for own in district.stations.values() for station in own}
+        known = set(compress(pooled, labels.locate(pooled, listed) >= 0)) if pooled else set()
+        for number, unit in enumerate(district.units, count):
+            own = [s for s in dict.fromkeys(district.stations.get(unit, ())) if s in known]
+            rows += [(district.name, station, number) for station in own or [unit]]
+        count += len(district.units)
+    found = pd.DataFrame(rows, columns=["district", "unit", "number"])
+    return labels.encode_columns(found[["district", "unit"]]), found["number"].to_numpy()
 
 
 def regrouped(district: District, rows: Merge, columns: Merge) -> District:
@@ -241,7 +326,7 @@ def merged(
 ) -> Merge:
     """Report options under a share of the votes as one: each option's code, and the new labels.
 
-    Options in `added` are not votes. They, and those in `kept`, are never merged.
+    Options in `added`, such as non-voters, are not votes. Neither they nor `kept` are merged.
     """
     votes = labels.locate(options, added) < 0
     small = votes & (totals < below * totals[votes].sum()) & (labels.locate(options, kept) < 0)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, rows_for
-from mrp_ei.inputs.districts import District, unit_labels
+from mrp_ei.inputs.districts import District, stations_of
 from mrp_ei.inputs.survey import effective_weights
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, sum_by
@@ -188,7 +188,8 @@ def _pairs(
 
 def read_covariates(table: Table, districts: Sequence[District]) -> list[Floats]:
     """Each district's (unit, covariate): numbers in sds, and an indicator for each category."""
-    table = rows_for(table, unit_labels(districts))
+    places, unit = stations_of(districts, table)
+    table = rows_for(table, places)
     columns = []
     for name in sorted(table.others("district", "unit")):
         values = table.predictor(name)
@@ -201,4 +202,6 @@ def read_covariates(table: Table, districts: Sequence[District]) -> list[Floats]
             raise table.error(problem, f"Delete it, or merge them to {MOST_COVARIATES} at most.")
     if not columns:
         raise table.error("there are no covariates", "Add a column for each, beside 'unit'.")
-    return np.split(np.hstack(columns), np.cumsum([len(d.units) for d in districts])[:-1])
+    # A unit that pools stations takes their mean.
+    means = sum_by(unit, np.hstack(columns), unit.max() + 1) / np.bincount(unit)[:, None]
+    return np.split(means, np.cumsum([len(d.units) for d in districts])[:-1])

@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.comparing import STEADY_TURNOUT, is_special, outnumbers, unclear
 from mrp_ei.inputs.counts import read_counts
+from mrp_ei.inputs.layouts import Sheet, read_sheet
+from mrp_ei.inputs.shares import REMAINDER
 from mrp_ei.inputs.survey import is_this_or_not
-from poststrat import labels
+from poststrat import labels, signs, words
 from poststrat.arrays import Bools, Floats
 from poststrat.errors import listing
-from poststrat.table import TOTAL_LABELS, Table
+from poststrat.roles import Role, stated_roles
+from poststrat.table import Table
 
 # A table with one of these columns is not national, even if the frame knows nothing of it.
 PLACE_WORDS = ("region", "state", "country", "nation", "county", "constituency", "seat")
@@ -37,11 +41,13 @@ class Grid:
     notes: list[str]
 
 
-def _by_district(table: Table) -> Table:
+def _by_district(table: Table, options: Sequence[str]) -> Table:
     """A table of counts by unit, added up. Its districts are the areas."""
+    counts = read_counts(table, known=options)
+    table = replace(table, notes=(*counts.notes, *counts.warnings))
     rows = [
         (district, option, votes)
-        for district, tally in read_counts(table).districts.items()
+        for district, tally in counts.districts.items()
         for option, votes in zip(tally.options, tally.votes.sum(axis=0), strict=True)
     ]
     sums = pd.DataFrame(rows, columns=["area", "option", "votes"], index=range(1, len(rows) + 1))
@@ -66,24 +72,51 @@ def _level(table: Table, areas: pd.DataFrame) -> tuple[str, str]:
     return column, max(matches, key=matches.__getitem__)
 
 
-def _long(table: Table, places: Sequence[str]) -> Table:
-    """The table with one row for each place and option."""
-    if table.find("option"):
+def _long(table: Table, places: list[str], options: Sequence[str], strict: bool) -> Table:
+    """The table with one row for each place and option, and none for totals or electorates."""
+    is_long, has_values = table.find("option"), table.find("votes") or table.find("share")
+    if is_long and not has_values:
         return table
-    options = [
-        column
-        for column in table.others(*places)
-        if labels.key(column) not in TOTAL_LABELS and np.isfinite(table.parsed(column)).any()
-    ]
-    if not options or table.find("votes") or table.find("share"):
-        table.require("option")
-    parts = [
-        table.rows[[table.require(place) for place in places]].assign(
-            option=option, votes=np.nan_to_num(table.counts(option, blanks=True))
+    if not is_long:
+        numeric = [c for c in table.others(*places) if np.isfinite(table.parsed(c)).any()]
+        if has_values or not numeric or not (places or len(table.rows) == 1):
+            table.require("option")
+        if not (strict or is_this_or_not(options)):
+            # Columns that the survey lacks will not count, so they need no role.
+            sizes = [c for c in numeric if words.says(words.TOTAL, c) and c not in options]
+            options = [column for column in numeric if column not in sizes]
+            table = replace(table, roles={**dict.fromkeys(sizes, Role.UNUSED), **table.roles})
+    keys = table.labelled(places) if places else pd.DataFrame({"": [""] * len(table.rows)})
+    sheet = read_sheet(table, keys, known=options)
+    if is_this_or_not(options):
+        _refuse_outsiders(table, sheet, options[0])
+    table = replace(table, notes=(*table.notes, *sheet.notes, *sheet.warnings))
+    if is_long:
+        used = [sheet.options[i] for i in np.unique(sheet.option)]
+        return table.where(labels.locate_rows(table.labels("option"), used) >= 0)
+    rows = table.rows[[table.require(place) for place in places]].iloc[sheet.first[sheet.unit]]
+    rows = rows.assign(
+        option=np.array(sheet.options)[sheet.option], votes=np.nan_to_num(sheet.votes)
+    )
+    if not is_this_or_not(options) and not table.find(REMAINDER):
+        rows = rows[rows["option"] != REMAINDER]
+    return replace(table, rows=rows)
+
+
+def _refuse_outsiders(table: Table, sheet: Sheet, chosen: str) -> None:
+    """Every other label counts against the `chosen` option, so each must be votes."""
+    names, grid = sheet.grid()
+    grid, roles = np.nan_to_num(grid), stated_roles({chosen: Role.OPTION, **table.roles}, names)
+    for i in (i for i, role in enumerate(roles) if role is None):
+        column, rest = grid[:, i], np.delete(grid, i, axis=1)
+        unlike_votes = np.median(column) > 20 * np.median(rest.sum(axis=1)) and np.ptp(column) < (
+            np.median(column) / 10
         )
-        for option in options
-    ]
-    return replace(table, rows=pd.concat(parts))
+        suspect = unlike_votes or signs.follows(column, rest, STEADY_TURNOUT)
+        if suspect and outnumbers(column, rest) and not is_special(names[i]):
+            raise unclear(table.name, names[i], "outnumbers all the other options, as electors do")
+    if against := [name for name in names if labels.key(name) != labels.key(chosen)]:
+        sheet.notes.append(f"{table.name}: {listing(against, 12)} counts as not '{chosen}'.")
 
 
 def read_grid(
@@ -93,9 +126,11 @@ def read_grid(
 
     Unless `strict`, the table may have options that the survey lacks.
     """
-    table = _by_district(table) if table.find("unit") and not table.find("area") else table
+    if table.find("unit") and not table.find("area"):
+        table = _by_district(table, options)
     column, level = _level(table, areas)
-    table, keys = _long(table, [column] if column else []), [column] * bool(column) + ["option"]
+    keys = [column] if column else []
+    table, keys = _long(table, keys, options, strict), [*keys, "option"]
     kind = next((kind for kind in kinds if not kind or table.find(kind)), kinds[0])
     amounts = table.counts(kind) if kind else np.ones(len(table.rows))
     if kind:
@@ -105,18 +140,15 @@ def read_grid(
         labels.locate_rows(table.labels(column), places) if column else np.zeros(len(amounts), int)
     )
     named = table.labels("option")
-    option, is_total = (
-        labels.locate_rows(named, options),
-        labels.locate_rows(named, TOTAL_LABELS) >= 0,
-    )
+    option = labels.locate_rows(named, options)
     if is_this_or_not(options) and (option == 0).any():
-        option[(option < 0) & ~is_total] = 1
-    stray = (option < 0) & (amounts > 0) & ~is_total & (row >= 0)
+        option[option < 0] = 1
+    stray = (option < 0) & (amounts > 0) & (row >= 0)
     if stray.any() and (strict or not (option >= 0).any()):
         remedy = f"{labels.hint(named[stray][0], options)}Use the survey's labels, "
         remedy += f"{listing(options, 12)}, merging options where it does."
         table.refuse(stray, "option", "was named by no respondent", remedy)
-    used, notes = (row >= 0) & (option >= 0), list(table.notes)
+    used, notes = (row >= 0) & (option >= 0), list(dict.fromkeys(table.notes))
     values, variance = np.zeros((2, len(places), len(options)))
     stated = np.zeros(values.shape, bool)
     if table.find("sd"):

@@ -1,17 +1,21 @@
 """Units' results, reconciled with a voter file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs import postal
+from mrp_ei.inputs.comparing import checked_against
 from mrp_ei.inputs.counts import ONE_DISTRICT, Counts
 from mrp_ei.inputs.districts import ABSTAINED
+from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.inputs.survey import MOST_OPTIONS
 from mrp_ei.inputs.voters import PLACE, VoterFile, find_places
 from poststrat import InputError, labels
-from poststrat.arrays import Bools, Floats, divide
+from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.errors import listing, plural
+from poststrat.roles import Role
 
 # An option with no votes was off the ballot if even a poor result would have given it this many:
 # where the file says 0, and where it says nothing.
@@ -29,6 +33,7 @@ class Returns:
     people: Floats
     votes: Floats
     standing: Bools
+    kinds: OptionKinds = field(default_factory=OptionKinds)
 
     @property
     def ballots(self) -> Floats:
@@ -72,13 +77,32 @@ def _standing(places: pd.DataFrame, votes: Floats, stated: Bools) -> Bools:
     return np.asarray((votes > 0) | (plausible & (in_district > 0)) | unknown)
 
 
+def _with_postal_votes(counts: Counts, people: Floats, row: Ints) -> Counts:
+    """Give postal votes to the units in which the voter file has more people than ballots."""
+    sizes = [len(tally.units) for tally in counts.districts.values()]
+    listed = np.bincount(row[row >= 0], people[row >= 0], sum(sizes))
+    marks, districts, names = postal.postal_units(counts), {}, list[str]()
+    for (name, tally), own in zip(
+        counts.districts.items(), np.split(listed, np.cumsum(sizes)[:-1]), strict=True
+    ):
+        districts[name] = postal.allocated(replace(tally, electors=own), marks[name] & (own == 0))
+        names += sorted(set(tally.units) - set(districts[name].units))
+    if not names:
+        return counts
+    note = f"{counts.source}: the postal votes of {listing(names)} were shared among the units."
+    return replace(counts, districts=districts, notes=[*counts.notes, note])
+
+
 def reconcile(
     voters: VoterFile, counts: Counts, abstain: bool
 ) -> tuple[Returns, list[str], list[str]]:
     """The returns, with notes and warnings on how the two files differ."""
-    listed, options, all_votes, all_stated = _stacked(counts)
-    row = find_places(voters.places, listed, f"{voters.name} and {counts.source}")
     people, places = voters.people.astype(float), voters.places
+    sources = f"{voters.name} and {counts.source}"
+    row = find_places(places, _stacked(counts)[0], sources)
+    counts = _with_postal_votes(checked_against(counts, people, row, abstain), people, row)
+    listed, options, all_votes, all_stated = _stacked(counts)
+    row = find_places(places, listed, sources)
     votes, stated = all_votes[row] * (row >= 0)[:, None], all_stated[row]
     ballots, notes, warnings = votes.sum(axis=1), list(counts.notes), list(counts.warnings)
     if not ballots.any():
@@ -130,4 +154,6 @@ def reconcile(
     standing = _standing(places, votes, stated)
     if closed := int((~standing[counted][:, voted]).any(axis=1).sum()):
         notes.append(f"In {plural(closed, 'unit')}, an option with no votes is off the ballot.")
-    return Returns(places, options, people, votes, standing), notes, warnings
+    added = {ABSTAINED: Role.NON_VOTING} if abstain else {}
+    kinds, guesses = kinds_of(options, {**counts.stated, **added})
+    return Returns(places, options, people, votes, standing, kinds), notes + guesses, warnings

@@ -1,7 +1,8 @@
 """`transfers`: from two sets of unit totals to who went from which option to which."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from dataclasses import asdict
+from typing import Literal, Unpack
 
 from mrp_ei.inputs.districts import UNEQUAL, unit_labels
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
@@ -39,6 +40,12 @@ def transfers(
     zeros: Source | None = None,
     covariates: Source | None = None,
     electorate: Source | None = None,
+    turnout: bool = False,
+    lookup: Source | None = None,
+    from_boundaries: Source | None = None,
+    to_boundaries: Source | None = None,
+    postal: Literal["auto", "allocate", "own"] = "auto",
+    seats: int | None = None,
     prior: Source | None = None,
     weighted: bool = False,
     constrained: bool = False,
@@ -81,6 +88,12 @@ def transfers(
         zeros=zeros,
         covariates=covariates,
         electorate=electorate,
+        turnout=turnout,
+        lookup=lookup,
+        from_boundaries=from_boundaries,
+        to_boundaries=to_boundaries,
+        postal=postal,
+        seats=seats,
         prior=prior,
         weighted=weighted,
         constrained=constrained,
@@ -111,8 +124,9 @@ def prepare(spec: TransfersSpec) -> Prepared:
     if not 0 <= spec.context <= 3:
         remedy = "Give 0 to 3; the default is 1."
         raise InputError("context", f"{spec.context} is out of range", remedy)
-    if spec.abstain and spec.electorate is not None:
-        raise InputError("abstain and electorate", "both add the non-voters", "Give only one.")
+    if spec.abstain and (spec.electorate is not None or spec.turnout):
+        other = "turnout" if spec.turnout else "electorate"
+        raise InputError(f"abstain and {other}", "both add the non-voters", "Give only one.")
     method = METHODS[spec.method]
     with single_threaded_blas():
         prepared = planning.read(spec.replace(pool=spec.pool and method.pools))
@@ -130,6 +144,8 @@ def fit(prepared: Prepared) -> TransferDraws | Bounds:
         "districts_left_out": left_out,
         "units": sum(len(district.units) for district in kept.districts),
         "units_with_unequal_totals": election.mismatched,
+        "roles": election.roles,
+        "option_kinds": asdict(election.kinds),
     }
     warnings = [*election.warnings, *found.warnings, *explained(left_out)]
     remarks = [*election.notes, *found.notes], warnings
@@ -143,6 +159,6 @@ def fit(prepared: Prepared) -> TransferDraws | Bounds:
         estimate.unit_tables(units, estimates),
         kept.ties,
         estimate.residuals(units, kept.reported, estimates),
-        found.tables,
+        found.tables | ({"stations": election.stations} if len(election.stations) else {}),
         estimate.unmerged(kept.districts, kept.merges, estimates, kind.cells),
     )

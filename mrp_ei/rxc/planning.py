@@ -7,8 +7,11 @@ from itertools import compress
 import pandas as pd
 
 from mrp_ei.inputs import evidence as readers
+from mrp_ei.inputs.aligning import Matching
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.districts import District, Election, Merge, join, merged, regrouped
+from mrp_ei.inputs.electors import read_electorate
+from mrp_ei.inputs.lookups import from_shapes
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results.draws import MOST_VALUES
 from mrp_ei.results.evidence import Poll
@@ -67,10 +70,7 @@ def read(spec: TransfersSpec) -> Prepared:
     tables = _opened(spec)
     poll = None if spec.opinion is None else Poll.of(spec.opinion, "survey" in tables)
     inputs = fingerprints(**tables) | ({"opinion": poll.fingerprint} if poll else {})
-    sizes = read_counts(tables["electorate"]) if "electorate" in tables else None
-    before = read_counts(tables["from"], spec.from_columns)
-    after = read_counts(tables["to"], spec.to_columns)
-    election = join(before, after, spec.abstain, spec.unequal, sizes)
+    election = _election(spec, tables)
     districts, exclude = election.districts, _excluded(election, spec.exclude, tables["to"].name)
     spec = spec.replace(exclude=exclude, pool=spec.pool and len(districts) > 1)
     merges = _merges(election, spec.merge_below, exclude)
@@ -81,6 +81,14 @@ def read(spec: TransfersSpec) -> Prepared:
         election.notes.append(poll.note)
     priors = readers.read_gamma_priors(tables.get("prior"), reported)
     return Prepared(spec, election, merges, reported, evidence, priors, ties, inputs)
+
+
+def _election(spec: TransfersSpec, tables: Mapping[str, Table]) -> Election:
+    sizes = read_electorate(tables["electorate"]) if "electorate" in tables else None
+    before = read_counts(tables["from"], spec.from_columns)
+    after = read_counts(tables["to"], spec.to_columns, spec.seats)
+    matching = Matching(tables.get("lookup"), spec.postal)
+    return join(before, after, spec.abstain, spec.unequal, sizes, spec.turnout, matching)
 
 
 def reader_of(spec: TransfersSpec) -> Reader:
@@ -98,6 +106,12 @@ def _opened(spec: TransfersSpec) -> dict[str, Table]:
     for name, role in (("district", "from"), ("weight", "survey")):
         if name in columns and role in tables and not tables[role].find(name):
             tables[role].require(columns[name])
+    if spec.from_boundaries is not None or spec.to_boundaries is not None:
+        if spec.from_boundaries is None or spec.to_boundaries is None or "lookup" in tables:
+            remedy = "Give both from-boundaries and to-boundaries, or a lookup."
+            raise InputError("boundaries", "they need two files of shapes and no lookup", remedy)
+        shapes = spec.from_boundaries, spec.to_boundaries
+        tables["lookup"] = from_shapes(*shapes, columns.get("unit", "unit"))
     return reader.checked(tables)
 
 
@@ -112,10 +126,11 @@ def _excluded(election: Election, exclude: Sequence[str], source: str) -> list[s
 
 
 def _merges(election: Election, below: float, exclude: Sequence[str]) -> list[tuple[Merge, Merge]]:
+    no_votes = [*election.kinds.non_voting, *election.kinds.bookkeeping]
     return [
         (
-            merged(d.rows, d.x.sum(axis=0), below, election.added, []),
-            merged(d.columns, d.y.sum(axis=0), below, election.added, exclude),
+            merged(d.rows, d.x.sum(axis=0), below, no_votes, []),
+            merged(d.columns, d.y.sum(axis=0), below, no_votes, exclude),
         )
         for d in election.districts
     ]

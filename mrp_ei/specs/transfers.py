@@ -1,5 +1,9 @@
 """The settings of `transfers`."""
 
+from typing import Annotated, Literal
+
+from pydantic import Field
+
 from mrp_ei.specs.shared import EarlierResult, Object, Shared
 from poststrat.spec import Conditions, Names, Source, Sources, file, setting
 
@@ -18,9 +22,12 @@ class TransfersSpec(Shared):
     from_where: Conditions = setting([], "Keep the matching rows of FROM.", "COL=VALUE")
     to_where: Conditions = setting([], "Keep the matching rows of TO.", "COL=VALUE")
     from_columns: Names = setting(
-        [], "Use only this column of FROM, which may then hold both.", "COL", flag="--from-column"
+        [],
+        "Use only this column, range or pattern of FROM, which may hold both.",
+        "COL",
+        flag="--from-column",
     )
-    to_columns: Names = setting([], "Use only this column of TO.", "COL", flag="--to-column")
+    to_columns: Names = setting([], "The same, for TO.", "COL", flag="--to-column")
     parties: Source | None = file(None, "The party of each to-option.", header=["option", "party"])
     survey: Source | None = file(None, "Respondents' from/to pairs.", header=["from", "to"])
     opinion: EarlierResult = file(
@@ -33,6 +40,18 @@ class TransfersSpec(Shared):
     covariates: Source | None = file(None, "Columns that describe each unit.", header=["unit"])
     electorate: Source | None = file(
         None, "Electors by unit; adds the non-voters to both sides.", header=["unit"]
+    )
+    turnout: bool = setting(False, "Add the non-voters, from each table's column of electors.")
+    lookup: Source | None = file(
+        None, "FROM's stations (from) and TO's (to), where they changed.", header=["from", "to"]
+    )
+    from_boundaries: Source | None = file(None, "The shapes of FROM's units, in place of a lookup.")
+    to_boundaries: Source | None = file(None, "The shapes of TO's units.")
+    postal: Literal["auto", "allocate", "own"] = setting(
+        "auto", "Postal and early votes: allocate them to stations, keep their own units, or auto."
+    )
+    seats: Annotated[int, Field(ge=1)] | None = setting(
+        None, "Each voter has this many votes in TO; each counts as that fraction of a voter.", "N"
     )
     prior: Source | None = file(
         None, "Gamma shapes and rates for multinomial-dirichlet.", header=["from", "to"]

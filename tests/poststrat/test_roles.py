@@ -66,6 +66,18 @@ def test_many_small_units_hold_no_total_by_accident(options):
     assert not sums.summing_rows(rows, np.zeros(len(rows), dtype=bool), groups).any()
 
 
+def test_places_with_one_mix_hold_no_total_by_accident():
+    sizes = np.random.default_rng(0).lognormal(10, 0.8, 3000)
+    rows = np.outer(sizes, [0.131, 0.207, 0.173, 0.292, 0.111, 0.086]).round()
+    assert not sums.summing_rows(rows, np.zeros(len(rows), dtype=bool), []).any()
+
+
+def test_places_that_only_sound_like_totals():
+    names = ["Allier 2", "All Saints", "Total Fitness", "Gesamtschule", "Bothwell"]
+    sizes = np.array([[8001.0], [8012], [8023], [8034], [8045]])
+    assert not total_labels("electors", names, sizes, {}).any()
+
+
 @pytest.mark.parametrize("areas", [4, 80])
 @pytest.mark.parametrize("keys", [["age"], ["sex"], ["area"], ["age", "sex"]])
 def test_totals_of_a_frame_in_any_language(areas, keys):

@@ -72,8 +72,8 @@ def test_long_and_wide_tables_agree():
 
 def test_a_text_column_and_float_labels_change_nothing():
     before, after, _ = election()
-    untidy = after.assign(place="school", unit=after["unit"].astype(float).astype(str))
-    with pytest.warns(DataWarning, match="'place' holds text"):
+    untidy = after.assign(venue="school", unit=after["unit"].astype(float).astype(str))
+    with pytest.warns(DataWarning, match="'venue' holds text"):
         found = mrp_ei.transfers(before, untidy).summary()
     pd.testing.assert_frame_equal(found, mrp_ei.transfers(before, after).summary())
 
@@ -243,7 +243,7 @@ def test_the_context_diagnostic_predicts_a_refit():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda t: t[1:], {}, "district 'D0', unit '0' is missing"),
+        (lambda t: t.assign(unit=t["unit"] + 30), {}, "most of their units do not match"),
         (lambda t: t.replace("D1", "D 1"), {}, "district 'D1' is missing.*Did you mean 'D 1'"),
         (lambda t: pd.concat([t, t[:1]]), {}, "more than once"),
         (lambda t: t.assign(A=-t["A"]), {}, "negative"),

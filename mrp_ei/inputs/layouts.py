@@ -1,0 +1,218 @@
+"""A long or a wide table of votes, laid out by unit and option once its columns have roles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs import contests, shares
+from poststrat import labels, signs, words
+from poststrat.arrays import Floats, Ints, divide
+from poststrat.choosing import select
+from poststrat.errors import listing
+from poststrat.roles import Finding, Role, described, spread, stated_roles
+from poststrat.table import Table
+from poststrat.votes import CHOICES, column_roles
+
+# Rarer options, such as one district's candidates, are examined as one column.
+MOST_EXAMINED = 100
+_RARE = "the other options"
+
+
+@dataclass(eq=False)
+class Sheet:
+    """A table's units, in the order of their labels, and each count that it gives.
+
+    `keys` labels the units, and `first` is each one's first row. Count i is `votes[i]`, for
+    `options[option[i]]` in unit `unit[i]`; it is NaN if blank.
+    """
+
+    keys: pd.DataFrame
+    first: Ints
+    options: list[str]
+    unit: Ints
+    option: Ints
+    votes: Floats
+    electors: Floats | None
+    findings: list[Finding]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def grid(self) -> tuple[list[str], Floats]:
+        """The commonest options, and the rest as one, with their votes (unit, option)."""
+        uses = np.bincount(self.option, minlength=len(self.options))
+        common = np.sort(np.argsort(-uses, kind="stable")[:MOST_EXAMINED])
+        common = common[uses[common] > 0]
+        column = np.full(len(self.options), len(common))
+        column[common] = np.arange(len(common))
+        names = [self.options[i] for i in common] + [_RARE] * bool(uses.sum() > uses[common].sum())
+        grid, given = np.full((len(self.keys), len(names)), np.nan), ~np.isnan(self.votes)
+        if given.any():
+            filled = spread(
+                self.unit[given], column[self.option[given]], self.votes[given], len(names)
+            )
+            grid[: len(filled)] = filled
+        return names, grid
+
+    def keep(self, counts: np.ndarray) -> None:
+        self.unit, self.option, self.votes = (
+            self.unit[counts],
+            self.option[counts],
+            self.votes[counts],
+        )
+
+
+def read_sheet(
+    table: Table, keys: pd.DataFrame, chosen: Sequence[str] = (), known: Sequence[str] = ()
+) -> Sheet:
+    """`keys` labels each row's unit. `known` names are options, whatever they look like."""
+    unit, units = labels.distinct_rows(keys, list(keys.columns))
+    first = np.unique(unit, return_index=True)[1]
+    stated = {**dict.fromkeys(known, Role.OPTION), **table.roles}
+    if "electorate" in table.chosen:
+        stated["electorate"] = Role.ELECTORATE
+    if table.find("option") and not chosen:
+        sheet = _long(table, keys, unit, units, first, stated)
+    else:
+        sheet = _wide(table, keys, units, first, chosen, stated)
+    sums = [finding for finding in sheet.findings if finding.role is Role.TOTAL]
+    sheet.notes += described(table.name, sums)
+    sheet.warnings += described(table.name, [f for f in sheet.findings if f not in sums])
+    return sheet
+
+
+def _shown(table: Table, keys: pd.DataFrame) -> pd.DataFrame:
+    return keys[[key for key in keys if table.find(key)]]
+
+
+def _electors(findings: list[Finding], values: Floats) -> Floats | None:
+    """The largest column of electors, since any others are parts of it."""
+    columns = [i for i, finding in enumerate(findings) if finding.role is Role.ELECTORATE]
+    named = [i for i in columns if labels.key(findings[i].name) == "electorate"]
+    columns = [i for i in columns if not findings[i].reason] or named or columns
+    return values[:, max(columns, key=lambda i: np.nansum(values[:, i]))] if columns else None
+
+
+def _long(
+    table: Table,
+    keys: pd.DataFrame,
+    unit: Ints,
+    units: pd.DataFrame,
+    first: Ints,
+    stated: Mapping[str, str],
+) -> Sheet:
+    option = table.labels("option")
+    value = "share" if table.find("share") and not table.find("votes") else "votes"
+    votes, others = table.counts(value), table.others(*keys, "option", value)
+    contests.refuse_mixed(table, others, unit, votes)
+    table.refuse_repeats(_shown(table, keys).assign(option=option))
+    names = option.categories.tolist()
+    sheet = Sheet(units, first, names, unit, option.codes.astype(np.int64), votes, None, [])
+    summed = np.bincount(unit, votes)
+    if (value == "share" or signs.whole(summed)) and (size := shares.size_column(table, others)):
+        if not signs.whole(summed):
+            raise table.error("the shares in a unit do not add up to 1", "Give every option a row.")
+        sheet.notes.append(f"{table.name}: shares were turned into counts with '{size}'.")
+        sheet.votes = votes * divide(table.counts(size), summed[unit])
+        return sheet
+    examined, grid = sheet.grid()
+    found = column_roles(table.name, examined, grid, {_RARE: Role.OPTION, **stated}, listed=True)
+    sheet.electors = _electors(found, grid)
+    roles = dict(zip(names, stated_roles(stated, names), strict=True))
+    roles |= {finding.name: finding.role for finding in found}
+    sheet.findings = [finding for finding in found if finding.name != _RARE]
+    sheet.keep(np.array([roles[name] in (None, *CHOICES) for name in names])[sheet.option])
+    if sizes := [i for i, finding in enumerate(found) if finding.role is Role.COUNT]:
+        size, summed = (
+            np.nan_to_num(grid[:, sizes[0]]),
+            np.bincount(sheet.unit, sheet.votes, len(grid)),
+        )
+        sheet.votes = sheet.votes * divide(size, summed)[sheet.unit]
+    for name, role in zip(others, stated_roles(stated, others), strict=True):
+        if role is Role.ELECTORATE or (role is None and words.says(words.ELECTORATE, name)):
+            sheet.electors = table.parsed(name, counts=True)[first]
+    return sheet
+
+
+def _is_text(table: Table, name: str) -> bool:
+    """Whether a column holds names. Counts with a stray word are not text, but wrong."""
+    unread = np.isnan(table.parsed(name, counts=True))
+    if not unread.any() or not (unread := unread & ~table.blank(name)).any():
+        return False
+    filled = int((~table.blank(name)).sum())
+    varied = table.rows[name][unread].nunique() > 2
+    return bool(unread.sum() == filled or (varied and unread.sum() > filled / 2))
+
+
+def _wide(
+    table: Table,
+    keys: pd.DataFrame,
+    units: pd.DataFrame,
+    first: Ints,
+    chosen: Sequence[str],
+    stated: Mapping[str, str],
+) -> Sheet:
+    others, findings = table.others(*keys, "place"), list[Finding]()
+    if chosen:
+        names = select(table, labels.listed(chosen))
+    else:
+        unused = [role is Role.UNUSED for role in stated_roles(stated, others)]
+        others = [name for name, out in zip(others, unused, strict=True) if not out]
+        text = [name for name in others if _is_text(table, name)]
+        if text and len(units) < len(keys):
+            raise table.error(
+                f"units repeat, as in a long table, but there is no column 'option' (text is in "
+                f"{listing(text)})",
+                "Name the columns [district,] unit, option and votes, or say which is which: "
+                + " or ".join(f"--column option={name}" for name in text[-3:])
+                + ".",
+            )
+        findings = [Finding(name, Role.KEY, "holds text") for name in text]
+        names = [name for name in others if name not in text]
+    table.refuse_repeats(_shown(table, keys))
+    if not names:
+        raise table.error("there are no votes", "Add one column for each option.")
+
+    def numbers(names: list[str]) -> Floats:
+        return np.column_stack([table.numbers(n, blanks=True, counts=True)[first] for n in names])
+
+    values = numbers(names)
+    if chosen:
+        others = [name for name in others if name not in names]
+        roles = dict(zip(others, stated_roles(stated, others), strict=True))
+        beside = {
+            n: Role.ELECTORATE for n in others if Role.ELECTORATE in (roles[n], labels.key(n))
+        }
+        if shares.may_be_shares(names, values) and (size := shares.size_column(table, others)):
+            beside[size] = Role.COUNT
+        names, stated = [*names, *beside], {**stated, **beside}
+        values = numbers(names)
+    found = column_roles(table.name, names, values, stated, chosen=bool(chosen))
+    columns = [i for i, finding in enumerate(found) if finding.role in CHOICES]
+    if not columns:
+        raise table.error("there are no votes", "Add one column for each option.")
+    columns.sort(key=lambda i: labels.natural(names[i]))
+    options, votes = [names[i] for i in columns], values[:, columns]
+    for i in np.flatnonzero((votes < 0).any(axis=0)):
+        table.counts(options[i], blanks=True)
+    notes, warnings = list[str](), list[str]()
+    for i in (i for i, finding in enumerate(found) if finding.role is Role.COUNT):
+        options, votes = shares.as_counts(
+            table, options, votes, np.nan_to_num(values[:, i]), warnings
+        )
+        notes.append(f"{table.name}: shares were turned into counts with '{names[i]}'.")
+    unit, option = np.divmod(np.arange(votes.size), len(options))
+    electors = _electors(found, values)
+    return Sheet(
+        units,
+        first,
+        options,
+        unit,
+        option,
+        votes.ravel(),
+        electors,
+        findings + found,
+        notes,
+        warnings,
+    )

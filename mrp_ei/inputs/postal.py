@@ -1,0 +1,82 @@
+"""Postal, early and administrative votes, which are counted at no polling station."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mrp_ei.inputs.counts import Counts, Tally
+from poststrat import words
+from poststrat.arrays import Bools, Floats, divide
+from poststrat.roles import Role, stated_roles
+
+# Postal units whose two totals differ by less than this fraction hold the same people's votes.
+SAME_PEOPLE = 0.02
+
+
+def postal_units(counts: Counts) -> dict[str, Bools]:
+    """Each district's units that are stated to be postal, have no electors, or are called so."""
+    electors = np.concatenate([tally.electors for tally in counts.districts.values()])
+    listed = bool((electors > 0).mean() > 0.25)
+    found = {}
+    for name, tally in counts.districts.items():
+        stated = stated_roles(counts.stated, tally.units)
+        postal = np.array([role is Role.POSTAL for role in stated])
+        for column, own in tally.places.items():
+            code, distinct = pd.factorize(own)
+            roles = stated_roles(counts.stated, [*distinct, *(f"{column} {p}" for p in distinct)])
+            postal |= np.reshape([role is Role.POSTAL for role in roles], (2, -1)).any(axis=0)[code]
+        guessed = ~(tally.electors > 0) & [role is None for role in stated]
+        if not listed:
+            guessed &= [words.says(words.POSTAL, unit) for unit in tally.units]
+        found[name] = (postal | guessed) & (tally.sizes > 0)
+    return found
+
+
+def _quotas(votes: Floats, electors: Floats, extra: float) -> Floats:
+    """How many of `extra` postal voters live at each station."""
+    if not (electors > 0).all():
+        return extra * votes / votes.sum()
+    room = (electors - votes).clip(0)
+    if room.sum() <= extra:
+        return room + (extra - room.sum()) * electors / electors.sum()
+    # In proportion to electors, but no more than have yet to vote.
+    order = np.argsort(room / electors)
+    full = np.append(0, room[order].cumsum()[:-1])
+    rate = ((extra - full) / electors[order][::-1].cumsum()[::-1]).max()
+    return np.minimum(rate * electors, room)
+
+
+def _shared_out(stations: Floats, electors: Floats, postal: Floats) -> Floats:
+    """Postal votes (station, option) that differ between stations as their own votes do."""
+    from poststrat.shifting import shift_tables
+
+    quotas = _quotas(stations.sum(axis=1), electors, postal.sum())
+    seed = stations + postal / postal.sum()
+    table = shift_tables(seed[:, :, None], quotas[:, None], postal[:, None], 1e-10)[0][:, :, 0]
+    return np.asarray(table * divide(postal, table.sum(axis=0)))
+
+
+def allocated(tally: Tally, postal: Bools) -> Tally:
+    """The stations, each with a part of the postal votes of the smallest place that it is in."""
+    stations = ~postal & (tally.sizes > 0)
+    if not (postal.any() and stations.any()):
+        return tally
+    votes, left = tally.votes.copy(), postal.copy()
+    levels = sorted(tally.places.values(), key=lambda own: -len(set(own)))
+    for level in (*levels, np.zeros(len(votes))):
+        for place in pd.unique(level[left]):
+            here = level == place
+            if (own := here & stations).any():
+                extra = votes[here & left].sum(axis=0)
+                votes[own] += _shared_out(votes[own], tally.electors[own], extra)
+                left &= ~here
+    return replace(tally, votes=votes).take(np.flatnonzero(~postal))
+
+
+def as_own_units(tally: Tally, postal: Bools) -> Tally:
+    """Postal units with their voters as electors, taken from the stations' non-voters."""
+    sizes = tally.sizes
+    room = np.nan_to_num(tally.electors - sizes).clip(0) * ~postal
+    taken = room * min(1.0, sizes[postal].sum() / max(room.sum(), 1e-300))
+    return replace(tally, electors=np.where(postal, sizes, tally.electors - taken))
