@@ -70,7 +70,10 @@ def described(source: str, findings: Sequence[Finding]) -> list[str]:
     names: dict[str, dict[str, None]] = {}
     for finding in filter(lambda finding: finding.reason, findings):
         names.setdefault(finding.reason, {})[finding.name] = None
-    return [f"{source}: {listing(own, 8)} {why}, and was left out." for why, own in names.items()]
+    return [
+        f"{source}: {'each of ' * (len(own) > 1)}{listing(own, 8)} {why}, and was left out."
+        for why, own in names.items()
+    ]
 
 
 def total_labels(

@@ -46,7 +46,7 @@ def grows_with(column: Floats, size: Floats) -> bool:
 
 def is_like_a_count(column: Floats, others: Floats) -> bool:
     """Whether a column grows with the other votes, or makes up what they lack."""
-    if len(column) < FEWEST or column.min() < 0:
+    if len(column) < FEWEST:
         return False
     grows = grows_with(column, others) and len(np.unique(np.diff(column))) > 2
     grows = grows and bool(np.median(column) < 20 * np.median(others))
@@ -104,9 +104,9 @@ def follows(column: Floats, votes: Floats, steady: float = STEADY) -> bool:
     return scatter(ratio) < steady * scatter(first - second)
 
 
-def count_the_same(one: Floats, other: Floats) -> bool:
-    """Whether two totals are within a tenth of each other in most places."""
-    return bool(np.quantile(divide(np.abs(one - other), np.maximum(one, other)), 0.75) < 0.1)
+def count_the_same(one: Floats, other: Floats, within: float = 0.1) -> bool:
+    """Whether two totals are `within` a fraction of each other in most places."""
+    return bool(np.quantile(divide(np.abs(one - other), np.maximum(one, other)), 0.75) < within)
 
 
 def one_contest_of_several(votes: Floats) -> Ints | None:

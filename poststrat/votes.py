@@ -109,13 +109,13 @@ def column_roles(
     >>> [str(finding.role) for finding in found]
     ['option', 'option', 'total', 'unused']
     """
-    table = _Columns(source, names, values, stated_roles(stated, names))
+    table = _Columns(source, names, np.abs(values), stated_roles(stated, names))
     for i, role in enumerate(table.stated):
         if role is not None and role not in CHOICES:
             table.settle(i, role, "")
     if not (listed or chosen):
         _codes(table)
-    if (table.of(table.left) >= 0).all() and not _size_of_shares(table):
+    if not _size_of_shares(table):
         rates = [] if chosen else _rates(table, listed)
         if not chosen:
             _electorates(table)
@@ -182,7 +182,7 @@ def _size_of_shares(table: _Columns) -> bool:
 
 def _rates(table: _Columns, listed: bool) -> list[int]:
     """Set aside what may be percentages beside counts. Returns those that no name vouches for."""
-    small = [i for i in table.open if np.abs(table.of(i)).max() <= 100]
+    small = [i for i in table.open if table.of(i).max() <= 100]
     named = [i for i in small if table.called(i, words.SHARE)]
     named += [i for i in table.open if table.called(i, words.SHARE) and (table.of(i) % 1).any()]
     unnamed = [] if listed else [i for i in small if i not in named]
@@ -283,9 +283,10 @@ def _outside_totals(table: _Columns, totals: dict[int, set[int]]) -> None:
     votes = [i for i in table.left if not table.called(i, words.NON_VOTING)]
     largest = sorted(totals, key=lambda i: -table.of(i).sum())
     for i in largest:
-        for j in (j for j in largest if j != i and not totals[i] & totals[j]):
-            if signs.count_the_same(table.of(i), table.of(j)):
-                raise table.unclear([i, j], "total two sets of columns that count the same people")
+        apart = [j for j in largest if j != i and not totals[i] & totals[j]]
+        for j in apart + [j for j in votes if j in table.open and j not in totals[i]]:
+            if signs.count_the_same(table.of(i), table.of(j), 0.1 if j in totals else sums.NEAR):
+                raise table.unclear([j, i], "seem to count the same people twice")
     for i in largest[::-1]:
         outside = [j for j in votes if j in table.open and j not in totals[i] and table.of(j).any()]
         size, beyond = table.of(i).sum(), table.of(outside).sum()

@@ -29,6 +29,8 @@ KNOWN_BY_UNIT = [
 POSTAL = {
     "the same people": (0.3, 0.3, 1.0),
     "as many, 70% the same": (0.3, 0.3, 0.7),
+    "a fifth more": (0.25, 0.3, 0.8),
+    "half as many again": (0.24, 0.36, 0.8),
     "twice as many": (0.2, 0.4, 0.8),
 }
 

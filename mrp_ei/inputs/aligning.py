@@ -16,6 +16,7 @@ from poststrat.errors import listing, plural
 from poststrat.table import Table
 
 SIDES = ("from", "to")
+NO_DISTRICT = "(no district)"
 # Units with no result that hold this share of the other side lie outside the contest.
 UNCOVERED = 0.1
 # Fewer matched stations than this say too little of how their district's sizes changed.
@@ -96,6 +97,7 @@ def align(
     """With `abstain` the first side counts everyone, and with `turnout` the electors are in use."""
     before, after = _districted(before, after), _districted(after, before)
     aligned = _same_districts(before, after)
+    aligned.notes += [*before.notes, *after.notes]
     _settle_postal(aligned, (before, after), matching.postal, turnout)
     if matching.lookup is not None:
         _follow(aligned, matching.lookup)
@@ -126,21 +128,35 @@ def _growth(pairs: list[Pairs]) -> Growth:
 
 
 def _districted(counts: Counts, other: Counts) -> Counts:
-    """A table with no districts, in those that the other gives its units."""
+    """A table with no districts, in those that the other gives its units.
+
+    A precinct that is split between districts is shared out as the other table's votes are.
+    """
     if ONE_DISTRICT not in counts.districts or ONE_DISTRICT in other.districts:
         return counts
-    whole = counts.districts[ONE_DISTRICT]
-    units = [unit for tally in other.districts.values() for unit in tally.units]
-    home = labels.locate(whole.units, units)
-    if len(set(units)) < len(units) or (home < 0).all():
+    whole, tallies = counts.districts[ONE_DISTRICT], other.districts.values()
+    row = labels.locate([unit for tally in tallies for unit in tally.units], whole.units)
+    sizes = np.concatenate([tally.sizes for tally in tallies]) + 1e-9
+    pieces = np.bincount(row[row >= 0])
+    if not pieces.any() or (pieces > 1).sum() > (pieces > 0).sum() / 2:
         problem = "only one of them has a 'district' column, and its units do not place the other's"
         raise InputError(f"{counts.source} and {other.source}", problem, "Give it in both.")
-    sizes = [len(tally.units) for tally in other.districts.values()]
-    district = np.append(np.repeat(list(other.districts), sizes), "(no district)")[home]
-    districts = {str(n): whole.take(np.flatnonzero(district == n)) for n in pd.unique(district)}
-    return replace(
-        counts, districts=dict(sorted(districts.items(), key=lambda d: labels.natural(d[0])))
-    )
+    share = sizes / np.bincount(row + 1, sizes)[row + 1]
+    district = np.repeat(list(other.districts), [len(tally.units) for tally in tallies])
+    districts, notes = {}, list(counts.notes)
+    for name in pd.unique(district[row >= 0]):
+        here = (district == name) & (row >= 0)
+        part = whole.take(row[here])
+        electors, votes = part.electors * share[here], part.votes * share[here, None]
+        districts[str(name)] = replace(part, votes=votes, electors=electors)
+    if len(rest := np.setdiff1d(np.arange(len(whole.units)), row)):
+        districts[NO_DISTRICT] = whole.take(rest)
+    if split := [whole.units[i] for i in np.flatnonzero(pieces > 1)]:
+        notes.append(
+            f"{counts.source}: unit {listing(split)} lies in several districts, and was shared "
+            f"among them in proportion to its votes in {other.source}."
+        )
+    return replace(counts, districts=districts, notes=notes)
 
 
 def _same_districts(before: Counts, after: Counts) -> Aligned:
@@ -148,7 +164,7 @@ def _same_districts(before: Counts, after: Counts) -> Aligned:
     found = positions(ours, theirs)
     gone = [name for name, i in zip(ours, found, strict=True) if i < 0]
     new = [name for i, name in enumerate(theirs) if i not in found]
-    if gone and new and "(no district)" not in (*gone, *new):
+    if gone and new and NO_DISTRICT not in (*gone, *new):
         raise InputError(
             after.source,
             f"district {listing(gone)} is missing, but is in {before.source}",

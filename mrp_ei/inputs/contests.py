@@ -7,12 +7,12 @@ import pandas as pd
 
 from poststrat import labels, signs, words
 from poststrat.arrays import Floats, Ints
-from poststrat.errors import listing
+from poststrat.errors import InputError, listing
 from poststrat.roles import Role, spread, stated_roles
 from poststrat.table import Table
 
 _VOTE_FOR = re.compile(r"vote for (?:up to |not more than )?(\d+)", re.IGNORECASE)
-# A column with more labels than this does not name contests, unless its header says so.
+# A column with more labels than this does not name contests.
 MOST_CONTESTS = 200
 
 
@@ -21,32 +21,53 @@ def _open(table: Table, columns: list[str]) -> list[str]:
     return [name for name, role in zip(columns, roles, strict=True) if role is not Role.UNUSED]
 
 
-def refuse_mixed(table: Table, others: list[str], unit: Ints, votes: Floats) -> None:
-    """Refuse a long table if one of its `others` columns parts a unit's rows into contests."""
+def _mixed(table: Table, name: str, contests: list[str]) -> InputError:
+    return table.error(
+        f"it mixes contests: column '{name}' has {listing(contests)}",
+        f'Keep one, as in --where "{name}={contests[0]}". If they are one contest, give '
+        f'--role "{name}=unused".',
+    )
+
+
+def refuse_named(table: Table) -> None:
+    """Refuse a table in which a column such as `office` or `year` varies within a district."""
+    columns = table.others("district", "unit", "option", "votes", "place")
+    for name in _open(table, [name for name in columns if words.says(words.CONTEST, name)]):
+        own = table.labels(name, blanks=True)
+        district = table.labels("district", blanks=True).codes if table.find("district") else 0
+        pairs = pd.DataFrame({"district": district, "contest": own.codes}).drop_duplicates()
+        pairs = pairs[pairs["contest"] >= 0]
+        # Statewide offices have no district, so they overlap all the others.
+        mixed = pairs["district"].duplicated().any() or (
+            (pairs["district"] < 0).any() and len(pairs) > 1
+        )
+        numbers = np.isfinite(table.parsed(name)).all()
+        if mixed and pairs["contest"].nunique() > 1 and (_units_repeat(table) or not numbers):
+            raise _mixed(table, name, pd.Series(own).value_counts().index.tolist())
+
+
+def _units_repeat(table: Table) -> bool:
+    return bool(
+        table.rows.duplicated(list(filter(None, map(table.find, ("district", "unit"))))).any()
+    )
+
+
+def refuse_unnamed(table: Table, others: list[str], unit: Ints, votes: Floats) -> None:
+    """Refuse a long table if one of its `others` columns parts each unit's votes into equal sums.
+
+    Parties also part them, but one to an option, and not equally.
+    """
     for name in _open(table, others):
         code, distinct = pd.factorize(table.rows[name], use_na_sentinel=False)
-        named = words.says(words.CONTEST, name)
-        if len(distinct) < 2 or not (named or len(distinct) <= MOST_CONTESTS):
-            continue
-        pairs = np.unique(unit.astype(np.int64) * len(distinct) + code)
-        if len(pairs) == unit.max() + 1:
+        if not 2 <= len(distinct) <= MOST_CONTESTS:
             continue
         largest = np.argsort(-np.bincount(code, votes), kind="stable")
-        if not named:
-            # Parties also part the rows, but one to an option, and not into equal totals.
-            two = np.isin(code, largest[:2])
-            sides = spread(unit[two], 1 * (code[two] == largest[0]), votes[two], 2)
-            both = sides[(sides > 0).all(axis=1)]
-            if two.sum() < 2 * (sides >= 0).sum() or len(both) < 2:
-                continue
-            if not signs.count_the_same(*both.T):
-                continue
-        shown = [labels.tidy(distinct[i]) for i in largest]
-        raise table.error(
-            f"it mixes contests: column '{name}' has {listing(shown)} for the same units",
-            f'Keep one, as in --where "{name}={shown[0]}". If they are one contest, give '
-            f'--role "{name}=unused".',
-        )
+        two = np.isin(code, largest[:2])
+        sides = spread(unit[two], 1 * (code[two] == largest[0]), votes[two], 2)
+        both = sides[(sides > 0).all(axis=1)]
+        several = two.sum() >= 2 * (sides >= 0).sum()
+        if several and len(both) > max(len(sides) / 2, 1) and signs.count_the_same(*both.T):
+            raise _mixed(table, name, [labels.tidy(distinct[i]) for i in largest])
 
 
 def votes_each(table: Table, others: list[str], stated: int | None) -> int:

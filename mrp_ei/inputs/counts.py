@@ -124,6 +124,8 @@ def read_counts(
     `chosen` are the columns of a wide table that hold its options, if not all of them do. `known`
     labels are options, whatever they look like. Each voter has `seats` votes.
     """
+    table.require("unit")
+    contests.refuse_named(table)
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
     sheet = read_sheet(table, keys, chosen, known)
     others = table.others("district", "unit", "option", "votes", *sheet.options)

@@ -88,7 +88,7 @@ def join(
     aligned = align(before, after, matching, abstain, turnout)
     options = [*before.options, *after.options]
     kinds, guesses = kinds_of(options, {**before.stated, **after.stated})
-    notes = [*before.notes, *after.notes, *guesses, *aligned.notes]
+    notes = [*aligned.notes, *guesses]
     warnings = [*before.warnings, *after.warnings, *aligned.warnings]
     real = [option for option in options if option not in kinds.non_voting]
     absent = _unused(ABSTAINED, real, "at all")

@@ -105,7 +105,7 @@ def _long(
     option = table.labels("option")
     value = "share" if table.find("share") and not table.find("votes") else "votes"
     votes, others = table.counts(value), table.others(*keys, "option", value)
-    contests.refuse_mixed(table, others, unit, votes)
+    contests.refuse_unnamed(table, others, unit, votes)
     table.refuse_repeats(_shown(table, keys).assign(option=option))
     names = option.categories.tolist()
     sheet = Sheet(units, first, names, unit, option.codes.astype(np.int64), votes, None, [])

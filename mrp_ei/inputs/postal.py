@@ -10,8 +10,8 @@ from poststrat import words
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.roles import Role, stated_roles
 
-# Postal units whose two totals differ by less than this fraction hold the same people's votes.
-SAME_PEOPLE = 0.02
+# Postal units whose size changed by less than this fraction do better as units of their own.
+SAME_PEOPLE = 0.2
 
 
 def postal_units(counts: Counts) -> dict[str, Bools]:

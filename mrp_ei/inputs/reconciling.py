@@ -105,10 +105,11 @@ def reconcile(
     row = find_places(places, listed, sources)
     votes, stated = all_votes[row] * (row >= 0)[:, None], all_stated[row]
     ballots, notes, warnings = votes.sum(axis=1), list(counts.notes), list(counts.warnings)
-    if not ballots.any():
+    if people[ballots > 0].sum() < people.sum() / 2 and ballots.sum() < all_votes.sum() / 2:
         raise voters.error(
-            f"none of its units ({listing(places['unit'], 3)}) has votes in {counts.source} "
-            f"({listing(listed['unit'], 3)})",
+            f"{'few' if ballots.any() else 'none'} of its units have votes in {counts.source}: it "
+            f"has {listing(places['unit'][ballots == 0], 3)}, and that has "
+            f"{listing(listed['unit'].drop(index=row[row >= 0]), 3)}",
             "Use the same labels for units, and for districts, in both files.",
         )
     if (places["district"] == ONE_DISTRICT).all() and len(counts.districts) > 1:

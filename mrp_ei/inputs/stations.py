@@ -22,6 +22,9 @@ class Assumptions:
     # Its size changed by this many standard deviations more than is usual, and by this fraction.
     size_sds: float = 4.0
     size_change: float = 0.2
+    # Where sizes have a smaller sd than this, as on one ballot, they alone tell stations apart.
+    same_voters: float = 0.02
+    same_voters_change: float = 0.05
     # Its result is this many times further than is usual from what the first side predicts.
     mix_distance: float = 3.5
     # Where this share of a place's stations have no match, either sign is enough.
@@ -123,13 +126,12 @@ def _changed(
     """Stations that kept their label but not their electors."""
     gap = np.abs(growth.surplus(pairs.sizes))
     resized = pairs.compared & (np.abs(growth.surprise(pairs.sizes)) > assumed.size_sds)
-    resized &= gap > 10 + assumed.size_change * pairs.sizes.max(axis=1)
+    tight = growth.sd < assumed.same_voters
+    change = assumed.same_voters_change if tight else assumed.size_change
+    resized &= gap > 10 + change * pairs.sizes.max(axis=1)
     unmatched = np.bincount(place, ~pairs.matched) / np.bincount(place)
     reorganised = (unmatched >= assumed.reorganised)[place]
-    if not (resized.any() or reorganised.any()):
-        return resized
-    # Where most totals agree to the vote, they alone say which stations are the same.
-    if not growth.sd:
+    if tight or not (resized.any() or reorganised.any()):
         return resized
     remixed = _mix_distances(before, after, pairs) > assumed.mix_distance
     # In a named place, changes that cancel are unlikely to be a coincidence.

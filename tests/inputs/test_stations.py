@@ -121,6 +121,18 @@ def test_a_contest_in_some_precincts_runs_on_those(blank):
     assert (found.stations["change"] == "left out").sum() == 40
 
 
+def test_a_precinct_that_is_split_between_districts_is_shared_out():
+    before, after = elections()
+    parts = [
+        after[:1].assign(**after[OPTIONS][:1] * share, district=d)
+        for d, share in (("N", 0.25), ("S", 0.75))
+    ]
+    after = pd.concat([*parts, after[1:30].assign(district="N"), after[30:].assign(district="S")])
+    north, south = joined(before, after).districts
+    np.testing.assert_allclose(north.x[0, :3], before[OPTIONS].iloc[0] / 4)
+    np.testing.assert_allclose(north.x[:, :3].sum(0) + south.x[:, :3].sum(0), before[OPTIONS].sum())
+
+
 def with_postal(table, share):
     posted = (table[OPTIONS] * np.multiply(share, [1.2, 1, 0.8])).round()
     boxes = posted.groupby(table["town"]).sum().reset_index()
