@@ -189,8 +189,8 @@ def _pooled(
             here = order[starts[place] : starts[place + 1]]
             members, others = here[loose[here]], here[~loose[here] & sizes[here].all(axis=1)]
             unmatched = not pairs.matched[members].all()
-            if not _is_balanced(sizes[members], growth, 1 + growth.sd):
-                bar = 1.0 if unmatched and not last else assumed.size_sds
+            if unmatched and not _is_balanced(sizes[members], growth, 1 + growth.sd):
+                bar = assumed.size_sds if last else 1.0
                 members = _completed(members, others, sizes, growth, bar)
             if unmatched:
                 whole = last or _is_balanced(sizes[members], growth, assumed.imbalance)
