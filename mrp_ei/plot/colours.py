@@ -7,9 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
-from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
 from mrp_ei.plot.style import INK
-from mrp_ei.plot.views import REST, Shown, is_abstention, options_by_size
+from mrp_ei.plot.views import REST, Shown, is_abstention, kinds, options_by_size
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError, labels
 
@@ -20,8 +19,7 @@ SAFE = (
     *("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"),
     *("#332288", "#882255", "#999933", "#663300", "#44aa99", "#f0e442"),
 )
-GREY, PALE = "#888888", "#bdbdbd"
-_NEUTRAL = {OTHER: GREY, REST: GREY, ENTERED: "#666666", LEFT: "#444444"}
+DARK, GREY, PALE = "#555555", "#888888", "#bdbdbd"
 # A Green party drawn in orange would mislead.
 _NAMED = {"blue": SAFE[0], "red": SAFE[1], "green": SAFE[2], "orange": SAFE[3], "yellow": SAFE[11]}
 # Defaults nearer than this to one of the user's colours, in RGB, are passed over.
@@ -53,7 +51,10 @@ def palette(*results: Shown, colours: Colours = None) -> dict[str, str]:
     """
     own = {labels.key(name): _checked(name, colour) for name, colour in (colours or {}).items()}
     names = list(dict.fromkeys([*(n for r in results for n in options_by_size(r)), REST]))
-    neutral = dict.fromkeys(filter(is_abstention, names), PALE) | _NEUTRAL
+    neutral = dict.fromkeys(filter(is_abstention, names), PALE) | {REST: GREY}
+    for special in map(kinds, results):
+        neutral |= dict.fromkeys(special.non_voting, PALE) | dict.fromkeys(special.catch_all, GREY)
+        neutral |= dict.fromkeys(special.bookkeeping, DARK)
     chosen = {labels.key(name): colour for name, colour in neutral.items()} | own
     taken = np.array([to_rgb(colour) for colour in own.values()]).reshape(-1, 3)
     free = [c for c in SAFE if (np.linalg.norm(taken - to_rgb(c), axis=1) > ALIKE).all()]

@@ -9,16 +9,18 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 
 from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.inputs.districts import OTHER
+from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
+from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.draws import Cells
 from mrp_ei.results.merging import summed
 from mrp_ei.results.transfers import Bounds, Transfers
+from mrp_ei.rights.result import VotingRights
 from poststrat import InputError, labels, words
 
 Polled: TypeAlias = Opinion | ExitPoll
-Shown: TypeAlias = Opinion | Transfers | ExitPoll
+Shown: TypeAlias = Opinion | Transfers | ExitPoll | VotingRights
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 REST = "All others"
@@ -106,7 +108,19 @@ def whole(result: Transfers, district: str | None) -> Transfers:
     return result.total(district)
 
 
+@_remembered
+def kinds(result: Shown) -> OptionKinds:
+    """Which options are non-voters, catch-alls or bookkeeping."""
+    if recorded := result.record.diagnostics.get("option_kinds"):
+        return OptionKinds(**recorded)
+    found = kinds_of(options_by_size(result), result.settings.roles)[0]
+    # Before format 3, these labels were the only record of it.
+    return replace(found, bookkeeping=(ENTERED, LEFT) * isinstance(result, Transfers))
+
+
 def options_by_size(result: Shown) -> list[str]:
+    if isinstance(result, VotingRights):
+        return list(_by_size(result.counts, "candidate").index)
     if not isinstance(result, Transfers):
         return list(overall(result)["option"])
     cells = whole(result, None).counts
@@ -186,6 +200,8 @@ def party_of(result: Transfers) -> dict[str, str]:
 
 def places(result: Shown) -> list[str]:
     """Its areas or districts."""
+    if isinstance(result, VotingRights):
+        return []
     return list(result.counts.labels.iloc[:, 0].astype("str").unique())
 
 

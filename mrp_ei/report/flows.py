@@ -3,7 +3,6 @@
 import pandas as pd
 
 from mrp_ei import plot
-from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import people
 from mrp_ei.report import grids
@@ -12,7 +11,6 @@ from mrp_ei.report.pictures import draw
 from mrp_ei.results.transfers import Transfers, with_draws
 
 MOST_MOVES = 5
-_NO_CHOICE = (views.REST, OTHER, ENTERED, LEFT)
 
 
 def _moves(result: Transfers) -> pd.DataFrame:
@@ -20,7 +18,8 @@ def _moves(result: Transfers) -> pd.DataFrame:
     table = views.grid(result, None, 2 * views.MOST)
     cells, party = table.cells.reset_index(), views.party_of(table.result)
     moved = cells["to"].map(lambda to: party.get(to, to)) != cells["from"]
-    chosen = ~cells["from"].isin(_NO_CHOICE) & ~cells["to"].isin(_NO_CHOICE)
+    vague = [views.REST, *views.kinds(result).catch_all, *views.kinds(result).bookkeeping]
+    chosen = ~cells["from"].isin(vague) & ~cells["to"].isin(vague)
     return cells[moved & chosen].nlargest(MOST_MOVES, "count")
 
 

@@ -20,9 +20,20 @@ from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.hexes import MOST_DERIVED, hexagons, read_hexjson
 from mrp_ei.plot.layout import outlines
-from mrp_ei.report import exit_poll, grids, groups, maps, opinion, population, provenance, transfers
+from mrp_ei.report import (
+    exit_poll,
+    grids,
+    groups,
+    maps,
+    opinion,
+    population,
+    provenance,
+    rights,
+    transfers,
+)
 from mrp_ei.report.parts import Figure, Look, Section, joined
 from mrp_ei.results.transfers import Transfers
+from mrp_ei.rights.result import VotingRights
 from mrp_ei.rxc.comparison import Comparison
 from mrp_ei.rxc.contests import Contests
 from mrp_ei.storage.record import Record
@@ -156,6 +167,8 @@ def _sections(named: Mapping[str, Any], look: Look) -> list[Section]:
     for name, result in named.items():
         if isinstance(result, Opinion):
             pages.append(opinion.section(result, look, name))
+        elif isinstance(result, VotingRights):
+            pages.append(rights.section(result, look))
         elif isinstance(result, ExitPoll):
             pages.append(exit_poll.section(result, look))
         else:
@@ -186,7 +199,7 @@ def _data(sections: list[Section], look: Look) -> dict[str, object]:
 
 def _check(result: object) -> None:
     if not isinstance(result, views.Shown):
-        remedy = "Give results of estimate, transfers or exit_poll, or load() a saved one."
+        remedy = "Give a result, such as that of estimate or transfers, or load() a saved one."
         raise InputError("the report", f"a {type(result).__name__} is not a result", remedy)
 
 
@@ -257,6 +270,8 @@ def fragment(result: views.Shown) -> str:
     look = Look({})
     if isinstance(result, Opinion):
         page, tables = opinion.opening(result, look), [opinion.main_table(result, look)]
+    elif isinstance(result, VotingRights):
+        page, tables = rights.opening(result), rights.preferred_table(result)
     elif isinstance(result, ExitPoll):
         page = exit_poll.opening(result, look)
         tables = groups.group_table(result, result.settings.by)

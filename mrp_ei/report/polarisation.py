@@ -1,10 +1,10 @@
 """The front page on how groups of people voted, in one contest or several."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import pandas as pd
 
-from mrp_ei.inputs.districts import ENTERED, LEFT
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance, number, percent
 from mrp_ei.report import charts, grids
@@ -14,12 +14,12 @@ from mrp_ei.results.transfers import Transfers, stacked, with_draws
 JOB = "Voting by group"
 # No group is added up with others, unless there are more than this.
 MOST_GROUPS = 24
-_NOBODY = (views.REST, ENTERED, LEFT)
 
 
 def groups_of(result: Transfers) -> list[str]:
     """The largest first."""
-    return [name for name in views.grid(result, None, MOST_GROUPS).largest if name not in _NOBODY]
+    names = [name for name in views.grid(result, None, MOST_GROUPS).largest if name != views.REST]
+    return list(compress(names, views.kinds(result).votes(names)))
 
 
 def _pairs(result: Transfers) -> pd.DataFrame:
@@ -79,7 +79,7 @@ def _context(result: Transfers) -> list[str]:
     ]
 
 
-def _gap_table(table: pd.DataFrame, interval: str) -> Table:
+def gap_table(table: pd.DataFrame, interval: str) -> Table:
     columns = {"Contest": "contest", "Group": "group", "Prefers": "preferred", "Versus": "versus"}
     names = {heading: table[column] for heading, column in columns.items() if column in table}
     numbers = {
@@ -107,7 +107,7 @@ def fill(page: Section, result: Transfers, look: Look) -> None:
         rows = _support(result, option, groups_of(result), look)
         title = f"The share for {option} in each group"
         page.lead.insert(0, charts.intervals(title, "", rows, Scale.of(rows), bars=True))
-        page.tables.insert(0, _gap_table(_pairs(result), views.interval_name(result)))
+        page.tables.insert(0, gap_table(_pairs(result), views.interval_name(result)))
         page.findings += _context(result)
 
 
@@ -135,6 +135,6 @@ def across_contests(results: Mapping[str, Transfers], first: Section, look: Look
         parts.append(rows.assign(heading=f"{contest}: {option}"))
     rows, title = pd.concat(parts), f"Support for the first choice of “{pair[1]}”"
     page.lead = [charts.intervals(title, "", rows, Scale.of(rows), bars=True)]
-    page.tables = [_gap_table(table, views.interval_name(next(iter(results.values()))))]
+    page.tables = [gap_table(table, views.interval_name(next(iter(results.values()))))]
     page.caveats = first.caveats
     return [page]

@@ -8,6 +8,7 @@ from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.specs.frame import FrameJob
 from mrp_ei.specs.transfers import TransfersSpec
+from mrp_ei.specs.voting_rights import VotingRightsSpec
 from mrp_ei.storage.record import Record
 from poststrat.spec import Spec
 
@@ -16,6 +17,7 @@ _SPECS: dict[str, type[Spec]] = {
     "estimate": EstimateSpec,
     "transfers": TransfersSpec,
     "exit-poll": ExitPollSpec,
+    "voting-rights": VotingRightsSpec,
 }
 # A published report should not give away the folders of the machine that made it.
 _PRIVATE = ("scratch",)

@@ -103,11 +103,18 @@ def section(result: Transfers, look: Look, name: str = "") -> Section:
     if len(result.districts) > 1:
         page.tables.append(grids.district_table(result, look))
     page.checks, page.diagnostics = _checks(result, look), result.diagnostics
-    other = f"Ecological inference by the method “{result.method}”."
-    page.method = _METHODS.get(result.method, other)
-    if isinstance(result, TransferDraws) and result.method not in _SOURCES:
-        page.caveats = [_INFERRED, *([_CONTEXT] if result.method == "auto" else [])]
+    page.method, page.caveats = method_of(result.method), caveats(result.method)
     return page
+
+
+def method_of(name: str) -> str:
+    return _METHODS.get(name, f"Ecological inference by the method “{name}”.")
+
+
+def caveats(method: str) -> list[str]:
+    if method in (*_SOURCES, "bounds"):
+        return []
+    return [_INFERRED, _CONTEXT] if method == "auto" else [_INFERRED]
 
 
 def sections(results: Mapping[str, Transfers], look: Look) -> list[Section]:

@@ -128,6 +128,20 @@ def test_every_group_has_its_gap_and_the_context_effect_is_explained(tmp_path):
     assert {pair: float(gap) for pair, gap in gaps.items()} == pytest.approx(dict(true), abs=0.5)
 
 
+def test_a_voting_rights_analysis_opens_with_polarisation_and_the_plan(tmp_path):
+    groups = shown.election(groups=True)[0].query("district == @MAORI").drop(columns="district")
+    votes = shown.election(groups=True)[1].query("district == @MAORI").drop(columns="district")
+    plan = groups[["unit"]].assign(district=np.arange(len(groups)) % 2)
+    found = mrp_ei.voting_rights(groups, {"Mayor": votes}, plans={"Ours": plan}, draws=100)
+    path = report.write(tmp_path / "r.html", found)
+    largest, second = groups[[*"ABC"]].sum().nlargest(2).index
+    gap = found.polarisation().set_index(["group", "versus"])["gap"][second, largest]
+    assert f"different candidates in 1 of 1 contest, by {100 * gap:.0f} points" in findings(path)
+    assert "Under the plan “Ours”" in findings(path)
+    assert len(tables(path)["How each district performs"]) == len(found.performance())
+    assert "Cohesion" in report.fragment(found)
+
+
 def test_pictures_keep_labels_as_text_and_the_users_colour(full):
     drawn = pictures(full)
     assert MAORI in list(ElementTree.fromstring(drawn["Who went where"]).itertext())
