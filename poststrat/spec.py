@@ -204,7 +204,10 @@ def _rules(value: Any, info: ValidationInfo) -> Any:
 def _recorded_rules(rules: Any) -> Any:
     if isinstance(rules, str | Path):
         return str(rules)
-    return rules if rules is None or isinstance(rules, Mapping) else "a table"
+    if rules is None or isinstance(rules, Mapping):
+        return rules
+    groups = rules.rename(columns=str.lower).astype(str).groupby("variable")
+    return {name: dict(zip(own["from"], own["to"], strict=True)) for name, own in groups}
 
 
 def _patterns(patterns: dict[str, str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from scipy import sparse
 from mrp_ei.exitpoll.fit import Answers
 from mrp_ei.exitpoll.model import Model
 from mrp_ei.inference.logit import OFF_BALLOT
+from mrp_ei.inputs.answers import means_no_answer
 from mrp_ei.inputs.columns import BLANK
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.survey import effective_weights
@@ -107,7 +108,7 @@ class Placer:
         raw = pd.concat([file.rows(i, list(file.columns)) for i in range(len(file.sizes))])
         parts = list(self.people(file))
         choice = labels.locate_rows(pd.Categorical(raw["option"]), options)
-        if unknown := sorted(set(raw["option"][choice < 0]) - {BLANK}):
+        if unknown := [o for o in sorted(set(raw["option"][choice < 0])) if not means_no_answer(o)]:
             remedy = f"{labels.hint(unknown[0], options)}Recode it, or leave it blank."
             raise file.error(f"option {listing(unknown)} is not in the results", remedy)
         if "weight" in raw and (raw["weight"].dtype != "float" or (raw["weight"] < 0).any()):
@@ -117,6 +118,7 @@ class Placer:
         faults = {
             f"a blank {n}": (raw[n].isna() | raw[n].isin([BLANK])).to_numpy() for n, _ in keys
         }
+        faults["a blank option"] = choice < 0
         faults["no weight"] = ~(weight > 0)
         faults["an option that was not on their ballot"] = ~standing[np.arange(len(raw)), choice]
         kept, left_out = np.ones(len(raw), dtype=bool), {}

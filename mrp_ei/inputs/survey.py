@@ -1,18 +1,28 @@
 """A survey, a frame and area predictors, checked against each other."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.answers import (
+    answered,
+    codes_of,
+    in_order,
+    is_dont_know,
+    means_no_answer,
+    stored_order,
+)
+from mrp_ei.inputs.imputation import completed, in_bands
 from poststrat import Frame, InputError, labels, numerals
 from poststrat.arrays import Bools, Floats, Ints, sum_by
 from poststrat.errors import listing, plural
+from poststrat.people import read_sizes
 from poststrat.table import Table
 
 MOST_OPTIONS = 40
+MOST_CODES = 12
 
 
 @dataclass(frozen=True)
@@ -27,11 +37,12 @@ class Question:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Complete respondents. `area` indexes the frame's areas, and `choice` indexes `options`.
+    """Respondents. `area` indexes the frame's areas, and `choice` indexes `options`.
 
     `traits` holds the formula's person-level variables, with the frame's categories. Each row of
     the table, at position `row`, stands for `count` people. Weights sum to the effective sample
     size. `numbers` is a continuous outcome. `left_out` counts the rest by first blank column.
+    A respondent with a blank trait is not `whole`, but is in parts that share a `row`.
     """
 
     area: Ints
@@ -40,14 +51,19 @@ class Survey:
     weight: Floats
     count: Floats
     row: Ints
+    whole: Bools
     numbers: Floats | None
     options: list[str]
     ordered: bool
     left_out: dict[str, int]
+    notes: list[str]
+
+    def take(self, rows: Ints) -> "Survey":
+        kept = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, traits=self.traits.iloc[rows].reset_index(drop=True), **kept)  # type: ignore[arg-type]
 
     def where(self, keep: Bools) -> "Survey":
-        kept = {k: v[keep] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, traits=self.traits[keep].reset_index(drop=True), **kept)  # type: ignore[arg-type]
+        return self.take(np.flatnonzero(keep))
 
     def by_area(self, areas: int) -> Floats:
         """Respondents (area, option); or, for a number, each area's respondents and their total."""
@@ -113,6 +129,14 @@ def as_predictor(values: pd.Series) -> pd.Series:
     return values.cat.as_ordered()
 
 
+def looks_coded(values: pd.Series) -> bool:
+    """Whether a predictor is a few whole numbers, as the codes of categories are."""
+    numbers = as_predictor(values.drop_duplicates())
+    if isinstance(numbers.dtype, pd.CategoricalDtype) or (numbers % 1).any():
+        return False
+    return 2 < len(numbers) <= MOST_CODES
+
+
 def read_survey(
     table: Table,
     areas: pd.DataFrame,
@@ -123,35 +147,33 @@ def read_survey(
     needed: Sequence[str],
 ) -> Survey:
     """Code respondents by the labels of `areas` and `cells`. They must also have the `needed`."""
-    outcome, everyone = question.column, np.ones(len(table.rows))
+    outcome, earlier = question.column, len(table.notes)
+    table = answered(table, outcome, question.family)
     numbers = table.numbers(outcome, blanks=True) if question.family == "continuous" else None
-    columns = {outcome: _outcome(table, outcome)}
+    columns = {name: table.labels(name, blanks=True) for name in (outcome, *needed)}
     known = {"area": areas["area"], **{str(trait): cells[trait] for trait in cells}}
-    for column in (*known, *needed):
-        columns[column] = table.labels(column, blanks=True)
-    weight = table.counts(weights, blanks=True) if weights else everyone
-    count = table.counts(counts) if counts else everyone
-    unexplained = labels.locate(["count"], [*columns, weights, counts])[0] < 0
-    if unexplained and table.find("count") and _is_tabulation(table.without("count").rows):
-        count = table.counts("count")
-
-    complete = count > 0
-    blanks = {column: values.codes < 0 for column, values in columns.items()}
+    sizes = read_sizes(table, [*columns, *known], weights, counts)
+    count, notes = sizes.count, [*table.notes[earlier:], *sizes.notes]
+    used = (sizes.people > 0) & (columns[outcome].codes >= 0)
+    coded = {
+        name: _in_frame(table, name, v.cat.categories, used, notes) for name, v in known.items()
+    }
+    blanks = {name: (coded | columns)[name].codes < 0 for name in (outcome, "area", *needed)}
     if numbers is not None:
         blanks[outcome] = np.isnan(numbers)
-    left_out = {}
-    for column, blank in {**blanks, weights or "": ~(weight > 0)}.items():
+    complete, left_out = count > 0, {}
+    for column, blank in {**blanks, sizes.columns.get("weight", ""): ~(sizes.weight > 0)}.items():
         if (blank & complete).any():
             left_out[column] = round(float(count[blank & complete].sum()))
         complete &= ~blank
-    if not complete.any():
-        problem = f"every respondent has a blank in {listing(left_out)}"
+    unasked = [name for name in cells if (coded[str(name)].codes[complete] < 0).all()]
+    if not complete.any() or unasked:
+        problem = (
+            f"every respondent has a blank in {listing(unasked if complete.any() else left_out)}"
+        )
         raise table.error(problem, "Fill the column in, or take it out of the formula.")
 
-    coded = {
-        column: _in_frame(table, column, columns[column][complete], values.cat.categories)
-        for column, values in known.items()
-    }
+    coded = {name: values[complete] for name, values in coded.items()}
     area = labels.locate_rows(coded.pop("area"), areas["area"])
     if numbers is None:
         choice, options = _choices(table, question, columns[outcome][complete])
@@ -160,37 +182,45 @@ def read_survey(
         if not np.ptp(numbers):
             raise table.error(f"everyone's '{outcome}' is the same", "Choose another outcome.")
     count, ordered = count[complete], question.family == "ordered" and len(options) > 2
-    weight, traits = (
-        effective_weights(weight[complete], count),
-        pd.DataFrame(coded, range(len(area))),
+    weight, row = effective_weights(sizes.weight[complete], count), np.flatnonzero(complete)
+    traits, whole = pd.DataFrame(coded, range(len(area))), np.ones(len(area), dtype=bool)
+    survey = Survey(
+        area, traits, choice, weight, count, row, whole, numbers, options, ordered, left_out, notes
     )
-    row = np.flatnonzero(complete)
-    return Survey(area, traits, choice, weight, count, row, numbers, options, ordered, left_out)
+    return _with_blanks_shared(survey, table.name) if traits.isna().any(axis=None) else survey
 
 
-def _is_tabulation(rows: pd.DataFrame) -> bool:
-    """People repeat each other's answers, unless they have ids. Rows of counts do neither."""
-    return not rows.duplicated().any() and not any(rows[column].is_unique for column in rows)
+def _with_blanks_shared(survey: Survey, source: str) -> Survey:
+    traits, blank = survey.traits, survey.traits.isna()
+    outcome = survey.choice if survey.numbers is None else in_bands(survey.numbers)
+    codes = np.column_stack([traits[name].cat.codes for name in traits]).astype(np.int64)
+    whose, codes, size = completed(codes, survey.area, outcome, survey.weight)
+    each = ", ".join(
+        f"{survey.count[rows].sum():,.0f} for '{name}'"
+        for name, rows in blank.items()
+        if rows.any()
+    )
+    note = (
+        f"{source}: respondents with a blank predictor ({each}) were kept, and shared among its "
+        "categories as like respondents are."
+    )
+    parts = replace(survey, whole=~blank.any(axis=1).to_numpy()).take(whose)
+    filled = {
+        name: pd.Categorical.from_codes(own, dtype=traits[name].dtype)
+        for name, own in zip(traits, codes.T, strict=True)
+    }
+    return replace(
+        parts,
+        traits=pd.DataFrame(filled),
+        weight=parts.weight * size,
+        count=parts.count * size,
+        notes=[*survey.notes, note],
+    )
 
 
 def effective_weights(weight: Floats, count: Floats | float = 1.0) -> Floats:
     """Scale weights to Kish's effective sample size, so that unequal weights widen intervals."""
     return count * weight * float((count * weight).sum() / (count * np.square(weight)).sum())
-
-
-def in_order(levels: list[str], order: Sequence[str] | None, name: str) -> Ints:
-    """The positions of `levels`, lowest first. Unless told, labels go by their numbers."""
-    if order is None:
-        found = [re.search(r"(?<![\w.])-?[0-9.]*[0-9]|[0-9]+", level) for level in levels]
-        numbers = [float(match[0]) for match in found if match and match[0].count(".") < 2]
-        if len(set(numbers)) == len(levels):
-            return np.argsort(numbers)
-        problem = f"the order of {listing(levels, 8)} is not plain"
-        raise InputError(name, problem, f"Give it, as in --order '{name}=low,middle,high'.")
-    positions = labels.locate(order, levels)
-    if missing := [level for i, level in enumerate(levels) if i not in positions]:
-        raise InputError("order", f"{name} {listing(missing)} is not in it", "List every label.")
-    return pd.unique(positions[positions >= 0])
 
 
 def read_days(table: Table, column: str) -> Floats:
@@ -213,24 +243,30 @@ def is_this_or_not(options: Sequence[str]) -> bool:
     return list(options) == this_or_not(options[0])
 
 
-def _outcome(table: Table, column: str) -> pd.Categorical:
+def _in_frame(
+    table: Table, column: str, known: pd.Index, used: Bools, notes: list[str]
+) -> pd.Categorical:
+    """A column in the frame's labels, or by its codes if those are what the frame has."""
     values = table.labels(column, blanks=True)
-    # Beside numbers, NA can only mean missing. Beside words it may be an option.
-    missing = [label for label in values.categories if labels.key(label) in numerals.MISSING]
-    rest = values.remove_categories(missing)
-    return rest if all(label.lstrip("-").isdigit() for label in rest.categories) else values
-
-
-def _in_frame(table: Table, column: str, values: pd.Categorical, known: pd.Index) -> pd.Categorical:
-    codes = labels.locate_rows(values, known)
-    if unknown := sorted(set(values[codes < 0])):
+    names = np.array(values.categories, dtype=object)
+    found = labels.locate(names, known)
+    if table.require(column) in table.codes:
+        by_code = labels.locate(codes_of(table, column, list(names)), known)
+        found = by_code if (by_code >= 0).sum() > (found >= 0).sum() else found
+    uses = np.bincount(values.codes[used] + 1, minlength=len(names) + 1)[1:]
+    stray = (found < 0) & (uses > 0)
+    absent = stray & np.array([means_no_answer(name) for name in names], dtype=bool)
+    if unknown := names[stray & ~absent].tolist():
         raise table.error(
-            f"{column} {listing(unknown)} ({plural(int((codes < 0).sum()), 'respondent')}) is not "
-            f"in the frame, which has {listing(known, 8)}",
-            f"{labels.hint(unknown[0], known)}Recode the survey to the frame's labels, or leave "
-            "the value blank to leave those respondents out.",
+            f"{column} {listing(unknown)} ({plural(uses[stray & ~absent].sum(), 'respondent')}) is "
+            f"not in the frame, which has {listing(known, 8)}",
+            f"{labels.hint(unknown[0], known)}Give both the same labels (--recode, --band), say "
+            "that it means no answer (--missing), or leave those respondents out (--where).",
         )
-    return pd.Categorical.from_codes(codes, known)
+    if absent.any():
+        said = f"{listing(names[absent])} in column '{column}' was taken to mean no answer"
+        notes.append(f"{table.name}: {said}.")
+    return pd.Categorical.from_codes(np.append(found, -1)[values.codes], known)
 
 
 def _choices(table: Table, question: Question, values: pd.Categorical) -> tuple[Ints, list[str]]:
@@ -243,7 +279,11 @@ def _choices(table: Table, question: Question, values: pd.Categorical) -> tuple[
         )
     if success is None:
         if question.family == "ordered":
-            options = [options[i] for i in in_order(options, question.order, outcome)]
+            stored = stored_order(table, outcome)
+            if question.order is None and (unsure := list(filter(is_dont_know, options))):
+                remedy = f"Leave it out with --missing '{outcome}={unsure[0]}', or give --order."
+                raise table.error(f"'{unsure[0]}' has no place on the scale", remedy)
+            options = [options[i] for i in in_order(options, question.order, outcome, stored)]
             values = values.reorder_categories(options)
         return values.codes.astype(np.int64), options
     (chosen,) = labels.locate([success], options)

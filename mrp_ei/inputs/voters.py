@@ -1,7 +1,7 @@
 """A voter file, read once in chunks and kept on disk as arrays."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,10 +15,12 @@ from mrp_ei.runtime import parallel_map, progress
 from poststrat import InputError, labels
 from poststrat.arrays import Ints
 from poststrat.io import Settings, Source, digest, read_chunks
+from poststrat.matching import match_rows
 from poststrat.table import TOTAL_LABELS, Table
 
 # Long enough that a chunk's overhead is nothing, and short enough to need little memory.
 CHUNK_ROWS = 250_000
+MOST_IN_ROW = 10_000_000
 PLACE = ["district", "unit"]
 
 Key = tuple[str, bool]
@@ -40,6 +42,7 @@ class VoterFile:
     places: pd.DataFrame
     people: Ints
     place_columns: list[str]
+    notes: list[str]
     _unit_of: Ints
 
     def units(self, chunk: int) -> Ints:
@@ -69,7 +72,12 @@ def read_voters(
     """Read the columns in `keys`, and the units. The file may lack the `optional` columns."""
     folder.mkdir(parents=True, exist_ok=True)
     required = [name for name in ("unit", *(name for name, _ in keys)) if name not in optional]
-    tables = read_chunks(source, role, required, ["district", *optional], columns, CHUNK_ROWS)
+    of_size = [name for name in ("count", "weight") if labels.locate([name], dict(keys))[0] < 0]
+    of_size, notes = of_size if role != "people" else [], dict[str, None]()
+    tables = read_chunks(
+        source, role, required, ["district", *optional, *of_size], columns, CHUNK_ROWS
+    )
+    tables = (part for table in tables for part in _one_row_each(table, of_size))
     readers: dict[Key, ColumnReader] = {}
     of_place = {name: ColumnReader(name, False) for name in PLACE}
     pairs, sizes, content = Lexicon(pd.Index([], dtype="int64")), list[int](), hashlib.sha256()
@@ -82,6 +90,7 @@ def read_voters(
 
     with progress(f"Reading the {role}") as advance:
         for chunk, table in enumerate(tables):
+            notes |= dict.fromkeys(table.notes)
             if not chunk:
                 wanted = (key for key in keys if table.find(key[0]))
                 readers = {key: ColumnReader(*key) for key in wanted}
@@ -99,6 +108,10 @@ def read_voters(
             sizes.append(len(place))
             advance()
 
+    if not sizes:
+        raise InputError(
+            f"the {role}", "every count is 0", "Give the number of people in each row."
+        )
     numbers = np.divmod(pairs.values.to_numpy(), 1 << 32)
     named = {
         name: of_place[name].finish(table).lookup[number - 1]
@@ -115,18 +128,38 @@ def read_voters(
     as_labels = {(name, False): c for (name, _), c in finished.items() if c.histogram is None}
     finished |= {key: column for key, column in as_labels.items() if key not in finished}
     sha256 = content.hexdigest() if in_memory else digest(Path(table.name))
-    return VoterFile(table.name, sha256, folder, sizes, finished, places, people, present, unit_of)
+    return VoterFile(
+        table.name, sha256, folder, sizes, finished, places, people, present, list(notes), unit_of
+    )
+
+
+def _one_row_each(table: Table, of_size: Sequence[str]) -> Iterator[Table]:
+    """A chunk with each row repeated by its `count`, if that is among the columns `of_size`."""
+    if "weight" in of_size and table.find("weight") and (table.parsed("weight") != 1).any():
+        raise table.error(
+            "it has a column 'weight', but a voter file lists everyone, and cannot be weighted",
+            "If it counts the people in each row, give --column count=weight. Otherwise leave it "
+            "out with --read voters:drop=weight.",
+        )
+    if "count" not in of_size or not table.find("count"):
+        yield table
+        return
+    count = table.counts("count")
+    table.refuse(count % 1 > 0, "count", "is not a whole number of people", "Round it.")
+    table.refuse(count > MOST_IN_ROW, "count", "is more than one unit's voters", "Correct it.")
+    table, ends = table.noted("each row stands for its 'count' of people"), count.cumsum()
+    for first in range(0, int(ends[-1]), CHUNK_ROWS):
+        people = np.arange(first, min(first + CHUNK_ROWS, ends[-1]))
+        yield table.take(np.searchsorted(ends, people, side="right"))
 
 
 def find_places(places: pd.DataFrame, among: pd.DataFrame, source: str) -> Ints:
     """Each place's row in `among`, or -1. If one side has no districts, units alone must do."""
     by_district = all((side["district"] != ONE_DISTRICT).any() for side in (places, among))
-    ours, theirs = (
-        (side["district"].astype("str") + ": " if by_district else "") + side["unit"].astype("str")
-        for side in (places, among)
-    )
-    for names in (ours, theirs):
-        if not by_district and names.duplicated().any():
+    if by_district:
+        return match_rows(places[PLACE], among[PLACE])
+    for names in (places["unit"], among["unit"]):
+        if names.duplicated().any():
             problem = f"unit '{names[names.duplicated()].iloc[0]}' is in several districts"
             raise InputError(source, problem, "Give every table a 'district' column.")
-    return labels.locate(ours.tolist(), theirs.tolist())
+    return labels.locate(places["unit"].tolist(), among["unit"].tolist())

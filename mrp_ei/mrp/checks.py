@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.special import ndtri
 
 from mrp_ei.inference.logit import OFF_BALLOT
+from mrp_ei.inputs.survey import looks_coded
 from mrp_ei.mrp.fitting import Fitted
 from mrp_ei.mrp.planning import Study
 from mrp_ei.mrp.predictive import Sampled, composition, explained, predictive
 from poststrat.arrays import divide, sum_by
 from poststrat.errors import listing, plural
-from poststrat.numerals import MISSING
 
 SMALL_OPTION = 0.02
 LEAST_EXPLAINED = 0.01
@@ -74,8 +74,20 @@ def _warnings(study: Study, sampled: Sampled) -> list[str]:
         reasons = ", ".join(f"{n:,} for '{column}'" for column, n in survey.left_out.items())
         left_out = plural(sum(survey.left_out.values()), "respondent")
         found.append(f"Left out {left_out} with a blank value or no weight: {reasons}.")
-    for option in (option for option in survey.options if option.casefold() in MISSING):
-        found.append(f"'{option}' is counted as an option. If it means no answer, make it blank.")
+    formula = study.plan.formula
+    for name in sorted(set(formula.common_variables) - formula.categorical):
+        own = study.plan.spelt[name]
+        table = frame.cells if own in frame.cells else frame.areas
+        # Where each area has its own value, it is a measurement.
+        if (
+            own in table
+            and looks_coded(table[own])
+            and (own in frame.cells or not table[own].is_unique)
+        ):
+            found.append(
+                f"'{name}' enters the model as a number, with one slope. If its values are codes "
+                f"for categories, write C({name}) or (1|{name})."
+            )
     for grouping in (g for g in sampled.groupings if g.variable in survey.traits):
         trait, seen = grouping.variable, set(grouping.code.tolist())
         if unseen := [level for i, level in enumerate(grouping.groups) if i not in seen]:

@@ -50,7 +50,8 @@ def cross_validate(
     studies = _studies(spec)
     sampling = Sampling(studies[0].settings.engine, spec.draws, spec.seed)
 
-    shared = reduce(np.intersect1d, (study.survey.row for study in studies))
+    # A blank that was filled in from the outcome would flatter the score.
+    shared = reduce(np.intersect1d, (study.survey.row[study.survey.whole] for study in studies))
     first, usable = studies[0].survey, np.isin(studies[0].survey.row, shared)
     if lost := round(first.count[~usable].sum()) + sum(first.left_out.values()):
         warning = f"Left out {plural(lost, 'respondent')} whom not every formula can use."

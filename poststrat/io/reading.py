@@ -39,7 +39,8 @@ class Reader:
     """Reads the tables of one analysis, so that it can tell which settings applied to none."""
 
     def __init__(self, settings: Reading) -> None:
-        self.settings, self.columns = settings, settings.columns
+        # A saved result's settings come back as plain values.
+        settings = Reading.parse(**{name: getattr(settings, name) for name in Reading.model_fields})
         each = {"": settings.for_all(), **settings.read}
         self._met: set[str] = set()
         self._rules = [

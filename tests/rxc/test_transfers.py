@@ -250,7 +250,7 @@ def test_the_context_diagnostic_predicts_a_refit():
         (lambda t: long(t).rename(columns={"option": "party"}), {}, "option=party"),
         (lambda t: t.assign(total=1000), {}, "'total' is not the sum"),
         (lambda t: t.replace("D2", "Total"), {}, "looks like a total"),
-        (lambda t: t, {"columns": {"precinct": "unit"}}, "not a standard column"),
+        (lambda t: t, {"columns": {"A": "option"}}, "new name first: option=A"),
         (
             lambda t: t,
             {
