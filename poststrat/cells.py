@@ -108,7 +108,7 @@ def _is_statistic(rows: pd.DataFrame, name: str, others: Sequence[str]) -> bool:
 
 def _refuse_overlaps(table: Table, column: str) -> None:
     """Bands such as `15-19` and `18 and over` would count some people twice."""
-    names = list(table.labels(column).remove_unused_categories().categories)
+    names = list(table.labels(column).categories)
     if len(names) > 200:
         return
     free = (

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from poststrat import labels, words
 from poststrat.arrays import Floats, sum_by
 from poststrat.cells import area_columns, cross, follows, left_out, refuse_oversize, without_sums
 from poststrat.errors import DataWarning, InputError, listing
-from poststrat.export import write_frame
+from poststrat.io.writing import ROWS_AT_ONCE, write_table
 from poststrat.io import RecodingRules, Settings, Source, read_recoding, reader_for
 from poststrat.people import read_sizes
 from poststrat.recoding import Bands
@@ -162,7 +162,13 @@ class Frame:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the long table as CSV, TSV or Parquet."""
-        write_frame(self.areas, self.cells, self.counts, Path(path))
+        write_table(self._parts(), path)
+
+    def _parts(self) -> Iterator[pd.DataFrame]:
+        """The long table a few areas at a time, so that it is never held whole."""
+        step = max(ROWS_AT_ONCE // len(self.cells), 1)
+        for some in (slice(first, first + step) for first in range(0, len(self.areas), step)):
+            yield cross(self.areas.iloc[some], self.cells).assign(count=self.counts[some].ravel())
 
     def __repr__(self) -> str:
         return (

@@ -56,9 +56,9 @@ def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
 
     `repeats` says how many rows each value stands for.
     """
-    codes, distinct = pd.factorize(values)
-    spellings = [tidy(value) for value in distinct.tolist()]
-    uses = np.bincount(codes + 1, repeats, len(spellings) + 1)[1:].tolist()
+    codes, distinct = factorized(values)
+    uses = np.bincount(codes + np.intp(1), repeats, len(distinct) + 1)[1:].tolist()
+    spellings = [tidy(v) if n or repeats is not None else "" for v, n in zip(distinct.tolist(), uses, strict=True)]
     shown: dict[str, str] = {}
     for _, spelling in sorted(zip((-n for n in uses), spellings, strict=True)):
         if spelling:
@@ -66,7 +66,17 @@ def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
     categories = sorted(shown.values(), key=natural)
     position = {_folded(label): i for i, label in enumerate(categories)}
     recode = np.array([*(position.get(_folded(s), -1) for s in spellings), -1])
-    return pd.Categorical.from_codes(recode[codes], pd.Index(categories, dtype="str"))
+    if recode[:-1].tolist() != list(range(len(spellings))):
+        codes = recode[codes]
+    return pd.Categorical.from_codes(codes, pd.Index(categories, dtype="str"), validate=False)
+
+
+def factorized(values: pd.Series) -> tuple[Ints, pd.Index]:
+    """Codes and what they stand for, of which some may be unused. A blank is -1."""
+    if isinstance(values.dtype, pd.CategoricalDtype) and len(values.dtype.categories) <= len(values):
+        return values.cat.codes.to_numpy(), values.cat.categories
+    codes, distinct = pd.factorize(values)
+    return codes, pd.Index(distinct)
 
 
 def encode_columns(table: pd.DataFrame) -> pd.DataFrame:

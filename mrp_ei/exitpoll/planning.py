@@ -93,6 +93,7 @@ def _with_survey(ready: Prepared, survey: Source, reader: Reader) -> Prepared:
     inputs = ready.inputs | {"survey": {"name": file.name, "sha256": file.sha256}}
     lost = [f"Left out {plural(n, 'respondent')} with {why}." for why, n in left_out.items()]
     warnings = ready.warnings + lost
+    ready = replace(ready, notes=ready.notes + file.notes)
     return replace(ready, answers=answers, left_out=left_out, inputs=inputs, warnings=warnings)
 
 
@@ -127,4 +128,4 @@ def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Pr
         counted = returns.counted
         weak = unsorted(means[counted], within, returns.people[counted], coding.spans)
         unidentified = list(compress(coding.personal, weak))
-        yield Prepared(spec, totals, spread, unidentified, folder, inputs, notes + blanks, warnings)
+        yield Prepared(spec, totals, spread, unidentified, folder, inputs, file.notes + notes + blanks, warnings)

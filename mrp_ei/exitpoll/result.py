@@ -115,7 +115,7 @@ class ExitPoll(Result):
             raise InputError(original["name"], problem, "Call with_voters(path or table) first.")
         keys = [*model.coding.keys, *((name, False) for name in by if name not in PLACE)]
         with Scratch(self.settings.scratch) as folder, single_threaded_blas():
-            voters = read_voters(source, "voters", keys, folder, self.settings.columns)
+            voters = read_voters(source, "voters", keys, folder, self.settings)
             passes, returns = Passes(voters), self.placer.returns
             same = np.array_equal(voters.people, returns.people)
             if not (same and np.allclose(passes.encode(model.coding)[0], self.placer.means)):
@@ -167,7 +167,7 @@ class ExitPoll(Result):
         """Scores for other people. Those in a fitted unit get that unit's shift."""
         model, mean, parts = self.placer.model, self.effects.mean(axis=2), []
         with Scratch(self.settings.scratch) as folder:
-            file = self.placer.read(people, "people", folder, self.settings.columns)
+            file = self.placer.read(people, "people", folder, self.settings.without(["where"]))
             for chunk in self.placer.people(file):
                 logits = chunk.design @ mean / attenuation(self.unit_sds)
                 logits += OFF_BALLOT * ~chunk.standing

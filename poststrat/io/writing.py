@@ -12,19 +12,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from itertools import chain
 
 from poststrat.arrays import Floats
 from poststrat.errors import InputError
+from poststrat.labels import factorized
 
-ROWS_AT_ONCE = 100_000
+ROWS_AT_ONCE, DIGITS = 50_000, 12
 # Text that a spreadsheet would run. It is written, and read back, behind an apostrophe.
 _FORMULA = r"(?s)^('*(?:[=@\t\r]|[+-](?![0-9.]*$)))"
-
-
-def guard(text: pd.Series) -> pd.Series:
-    codes, distinct = pd.factorize(text.astype("str").fillna(""))
-    guarded = [re.sub(_FORMULA, r"'\1", label) for label in distinct]
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(guarded)), index=text.index)
 
 
 def unguard(text: pd.Series) -> pd.Series:
@@ -43,7 +41,6 @@ def staging(beside: Path) -> Iterator[Path]:
 
 def write_numbers(blocks: Iterable[Floats], columns: Sequence[str], path: Path) -> None:
     """Write blocks (row, column) to one Parquet file as they come."""
-    import pyarrow as pa
     from pyarrow import parquet
 
     schema = pa.schema([(name, pa.float64()) for name in columns])
@@ -52,32 +49,61 @@ def write_numbers(blocks: Iterable[Floats], columns: Sequence[str], path: Path) 
             writer.write_table(pa.table(list(block.T), schema=schema))
 
 
-def _cells(column: pd.Series, separator: str) -> list[str]:
+def _numbers(values: Floats) -> Any:
+    """As `%.12g` writes them. Arrow is far faster, and does those on which it is sure to agree."""
+    with np.errstate(all="ignore"):
+        size = np.abs(values)
+        scale = 10 ** (DIGITS - np.ceil(np.log10(size)))
+        plain = (size >= 1e-4) & (size < 9e9) & (np.abs(size * scale % 1 - 0.5) > 1e-3)
+        text = pa.array(np.where(plain, np.round(values * scale) / scale, 0)).cast(pa.string())
+    # Zeros are common, and -0 is written as 0.
+    odd = ~plain & (values != 0)
+    rest = [f"{number:.{DIGITS}g}" if number == number else "" for number in values[odd].tolist()]
+    return pc.replace_with_mask(text, pa.array(odd), pa.array(rest, pa.string()))
+
+
+def _cells(column: pd.Series, separator: str) -> Any:
     if column.dtype.kind == "f":
-        numbers = column.to_numpy(dtype=float, na_value=np.nan).tolist()
-        return [f"{number:.12g}" if number == number else "" for number in numbers]
-    codes, distinct = pd.factorize(column)
-    text = pd.Series(distinct).astype("str")
+        return _numbers(column.to_numpy(dtype=float, na_value=np.nan))
+    codes, distinct = factorized(column)
+    text = list(map(str, pd.Series(distinct).astype("str")))
     if column.dtype.kind not in "iub":
-        text = guard(text).astype("str")
-        quoted = '"' + text.str.replace('"', '""') + '"'
-        text = text.mask(text.str.contains(f'[{separator}"\r\n]'), quoted)
-    return list(np.array([*text, ""], dtype=object)[codes].tolist())
+        needs_quotes = re.compile(f'[{separator}"\r\n]').search
+        text = [re.sub(_FORMULA, r"'\1", label) for label in text]
+        text = ['"' + t.replace('"', '""') + '"' if needs_quotes(t) else t for t in text]
+    return pa.array(["", *text], pa.string()).take(codes + np.int32(1))
 
 
-def _write_text(rows: pd.DataFrame, path: Path, separator: str) -> None:
-    """Several times as fast as `to_csv` with a float format."""
-    opened: Any = partial(gzip.open, compresslevel=3) if path.suffix.lower() == ".gz" else open
-    with opened(path, "wt", encoding="utf-8", newline="") as file:
-        file.write(separator.join(_cells(pd.Series(rows.columns, dtype="str"), separator)) + "\n")
-        for first in range(0, len(rows), ROWS_AT_ONCE):
-            part = rows.iloc[first : first + ROWS_AT_ONCE]
-            columns = [_cells(column, separator) for _, column in part.items()]
-            file.write("\n".join(map(separator.join, zip(*columns, strict=True))) + "\n")
+def _write_text(parts: Iterable[pd.DataFrame], path: Path, separator: str) -> None:
+    # The highest level takes several times as long, for a file a little smaller.
+    with gzip.open(path, "wb", 3) if path.suffix.lower() == ".gz" else path.open("wb") as file:
+        for i, part in enumerate(parts):
+            if not i:
+                names = _cells(pd.Series(part.columns, dtype="str"), separator).to_pylist()
+                file.write(f"{separator.join(names)}\n".encode())
+            if not part.empty:
+                cells = [_cells(column, separator) for _, column in part.items()]
+                cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
+                lines = pc.binary_join_element_wise(*cells, separator)
+                file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
 
-def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write CSV, TSV or Parquet, by the ending of `path`. The file appears whole or not at all."""
+def _write_parquet(parts: Iterable[pd.DataFrame], path: Path) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    tables = (pa.Table.from_pandas(part, preserve_index=False, nthreads=1) for part in parts)
+    first = next(tables)
+    labelled = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with ParquetWriter(path, first.schema, use_dictionary=labelled) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def write_table(rows: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
+    """Write a table, or its parts as they come, as CSV, TSV or Parquet, by the ending of `path`.
+
+    The file appears whole or not at all.
+    """
     path = Path(path)
     ending = path.name.lower().removesuffix(".gz").rpartition(".")[2]
     if path.is_dir():
@@ -85,9 +111,12 @@ def write_table(rows: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     if ending not in ("csv", "tsv") and path.suffix.lower() != ".parquet":
         remedy = "End the name with .csv, .csv.gz, .tsv or .parquet."
         raise InputError(str(path), "tables cannot be written in this format", remedy)
+    if isinstance(rows, pd.DataFrame):
+        step = len(rows) + 1 if ending == "parquet" else ROWS_AT_ONCE
+        rows = [rows.iloc[first : first + step] for first in range(0, len(rows) or 1, step)]
     with staging(path.parent) as folder:
         if ending == "parquet":
-            rows.to_parquet(folder / path.name, index=False)
+            _write_parquet(rows, folder / path.name)
         else:
             _write_text(rows, folder / path.name, "\t" if ending == "tsv" else ",")
         (folder / path.name).replace(path)

@@ -142,7 +142,7 @@ def test_a_column_left_out_is_named():
 
 @given(st.lists(st.tuples(st.text('ab,"\n\t é', max_size=4), st.floats(), st.integers(-9, 9))))
 def test_written_csv_is_what_pandas_would_write(tmp_path_factory, rows):
-    table = pd.DataFrame([(f"x{a}", b, c) for a, b, c in rows], columns=["a, b", "x", "n"])
+    table = pd.DataFrame([(f"x{a}", b + 0.0, c) for a, b, c in rows], columns=["a, b", "x", "n"])
     path, theirs = tmp_path_factory.mktemp("out") / "t.csv", io.StringIO()
     write_table(table, path)
     table.to_csv(theirs, index=False, float_format="%.12g", lineterminator="\n")

@@ -12,13 +12,13 @@ FORMULA = "vote ~ sex + wealth + (1|age) + (1|area)"
 SURVEY, FRAME, AREAS, TRUTH = poll()
 RNG = np.random.default_rng(0)
 SURVEY = SURVEY.assign(
-    weight=RNG.lognormal(0, 0.5, len(SURVEY)),
+    w=RNG.lognormal(0, 0.5, len(SURVEY)),
     rating=RNG.normal(5 + 2 * (SURVEY["sex"] == "f")),
     before=SURVEY["vote"].where(RNG.random(len(SURVEY)) < 0.7, RNG.permutation(SURVEY["vote"])),
 )
 KINDS = {
     "multi-option": {},
-    "binary": {"formula": FORMULA.replace("vote", "vote['w']"), "weights": "weight"},
+    "binary": {"formula": FORMULA.replace("vote", "vote['w']"), "weights": "w"},
     "ordered": {"order": {"vote": ["y", "w", "x"]}},
     "continuous": {"formula": FORMULA.replace("vote", "rating"), "family": "continuous"},
     "past vote": {"past_vote": "before", "past_results": TRUTH},
@@ -49,9 +49,9 @@ def test_checks_are_quiet_on_sound_data_and_ignore_row_order(settings, tmp_path)
 
 
 def test_composition_equals_plain_shares():
-    table = fit(weights="weight").checks["composition"].set_index(["variable", "group"])
+    table = fit(weights="w").checks["composition"].set_index(["variable", "group"])
     survey, frame = SURVEY.merge(AREAS).assign(one=1), FRAME.merge(AREAS)
-    columns = {"survey": (survey, "one"), "weighted": (survey, "weight"), "frame": (frame, "count")}
+    columns = {"survey": (survey, "one"), "weighted": (survey, "w"), "frame": (frame, "count")}
     for variable in ("age", "region", "area"):
         for column, (rows, size) in columns.items():
             shares = rows.groupby(variable)[size].sum() / rows[size].sum()
@@ -65,7 +65,7 @@ def test_composition_has_past_vote_from_the_results():
 
 
 def test_predictive_intervals_match_simulated_repeats_of_the_survey():
-    opinion = fit(formula="vote ~ (1|age) + (1|area)", weights="weight", draws=2000)
+    opinion = fit(formula="vote ~ (1|age) + (1|area)", weights="w", draws=2000)
     terms, effects = opinion.terms, opinion.model.coefficients
     place = {level: i for i, level in enumerate(terms["level"])}
     logits = effects[0] + sum(effects[SURVEY[v].map(place)] for v in ("age", "area"))
@@ -73,7 +73,7 @@ def test_predictive_intervals_match_simulated_repeats_of_the_survey():
     table = opinion.checks["predictive"].query("option == 'w' and variable in ['age', 'area']")
     for row in table.itertuples():
         inside = (SURVEY[row.variable] == row.group).to_numpy()
-        weight = SURVEY["weight"][inside]
+        weight = SURVEY["w"][inside]
         assert row.observed == pytest.approx(np.average(SURVEY["vote"][inside] == "w", 0, weight))
         shares = np.average(repeats[inside], 0, weight)
         assert row.expected == pytest.approx(shares.mean(), abs=0.01)

@@ -98,10 +98,10 @@ def test_weights_move_the_estimate_and_widen_it():
 
 def test_blank_respondents_are_counted():
     survey, frame, areas, _ = poll()
-    survey.loc[:9, "vote"], survey.loc[5:14, "age"] = None, " "
+    survey.loc[:9, "vote"], survey.loc[5:14, "area"] = None, " "
     with pytest.warns(DataWarning, match="Left out 15 respondents"):
         opinion = fit(survey, frame, areas)
-    assert opinion.record.diagnostics["left_out_by_column"] == {"vote": 10, "age": 5}
+    assert opinion.record.diagnostics["left_out_by_column"] == {"vote": 10, "area": 5}
     np.testing.assert_array_equal(
         opinion.counts.values, fit(survey[15:], frame, areas).counts.values
     )
