@@ -13,11 +13,11 @@ from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.inputs.options import kinds_of
+from mrp_ei.inputs.answers import answered, in_order
 from mrp_ei.inputs.settings import ENGINES, check_sampling, check_survey_error, choose, excluded
 from mrp_ei.inputs.survey import (
     Question,
     Survey,
-    in_order,
     is_this_or_not,
     read_days,
     read_survey,
@@ -146,6 +146,8 @@ def read(settings: EstimateSpec) -> Study:
         if labels.locate([added], [*frame.variables, *frame.areas, str(formula.outcome)])[0] >= 0:
             problem = f"'{added}' is already in the frame, or is the outcome"
             raise InputError("past-vote", problem, "Name the survey's column of past votes.")
+        earlier, answers = len(answers.notes), answered(answers, added)
+        notes += answers.notes[earlier:]
         if given and is_this_or_not(given.model.options):
             answers = _this_or_not(answers, added, given.model.options)
         levels = (
@@ -182,8 +184,7 @@ def read(settings: EstimateSpec) -> Study:
     survey = read_survey(
         answers, frame.areas, cells[traits], question, settings.weights, settings.count, needed
     )
-    if not settings.count and (survey.count != 1).any():
-        notes.append(f"{answers.name}: each row stands for its 'count' of respondents.")
+    notes += survey.notes
     exclude = excluded(answers.name, settings.exclude, survey.options)
     by = grouping(known, ours(settings.by), places)
     settings = settings.replace(
