@@ -85,25 +85,13 @@ def without_sums(table: Table, columns: Sequence[str], value: str) -> Table:
     table = table.assigned({table.require(name): rows[name].array for name in columns})
     # Ids, names beside codes and the like would keep a total from lining up with its parts.
     sizes, keys = {name: len(rows[name].cat.categories) for name in columns}, list(columns)
-    for name in sorted(
-        columns[1:], key=lambda name: (-sizes[name], not words.says(words.CODE, name))
-    ):
-        others = [other for other in keys if other != name]
-        finest = [other for other in others if follows(rows, name, [other])]
-        if finest or (
-            sizes[name] > max(map(sizes.__getitem__, others)) and _is_statistic(rows, name, others)
-        ):
+    for name in sorted(keys[1:], key=lambda name: (-sizes[name], not words.says(words.CODE, name))):
+        if follows(rows, name, [other for other in keys if other != name]):
             keys.remove(name)
     table = without_totals(table, keys, value, table.roles)[0]
     for name in keys[1:] or keys:
         _refuse_overlaps(table, name)
     return table
-
-
-def _is_statistic(rows: pd.DataFrame, name: str, others: Sequence[str]) -> bool:
-    """Whether a column adds nothing to the others, and is not just a finer form of one."""
-    varied = 2 * rows[name].nunique() > len(rows)
-    return varied and follows(rows, name, others)
 
 
 def _refuse_overlaps(table: Table, column: str) -> None:
@@ -129,4 +117,4 @@ def _refuse_overlaps(table: Table, column: str) -> None:
 def left_out(table: Table, columns: Sequence[str]) -> Table:
     if not columns:
         return table
-    return table.noted(f"column {listing(columns)} tells no rows apart, and was left out")
+    return table.noted(f"column {listing(columns)} adds nothing to the other columns, and was left out")

@@ -12,8 +12,8 @@ import pandas as pd
 from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
-from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.answers import answered, in_order
+from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.settings import ENGINES, check_sampling, check_survey_error, choose, excluded
 from mrp_ei.inputs.survey import (
     Question,
