@@ -117,4 +117,6 @@ def _refuse_overlaps(table: Table, column: str) -> None:
 def left_out(table: Table, columns: Sequence[str]) -> Table:
     if not columns:
         return table
-    return table.noted(f"column {listing(columns)} adds nothing to the other columns, and was left out")
+    return table.noted(
+        f"column {listing(columns)} adds nothing to the other columns, and was left out"
+    )

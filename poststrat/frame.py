@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from poststrat import labels, words
 from poststrat.arrays import Floats, sum_by
 from poststrat.cells import area_columns, cross, follows, left_out, refuse_oversize, without_sums
 from poststrat.errors import DataWarning, InputError, listing
-from poststrat.io.writing import ROWS_AT_ONCE, write_table
 from poststrat.io import RecodingRules, Settings, Source, read_recoding, reader_for
+from poststrat.io.writing import ROWS_AT_ONCE, write_table
 from poststrat.people import read_sizes
 from poststrat.recoding import Bands
 from poststrat.reshaping import summed_by

@@ -58,7 +58,10 @@ def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
     """
     codes, distinct = factorized(values)
     uses = np.bincount(codes + np.intp(1), repeats, len(distinct) + 1)[1:].tolist()
-    spellings = [tidy(v) if n or repeats is not None else "" for v, n in zip(distinct.tolist(), uses, strict=True)]
+    spellings = [
+        tidy(v) if n or repeats is not None else ""
+        for v, n in zip(distinct.tolist(), uses, strict=True)
+    ]
     shown: dict[str, str] = {}
     for _, spelling in sorted(zip((-n for n in uses), spellings, strict=True)):
         if spelling:
@@ -73,7 +76,9 @@ def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
 
 def factorized(values: pd.Series) -> tuple[Ints, pd.Index]:
     """Codes and what they stand for, of which some may be unused. A blank is -1."""
-    if isinstance(values.dtype, pd.CategoricalDtype) and len(values.dtype.categories) <= len(values):
+    if isinstance(values.dtype, pd.CategoricalDtype) and len(values.dtype.categories) <= len(
+        values
+    ):
         return values.cat.codes.to_numpy(), values.cat.categories
     codes, distinct = pd.factorize(values)
     return codes, pd.Index(distinct)

@@ -54,6 +54,9 @@ class Recoding:
             if (found := labels.meant_by(old, names, codes)).any():
                 new[:-1][found] = label
                 met.add(old)
+            elif not old and (held.codes < 0).any():
+                new[-1] = label
+                met.add(old)
         if bands:
             new[[labels.key(label) in numerals.MISSING for label in new]] = ""
         values = pd.Series(labels.encode(pd.Series(new[held.codes])), values.index, name=variable)

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from poststrat import labels
+from poststrat.arrays import Ints
 from poststrat.choosing import select
 from poststrat.errors import InputError, listing
 from poststrat.recoding import Recoding
+from poststrat.roles import MOST_CATEGORIES, without_totals
 from poststrat.table import AMOUNTS, Table, is_long
 
 
@@ -105,14 +107,15 @@ def summed_by(table: Table, keys: Sequence[str]) -> Table:
     keys = select(table, keys)
     rest = table.others(*keys)
     amounts = [name for name in rest if labels.key(name) in AMOUNTS]
+    for value in amounts[:1]:
+        table = _without_total_lines(table, keys, value)
     places = [table.find(name) for name in ("area", "district", "unit", "year")]
     amounts = amounts or [
         name
         for name in rest
         if name not in places and (np.isfinite(table.parsed(name, counts=True)).mean() > 0.5)
     ]
-    kinds = pd.DataFrame({name: table.encoded(name).codes for name in keys})
-    group = kinds.groupby(keys, sort=False).ngroup().to_numpy()
+    group = _groups(table, keys)
     first = np.unique(group, return_index=True)[1]
     numbers = pd.DataFrame({name: table.counts(name, blanks=True) for name in amounts})
     sums = numbers.groupby(group).sum(min_count=1) if amounts else numbers
@@ -120,6 +123,27 @@ def summed_by(table: Table, keys: Sequence[str]) -> Table:
     varied = [name for name, code in codes.items() if (code != code[first][group]).any()]
     table = table.take(first).assigned({name: sums[name].to_numpy() for name in amounts})
     return table.only(table.others(*varied))
+
+
+def _groups(table: Table, keys: Sequence[str]) -> Ints:
+    kinds = pd.DataFrame({name: table.encoded(name).codes for name in keys})
+    return kinds.groupby(list(keys), sort=False).ngroup().to_numpy()
+
+
+def _without_total_lines(table: Table, keys: Sequence[str], value: str) -> Table:
+    """A mode or a party line that is the sum of the others would double what is added up."""
+    for name in table.others(*keys, *AMOUNTS):
+        values = table.encoded(name)
+        if 1 < len(values.categories) <= MOST_CATEGORIES and np.isnan(table.parsed(name)).all():
+            lines = values.add_categories("(blank)").fillna("(blank)")
+            rows = {name: lines, "#": _groups(table, keys), value: table.counts(value, blanks=True)}
+            found = without_totals(
+                Table(table.name, pd.DataFrame(rows)), [name, "#"], value, table.roles
+            )[1]
+            if totals := [each.name for each in found if each.name in lines.categories]:
+                note = f"{listing(totals)} in '{name}' is a total, and was left out"
+                table = table.where(~lines.isin(totals)).noted(note)
+    return table
 
 
 def recoded(table: Table, recoding: Recoding, add_up: bool) -> Table:

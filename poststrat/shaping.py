@@ -58,7 +58,8 @@ def shaped(table: Table, all_rules: Sequence[Rules], of_people: bool, whole: boo
         ours: theirs for rules in all_rules for ours, theirs in rules.settings.columns.items()
     }
     made = [*renames, *(n for r in all_rules for n in (*r.settings.join, *r.settings.sum))]
-    table = _filtered(table, all_rules, later=made)
+    roles = {label: role for rules in all_rules for label, role in rules.settings.roles.items()}
+    table = _filtered(replace(table, roles={**table.roles, **roles}), all_rules, later=made)
     table = _renamed(table, all_rules, renames)
     for rules in all_rules:
         for kind, change in (("join", reshaping.joined), ("sum", reshaping.summed)):
@@ -74,16 +75,15 @@ def shaped(table: Table, all_rules: Sequence[Rules], of_people: bool, whole: boo
         table = _relabelled(table, rules, of_people, whole)
     for doubt in (doubt for name, doubt in table.doubts.items() if name in table.columns):
         raise doubt
-    roles = {label: role for rules in all_rules for label, role in rules.settings.roles.items()}
     for rules in all_rules:
         unseen = [label for label in rules.settings.roles if rules.name(label) not in rules.met]
         rules.met.update(rules.name(label) for label in unseen if _has_label(table, label))
-    return replace(table, roles={**table.roles, **roles})
+    return table
 
 
 def _has_label(table: Table, label: str) -> bool:
     cells = (table.encoded(column).categories for column in table.columns)
-    return any(labels.locate([label], names)[0] >= 0 for names in chain([table.columns], cells))
+    return any(labels.meant_by(label, list(names)).any() for names in chain([table.columns], cells))
 
 
 def _renamed(table: Table, all_rules: Sequence[Rules], renames: dict[str, str]) -> Table:

@@ -190,7 +190,7 @@ def _rules(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, list):
         rules: dict[str, dict[str, str]] = {}
         for text in value:
-            if not (found := re.fullmatch(r"(.+?):(.+)=(.*)", str(text))):
+            if not (found := re.fullmatch(r"(.+?):(.*)=(.*)", str(text))):
                 raise ValueError("give one file, or rules written as vote:Green=Other")
             rules.setdefault(found[1], {})[found[2]] = found[3]
         return rules or None
@@ -282,7 +282,7 @@ class _AnyTable(Spec):
     roles: Annotated[dict[str, str], pairs("Electors=electorate")] = setting(
         {},
         "Say what a column or label is, where it would be guessed: option, unit, non-voting, "
-        "catch-all, total, electorate or unused.",
+        "catch-all, postal, total, electorate or unused.",
         "LABEL=ROLE",
         flag="--role",
     )

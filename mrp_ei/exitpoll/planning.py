@@ -128,4 +128,13 @@ def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Pr
         counted = returns.counted
         weak = unsorted(means[counted], within, returns.people[counted], coding.spans)
         unidentified = list(compress(coding.personal, weak))
-        yield Prepared(spec, totals, spread, unidentified, folder, inputs, file.notes + notes + blanks, warnings)
+        yield Prepared(
+            spec,
+            totals,
+            spread,
+            unidentified,
+            folder,
+            inputs,
+            file.notes + notes + blanks,
+            warnings,
+        )

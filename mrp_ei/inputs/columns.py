@@ -135,7 +135,9 @@ class ColumnReader:
 
     def _refuse_codes(self, table: Table) -> None:
         values, uses = self.histogram.values, self.histogram.counts
-        if table.find(self.name) not in table.literal and len(odd := values[far_codes(values, uses)]):
+        if table.find(self.name) not in table.literal and len(
+            odd := values[far_codes(values, uses)]
+        ):
             code = labels.tidy(odd[0])
             raise table.error(
                 f"'{code}' in column '{self.name}' lies far outside its other values",

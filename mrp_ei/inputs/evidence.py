@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.answers import means_no_answer
 from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, rows_for
 from mrp_ei.inputs.districts import District, stations_of
 from mrp_ei.inputs.survey import effective_weights
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, sum_by
 from poststrat.errors import listing, plural
+from poststrat.people import read_sizes
+from poststrat.reshaping import blanked
 from poststrat.table import Table
 
 MOST_COVARIATES = 50
@@ -79,22 +82,29 @@ def read_parties(table: Table, districts: Sequence[District], warnings: list[str
 def read_survey(
     table: Table, districts: Sequence[District], parties: Parties, warnings: list[str]
 ) -> Pairs:
-    weight = table.counts("weight", blanks=True) if table.find("weight") else None
-    weight = np.ones(len(table.rows)) if weight is None else weight
-    complete = weight > 0
+    earlier, options = len(table.notes), {o for d in districts for o in (*d.rows, *d.columns)}
+    sizes = read_sizes(table)
+    complete = sizes.people > 0
     for column in filter(table.find, ("district", "from", "to")):
+        names = table.labels(column, blanks=True).categories
+        strangers = names[labels.locate(names, [*options, *(d.name for d in districts)]) < 0]
+        for code in filter(means_no_answer, strangers):
+            table = blanked(table, column, code).noted(f"'{code}' was taken to mean no answer")
         complete &= table.labels(column, blanks=True).codes >= 0
+    warnings += dict.fromkeys(table.notes[earlier:])
     if not complete.any():
         raise table.error("no respondent has both answers", "Fill in 'from' and 'to'.")
-    if not complete.all():
-        left_out = plural(int((~complete).sum()), "respondent")
+    if lost := round(sizes.count[~complete].sum()):
+        left_out = plural(lost, "respondent")
         warnings.append(f"{table.name}: left out {left_out} with a blank value or no weight.")
-    table, weight = table.where(complete), effective_weights(weight[complete])
+    table, count = table.where(complete), sizes.count[complete]
+    weight = effective_weights(sizes.weight[complete], count)
     pairs, placed = _pairs(table, weight, districts, parties, strict=True)
     if not placed.all():
         warnings.append(
-            f"{table.name}: left out {plural(int((~placed).sum()), 'respondent')} whose district "
-            f"or choice has no votes in the counts (first in row {table.rows.index[~placed][0]})."
+            f"{table.name}: left out {plural(round(count[~placed].sum()), 'respondent')} whose "
+            f"district or choice has no votes in the counts "
+            f"(first in row {table.rows.index[~placed][0]})."
         )
     return pairs
 

@@ -107,7 +107,9 @@ def without_padding(table: Table) -> Table:
 
 def blank(values: pd.Series) -> Bools:
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return np.asarray(np.append(blank(values.cat.categories.to_series()), True)[values.cat.codes])
+        return np.asarray(
+            np.append(blank(values.cat.categories.to_series()), True)[values.cat.codes]
+        )
     empty = values.isna()
     if not pd.api.types.is_numeric_dtype(values):
         empty |= values.astype("str").str.strip().eq("")

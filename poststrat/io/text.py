@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from poststrat.errors import InputError
 from poststrat.io.files import decoded
 from poststrat.io.layout import TOP_ROWS
-from poststrat.io.writing import unguard
+from poststrat.io.writing import GUARDED, unguard
 from poststrat.table import Table
 
 SEPARATORS = ",;\t|"
@@ -55,7 +55,7 @@ def read_delimited(file: IO[bytes], name: str, encoding: str | None) -> Iterator
         grid = cells.to_pandas().set_axis(range(cells.num_columns), axis=1)
         grid.index += first
         first += len(grid)
-        grid = grid.apply(unguard) if "'" in text else grid
+        grid = grid.apply(unguard) if GUARDED.search(text) else grid
         yield Table(name, grid, comma_separated=separator == ",", notes=notes)
 
 
@@ -92,6 +92,8 @@ def _even_rows(text: str, separator: str, width: int) -> Any:
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            # Arrow's own allocator claims far more memory than it uses, which takes time.
+            pa.system_memory_pool(),
         )
     except pa.ArrowInvalid:
         return None

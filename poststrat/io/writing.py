@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from itertools import chain
 
 from poststrat.arrays import Floats
 from poststrat.errors import InputError
@@ -23,6 +22,7 @@ from poststrat.labels import factorized
 ROWS_AT_ONCE, DIGITS = 50_000, 12
 # Text that a spreadsheet would run. It is written, and read back, behind an apostrophe.
 _FORMULA = r"(?s)^('*(?:[=@\t\r]|[+-](?![0-9.]*$)))"
+GUARDED = re.compile(r"'[-+=@\t\r]")
 
 
 def unguard(text: pd.Series) -> pd.Series:

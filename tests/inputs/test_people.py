@@ -67,7 +67,9 @@ def test_counted_voters_with_padded_ids_are_voters():
     numbers = {unit: i for i, unit in enumerate(voters["unit"].unique())}
     rows["unit"] = rows["unit"].map(numbers).map("{:03}".format)
     kinds, results = (t.assign(unit=t["unit"].map(numbers)) for t in (kinds, results))
-    one, other = (mrp_ei.exit_poll("~ race", v, results, draws=100, by="race") for v in (kinds, rows))
+    one, other = (
+        mrp_ei.exit_poll("~ race", v, results, draws=100, by="race") for v in (kinds, rows)
+    )
     np.testing.assert_allclose(one.summary("race")["share"], other.summary("race")["share"], 1e-4)
     with pytest.raises(InputError, match="cannot be weighted"):
         mrp_ei.exit_poll("~ race", kinds.assign(weight=2), results)
@@ -164,12 +166,15 @@ def test_blank_predictors_are_kept_without_bias():
     settings = {"past_vote": "past", "past_results": BEFORE}
     found, whole = (study(rows, **settings).survey for rows in (survey, SURVEY))
     assert found.count.sum() == pytest.approx(len(SURVEY))
-    tables = [pd.crosstab(s.traits["past"], s.choice, s.count, aggfunc="sum") for s in (found, whole)]
+    tables = [
+        pd.crosstab(s.traits["past"], s.choice, s.count, aggfunc="sum") for s in (found, whole)
+    ]
     np.testing.assert_allclose(*tables, atol=0.015 * len(SURVEY))
     shuffled = study(survey.sample(frac=1, random_state=0), **settings).survey
     pd.testing.assert_frame_equal(tallied(shuffled), tallied(found))
+    ageless = SURVEY.assign(age=SURVEY["age"].mask(blank))
     shares = [
-        mrp_ei.estimate(FORMULA, rows, FRAME, draws=200, **settings).national()["share"][0]
-        for rows in (SURVEY, survey, SURVEY[~blank])
+        mrp_ei.estimate(FORMULA, rows, FRAME, draws=200).national()["share"][0]
+        for rows in (SURVEY, ageless, SURVEY[~blank])
     ]
-    assert abs(shares[1] - shares[0]) < 0.02 < abs(shares[2] - shares[0])
+    assert abs(shares[1] - shares[0]) < 0.01 < 0.1 < abs(shares[2] - shares[0])

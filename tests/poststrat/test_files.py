@@ -119,7 +119,9 @@ def test_r_files(tmp_path):
 def test_labels_keep_their_codes_and_declared_missings_are_blank(tmp_path):
     rows, names = pd.DataFrame({"lr": [0, 4, 10, 7]}), {"lr": {0: "Left", 10: "Right"}}
     path = tmp_path / "t.sav"
-    pyreadstat.write_sav(rows.assign(id=1), path, variable_value_labels=names, missing_ranges={"lr": [7]})
+    pyreadstat.write_sav(
+        rows.assign(id=1), path, variable_value_labels=names, missing_ranges={"lr": [7]}
+    )
     table = read_table(path, "survey")
     assert table.rows["lr"].tolist()[:3] == ["Left", "4", "Right"]
     np.testing.assert_array_equal(table.numbers("lr", blanks=True), [0, 4, 10, np.nan])

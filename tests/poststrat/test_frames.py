@@ -227,7 +227,7 @@ def test_rounding_keeps_rare_types_and_the_margins():
 
 @pytest.mark.parametrize("name", ["frame.csv", "frame.TSV.gz", "frame.parquet"])
 def test_saving_in_parts_equals_writing_the_long_table(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("poststrat.export.ROWS_AT_ONCE", 7)
+    monkeypatch.setattr("poststrat.frame.ROWS_AT_ONCE", 7)
     odd = TRUTH.replace({"a1": '=1,"é"', "f": "@f\t", "low": "50%"}).rename(columns={"sex": "+s"})
     frame = rake(None, odd.assign(count=odd["count"] * 10.0 ** (odd.index % 20 - 12)))
     frame.save(tmp_path / name)

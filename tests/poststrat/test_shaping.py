@@ -71,7 +71,9 @@ def test_a_shared_setting_must_suit_some_table():
 
 
 def test_a_table_that_is_read_again_is_shaped_once():
-    settings = Reading.parse(where="box!=02", recode=["office:Governor=US House 1", "office:US House 1=X"])
+    settings = Reading.parse(
+        where="box!=02", recode=["office:Governor=US House 1", "office:US House 1=X"]
+    )
     first = Reader(settings)
     once = first.checked({"from": first.table(VOTES, "from")})["from"]
     again = Reader(settings)
@@ -94,9 +96,23 @@ def test_columns_and_rows_are_added_up():
     }
 
 
+def test_a_mode_that_totals_the_others_is_not_added_to_them():
+    modes = VOTES[:3].assign(Summa=[11, 22, 33]).drop(columns=["age", "date"])
+    modes = modes.melt(["office", "box"], var_name="mode", value_name="votes")
+    assert read(modes, sum_by="box")["votes"].tolist() == [11, 22, 33]
+
+
+def test_a_blank_can_be_given_a_label():
+    assert read(VOTES, recode=["age:=unknown"])["age"].iloc[-1] == "unknown"
+
+
 def test_columns_are_chosen_and_joined():
     found = read(VOTES, join={"unit": ["office", "box"]}, keep="date..", drop="mail*")
-    assert found.iloc[0].to_dict() == {"date": "2024-01-05", "early_votes": 1, "unit": "Governor 01.1"}
+    assert found.iloc[0].to_dict() == {
+        "date": "2024-01-05",
+        "early_votes": 1,
+        "unit": "Governor 01.1",
+    }
 
 
 def test_the_flag_equals_the_mapping():
@@ -118,7 +134,9 @@ def test_wide_census_tables():
 
 
 EXTRAS = {
-    "total category": lambda t, v: pd.concat([t, table(t, *t.columns.drop([v, "count"])).assign(**{v: "Kaikki"})]),
+    "total category": lambda t, v: pd.concat(
+        [t, table(t, *t.columns.drop([v, "count"])).assign(**{v: "Kaikki"})]
+    ),
     "total area": lambda t, v: pd.concat([t, table(t, *t.columns[1:-1]).assign(area="Landet")]),
     "id": lambda t, v: t.assign(id=range(len(t))),
     "percent": lambda t, v: t.assign(percent=(100 * t["count"] / t["count"].sum()).round(1)),
@@ -141,7 +159,10 @@ def test_weighted_people_are_a_frame_and_a_seed():
     np.testing.assert_allclose(Frame.read(people).counts, Frame.read(TRUTH).counts)
     halves = pd.concat([SEED, SEED]).assign(weight=lambda t: t.pop("count"))
     margin = table(TRUTH, "area", "age")
-    np.testing.assert_allclose(rake(halves.drop(columns="count", errors="ignore"), margin).counts, rake(SEED, margin).counts)
+    np.testing.assert_allclose(
+        rake(halves.drop(columns="count", errors="ignore"), margin).counts,
+        rake(SEED, margin).counts,
+    )
 
 
 AGES = pd.DataFrame({"area": "N", "age": ["0-15", "16-64", "65+"], "count": [190, 630, 200]})

@@ -18,7 +18,9 @@ def step(real, tmp_path):
     def of(example, publisher):
         for path in (real("nz_2005", "from").parents[1] / "as_published" / publisher).iterdir():
             (tmp_path / path.name).symlink_to(path)
-        return read_project(Path(shutil.copy(EXAMPLES / example / "project.toml", tmp_path))).steps[0]
+        return read_project(Path(shutil.copy(EXAMPLES / example / "project.toml", tmp_path))).steps[
+            0
+        ]
 
     return of
 
@@ -33,7 +35,9 @@ def test_england_and_wales(step, tmp_path):
 
 def test_scotland(step, tmp_path):
     frame = step("scotland", "britain").check(Outcome(tmp_path)).frame
-    sheets = pd.read_excel(tmp_path / "sc_census22_wpc_agebysex.xlsx", None, header=None, engine="calamine")
+    sheets = pd.read_excel(
+        tmp_path / "sc_census22_wpc_agebysex.xlsx", None, header=None, engine="calamine"
+    )
     adults = {s.iat[10, 0]: s.iloc[30:100, 3:].sum(axis=None) for s in [*sheets.values()][:57]}
     assert frame.population.to_dict() == pytest.approx(adults)
 
