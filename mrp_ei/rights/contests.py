@@ -70,8 +70,8 @@ class _Reading:
         """A contest with different candidates in different districts is one for each."""
         seats, source = _own(self.spec.seats, name), _own(self.spec.ballots, name)
         column = table.find(source) if source else None
-        counts = read_counts(table.without(column) if column else table, columns)
-        seats, everyone = seats or 1, precincts.stacked(counts.districts)[1]
+        counts = read_counts(table.without(column) if column else table, columns, seats)
+        seats, everyone = counts.seats, counts.options
         self.notes.extend(counts.notes)
         self.warnings.extend(counts.warnings)
         kinds, notes = kinds_of(everyone, table.roles)
@@ -81,7 +81,7 @@ class _Reading:
             places, options, votes = precincts.stacked(tallies)
             title = name if len(parts) == 1 else f"{name} {', '.join(tallies)}"
             kept = kinds.votes(options) & votes.any(axis=0)
-            options, votes = np.array(options)[kept].tolist(), votes[:, kept]
+            options, votes = np.array(options)[kept].tolist(), seats * votes[:, kept]
             electable = kinds.candidates(options)
             if electable.sum() <= seats:
                 self.warnings.append(f"'{title}' was not contested, and is left out.")

@@ -13,13 +13,15 @@ from poststrat.arrays import Bools, Floats, Ints, divide
 class Voting:
     """One contest's `votes` (group, candidate, draw), `ballots` (group, draw) and `people`.
 
-    The first "draw" of each is the estimate, so that one calculation serves both.
+    The first "draw" of each is the estimate, so that one calculation serves both. If `averaged`,
+    support is the mean of its draws: a ratio of means would heed only draws of high turnout.
     """
 
     contest: Contest
     votes: Floats
     ballots: Floats
     people: Floats
+    averaged: bool
 
     @property
     def present(self) -> Ints:
@@ -28,7 +30,10 @@ class Voting:
 
     @cached_property
     def support(self) -> Floats:
-        return divide(self.votes, self.ballots[:, None])
+        support = divide(self.votes, self.ballots[:, None])
+        if self.averaged:
+            support[..., 0] = support[..., 1:].mean(axis=2)
+        return support
 
     @cached_property
     def preferred(self) -> Ints:

@@ -62,10 +62,11 @@ class VotingRights(Result):
     def _voting(self) -> Iterator[Voting]:
         votes, ballots = (np.column_stack([d.point, d.values]) for d in (self.counts, self.voters))
         groups, start = self.people.shape[1], 0
+        averaged = self.settings.methods[0] == "auto"
         for contest, own in zip(self.returns, np.split(ballots, len(self.returns)), strict=True):
             cells = votes[start : (start := start + groups * len(contest.candidates))]
             people = self.people[contest.held].sum(axis=0)
-            yield Voting(contest, cells.reshape(groups, -1, cells.shape[1]), own, people)
+            yield Voting(contest, cells.reshape(groups, -1, cells.shape[1]), own, people, averaged)
 
     def _each_group(self) -> Iterator[tuple[Voting, int, list[object]]]:
         groups = self.groups
