@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.districts import ENTERED, LEFT
+from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results import limits, merging, quantities
 from mrp_ei.results.draws import Cells, Draws
@@ -41,6 +43,8 @@ class TransferFacts(NamedTuple):
     districts_left_out: Mapping[str, str] = FrozenDict()
     classical: bool = False
     unbounded: bool = False
+    units_with_unequal_totals: int = 0
+    option_kinds: Mapping[str, Sequence[str]] = FrozenDict()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,6 +70,16 @@ class Transfers(Result):
     @property
     def facts(self) -> TransferFacts:
         return self._facts(TransferFacts)
+
+    @property
+    def kinds(self) -> OptionKinds:
+        """Which options are non-voters, catch-alls or bookkeeping."""
+        if self.facts.option_kinds:
+            return OptionKinds(**{k: tuple(v) for k, v in self.facts.option_kinds.items()})
+        # Another model's tables, and those saved before format 3, have only their labels to go by.
+        options = (name for side in ("from", "to") for name in self.counts.labels[side].unique())
+        added = (ENTERED, LEFT) if self.facts.units_with_unequal_totals else ()
+        return replace(kinds_of(options, self.settings.roles)[0], bookkeeping=added)
 
     @property
     def districts(self) -> list[str]:
@@ -314,9 +328,16 @@ class TransferDraws(Transfers):
         ]
         return quantities.loyalty(self._reported(self.counts), self.parties, by, self._level(level))
 
+    def _votes_of_groups(self) -> Draws:
+        """Non-voters and bookkeeping are no group, and nobody's candidate."""
+        cells = self.counts.labels
+        return self._reported(
+            self.counts.where(self.kinds.votes(cells["from"]) & self.kinds.votes(cells["to"]))
+        )
+
     def preferred(self, level: float | None = None) -> pd.DataFrame:
-        """Each from-option's most popular to-option, and the chance that it is."""
-        return quantities.preferred(self._reported(self.counts), self._level(level))
+        """Each from-option's most popular to-option among its voters, and the chance that it is."""
+        return quantities.preferred(self._votes_of_groups(), self._level(level))
 
     def gap(self, first: str, second: str, level: float | None = None) -> pd.DataFrame:
         """Each to-option's share among `first` less its share among `second`."""
@@ -325,7 +346,7 @@ class TransferDraws(Transfers):
 
     def polarisation(self, level: float | None = None) -> pd.DataFrame:
         """For each pair of groups: their preferred options, the gap, and the chance they differ."""
-        return quantities.polarisation(self._reported(self.counts), self._level(level))
+        return quantities.polarisation(self._votes_of_groups(), self._level(level))
 
     def regress(
         self,

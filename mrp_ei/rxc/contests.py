@@ -40,7 +40,7 @@ def each_contest(spec: TransfersSpec, results: Mapping[str, Source]) -> dict[str
     ballots = {
         name: {
             option
-            for tally in read_counts(table, chosen).districts.values()
+            for tally in read_counts(table, chosen, spec.seats).districts.values()
             for option in tally.options
         }
         for name, table in tables.items()
