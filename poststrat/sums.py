@@ -59,6 +59,11 @@ def _is_made_up(parts: Floats) -> bool:
 
 
 def _evidence(total: Floats, parts: Floats) -> float:
+    # That two counts are equal has many other causes than a sum.
+    telling = ((parts > 0).sum(axis=1) > 1) | (total != parts.sum(axis=1))
+    if not parts[telling].any():
+        return 0.0
+    total, parts = total[telling], parts[telling]
     summed, amounts = parts.sum(axis=1), parts.sum(axis=0)
     unlike = np.abs(parts - np.outer(summed, amounts / amounts.sum())).sum(axis=1)
     if unlike.max() > parts.shape[1]:
@@ -102,9 +107,8 @@ def summing_columns(values: Floats, named: Bools) -> dict[int, Ints]:
     order = np.lexsort((named, sizes))
     found: dict[int, Ints] = {}
     for column in order[named[order] | (np.arange(len(order))[::-1] < MOST_CANDIDATES)].tolist():
-        others = np.setdiff1d(
-            np.flatnonzero(~named | (sizes < 0.9 * sizes[column])), [column, *found]
-        )
+        smaller = sizes <= np.where(named, 0.9 * sizes[column], sizes[column] + 2 * named[column])
+        others = np.setdiff1d(np.flatnonzero(smaller), [column, *found])
         rows = values[given[:, column] & given[:, others].any(axis=1)]
         total = rows[:, column]
         if not total.any():

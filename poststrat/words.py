@@ -67,6 +67,18 @@ POSTAL = _words(
 )
 CONTEST = _words("office contest ^race$ ^election$ ^year$ ^round$ ^wahl$ scrutin ^tour$ ^cargo$")
 SEATS = _words("vote_for ^seats$ magnitude (number|seats)_to_(be_)?(elect|fill)* votes_allowed")
+# The rest only suggest settings for a new project.
+STATION = _words(
+    "^unit$ precinct polling station ^vtd ^booth ^box$ bezirk* gebiet* bureau mesa קלפי"
+)
+AREA = _words(
+    "^state$ ^county constituenc* ^seat$ municipalit* local_authorit* gemeinde gmina commune"
+)
+CANDIDATE = _words("^option$ ^candidate(_name)?$ ^choice$ ^kandidat$ ^candidato?$")
+PARTY = _words("^party ^partei$ ^parti(do)?$ ^liste?$")
+VOTES = _words("votes$ ^stimmen$ ^voix$ ^votos$ ^voti$")
+TRAIT = _words("age sex gender ethnic* education qualifications? tenure religion")
+PEOPLE = _words("^observation$ ^obs_value$ ^freq(uency)?$ ^n$ ^population$ ^persons$ ^estimate$")
 
 
 @lru_cache(maxsize=4096)

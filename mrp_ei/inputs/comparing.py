@@ -36,9 +36,9 @@ def _side_by_side(ours: Counts, theirs: Counts) -> list[tuple[list[str], Floats]
     names = []
     for side in (ours, theirs):
         listed = [option for tally in side.districts.values() for option in tally.options]
-        own, uses = np.unique(listed, return_counts=True)
-        names.append([*own[uses > len(side.districts) / 2].tolist(), ""])
-    parts = [[np.zeros((0, len(own)))] for own in names]
+        distinct, uses = np.unique(listed, return_counts=True)
+        names.append([*distinct[uses > len(side.districts) / 2].tolist(), ""])
+    parts: list[list[Floats]] = [[np.zeros((0, len(own)))] for own in names]
     others = list(theirs.districts.values())
     found = positions(list(ours.districts), list(theirs.districts))
     for tally, i in zip(ours.districts.values(), found, strict=True):
@@ -165,7 +165,7 @@ def cross_checked(before: Counts, after: Counts, abstain: bool) -> tuple[Counts,
     if len(tables[0][1]) < signs.FEWEST_TO_TELL:
         return before, after
     sizes = [np.sort(votes.sum(axis=0)) for _, votes in tables]
-    if np.array_equal(*sizes):
+    if np.array_equal(sizes[0], sizes[1]):
         return before, after
     for side in (1, 0):
         counts, (names, ours), (their_names, theirs) = sides[side], tables[side], tables[1 - side]

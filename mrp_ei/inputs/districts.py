@@ -108,8 +108,8 @@ def join(
             left_out[d.name] = f"It has no votes in {(after if d.x.any() else before).source}."
     districts = [d for d in districts if d.name not in left_out]
     if not districts:
-        problem, sources = "no district has votes in both", f"{before.source} and {after.source}"
-        raise InputError(sources, problem, "Check the districts' labels.")
+        problem, both = "no district has votes in both", " and ".join(aligned.sources)
+        raise InputError(both, problem, "Check the districts' labels.")
     if all(d.rows == d.columns and np.array_equal(d.x, d.y) for d in districts):
         warnings.append(f"{before.source} and {after.source} hold the same counts.")
 

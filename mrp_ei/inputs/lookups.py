@@ -40,8 +40,8 @@ def pool_names(before: Tally, after: Tally, codes: tuple[Ints, Ints]) -> list[st
             members[code][side].append(unit)
     names, taken = [], set[str]()
     for old, new in members:
-        own = max(old, new, key=len)
-        name = " + ".join(own if len(own) < 3 else [own[0], f"{len(own) - 1} more"])
+        units = max(old, new, key=len)
+        name = " + ".join(units if len(units) < 3 else [units[0], f"{len(units) - 1} more"])
         while name in taken:
             name += "*"
         names.append(name)

@@ -11,7 +11,7 @@ from poststrat.arrays import Bools, Floats, divide
 from poststrat.roles import Role, stated_roles
 
 # Postal units whose size changed by less than this fraction do better as units of their own.
-SAME_PEOPLE = 0.2
+SAME_PEOPLE = 0.3
 
 
 def postal_units(counts: Counts) -> dict[str, Bools]:

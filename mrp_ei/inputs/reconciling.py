@@ -13,7 +13,7 @@ from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.inputs.survey import MOST_OPTIONS
 from mrp_ei.inputs.voters import PLACE, VoterFile, find_places
 from poststrat import InputError, labels
-from poststrat.arrays import Bools, Floats, Ints, divide
+from poststrat.arrays import Bools, Floats, Ints, divide, sum_by
 from poststrat.errors import listing, plural
 from poststrat.roles import Role
 
@@ -80,7 +80,7 @@ def _standing(places: pd.DataFrame, votes: Floats, stated: Bools) -> Bools:
 def _with_postal_votes(counts: Counts, people: Floats, row: Ints) -> Counts:
     """Give postal votes to the units in which the voter file has more people than ballots."""
     sizes = [len(tally.units) for tally in counts.districts.values()]
-    listed = np.bincount(row[row >= 0], people[row >= 0], sum(sizes))
+    listed = sum_by(row[row >= 0], people[row >= 0], sum(sizes))
     marks, districts, names = postal.postal_units(counts), {}, list[str]()
     for (name, tally), own in zip(
         counts.districts.items(), np.split(listed, np.cumsum(sizes)[:-1]), strict=True
@@ -109,7 +109,7 @@ def reconcile(
         raise voters.error(
             f"{'few' if ballots.any() else 'none'} of its units have votes in {counts.source}: it "
             f"has {listing(places['unit'][ballots == 0], 3)}, and that has "
-            f"{listing(listed['unit'].drop(index=row[row >= 0]), 3)}",
+            f"{listing(np.delete(listed['unit'].to_numpy(), row[row >= 0]), 3)}",
             "Use the same labels for units, and for districts, in both files.",
         )
     if (places["district"] == ONE_DISTRICT).all() and len(counts.districts) > 1:

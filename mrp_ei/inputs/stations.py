@@ -187,7 +187,8 @@ def _pooled(
         starts = np.searchsorted(level[order], np.arange(level.max() + 2))
         for place in np.unique(level[loose]).tolist():
             here = order[starts[place] : starts[place + 1]]
-            members, others = here[loose[here]], here[~loose[here] & sizes[here].all(axis=1)]
+            members: Ints = here[loose[here]]
+            others = here[~loose[here] & sizes[here].all(axis=1)]
             unmatched = not pairs.matched[members].all()
             if unmatched and not _is_balanced(sizes[members], growth, 1 + growth.sd):
                 bar = assumed.size_sds if last else 1.0
@@ -218,7 +219,8 @@ def pools(
 
     With `detect`, stations that kept their label are checked for a change of electors.
     """
-    levels, code = _levels(before, after, pairs), np.arange(len(pairs.first))
+    levels = _levels(before, after, pairs)
+    code: Ints = np.arange(len(pairs.first))
     loose = ~pairs.matched & pairs.sizes.any(axis=1)
     if detect:
         loose |= _changed(before, after, pairs, growth, levels[0], assumed)

@@ -1,27 +1,36 @@
 """Guess what each of a user's files is, from its columns."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from poststrat import InputError
-from poststrat.io import read_chunks
+from mrp_ei.workflow.published import Guess, as_people, as_votes
+from poststrat import InputError, words
+from poststrat.io import read_chunks, read_table
 from poststrat.table import Table
 
 SHAPES = (".geojson", ".gpkg", ".shp")
-TABLES = (".csv", ".gz", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods", ".dta", ".sav")
+TABLES = (
+    *(".csv", ".gz", ".tsv", ".zip", ".parquet", ".pq", ".xlsx", ".xls", ".ods"),
+    *(".dta", ".sav", ".rdata", ".rda", ".rds"),
+)
 FIRST_ROWS = 20_000
 _HEADERS = ["area", "unit", "district", "option", "count", "votes", "variable", "from", "to"]
 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """A file, its `role` ('' if unknown), and its first rows if it is a table."""
+    """A file, its `role` ('' if unknown), and its first rows if it is a table.
+
+    A file as published comes with a `guess` at the settings that read it.
+    """
 
     path: Path
     role: str
     table: Table | None = None
+    guess: Guess | None = None
 
 
 def _role(table: Table) -> str:
@@ -33,7 +42,7 @@ def _role(table: Table) -> str:
 
     if has("from", "to"):
         return "" if has("count") else "pairs"
-    if has("option", "party"):
+    if has("option", "party") and not has("unit", "votes"):
         return "parties"
     if has("unit"):
         if has("option"):
@@ -60,4 +69,23 @@ def identify(path: Path, columns: dict[str, str]) -> Found:
         if not path.exists():
             raise
         return Found(path, "")
-    return Found(path, _role(table), table)
+    role = _role(table)
+    if role == "" or (role == "counts" and _holds_contests(table)):
+        with suppress(InputError):
+            return _published(path, table, columns) or Found(path, role, table)
+    return Found(path, role, table)
+
+
+def _holds_contests(table: Table) -> bool:
+    named = (name for name in table.columns if words.says(words.CONTEST, name))
+    return any(table.rows[name].nunique() > 1 for name in named)
+
+
+def _published(path: Path, top: Table, columns: dict[str, str]) -> Found | None:
+    if as_votes(top):
+        return Found(path, "published", top, as_votes(read_table(path, "", _HEADERS, columns)))
+    if guess := as_people(top):
+        role = "margins" if "stack" in guess.settings else _role(guess.table)
+        # Without a count, a table with a row for each area is too like a table of results.
+        return Found(path, role, guess.table, guess) if role != "areas" else None
+    return None

@@ -3,14 +3,18 @@
 import json
 import os
 import re
+import textwrap
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from mrp_ei.inputs.columns import MOST_MIXED_LABELS
+from mrp_ei.workflow.checking import check
+from mrp_ei.workflow.published import Guess, paired
 from mrp_ei.workflow.roles import SHAPES, TABLES, Found, identify
-from poststrat import InputError, labels
+from poststrat import DataWarning, InputError, labels
 from poststrat.errors import listing
 from poststrat.table import Table
 
@@ -24,13 +28,37 @@ def _quoted(name: str) -> str:
     return name if name.isidentifier() and name.isascii() else f"`{name}`"
 
 
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        keys = (k if re.fullmatch(r"[A-Za-z0-9_-]+", k) else _toml(k) for k in value)
+        return f"{{ {', '.join(map('{} = {}'.format, keys, map(_toml, value.values())))} }}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _reading(step: str, table: str, guess: Guess | None) -> Iterator[str]:
+    if guess:
+        yield f"\n[{step}.read.{table if table.isalpha() else _toml(table)}]"
+        yield from (f"# {labels.tidy(line)}" for line in guess.advice)
+        yield from (_line(key, value) for key, value in guess.settings.items() if value)
+
+
 def _line(key: str, value: object, comment: str = "", active: bool = True) -> str:
-    line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
+    line = f"{key} = {_toml(value)}"
     return ("" if active else "# ") + line + (f"  # {comment}" if comment else "")
+
+
+def _lateness(name: str) -> tuple[bool, list[str]]:
+    return not _EARLIER.search(name), re.findall(r"(?<!\d)(?:1[89]|20)\d\d", name)[:1]
 
 
 def _size(table: Table, column: str) -> int:
     return len(table.labels(column, blanks=True).categories)
+
+
+def _is_area(table: Table, column: str) -> bool:
+    """Whether a column only numbers the areas."""
+    pairs = table.rows[[table.require("area"), column]].drop_duplicates()
+    return len(pairs) == _size(table, column) == _size(table, "area")
 
 
 class _Draft:
@@ -41,7 +69,7 @@ class _Draft:
 
     def all(self, role: str) -> list[Found]:
         own = [found for found in self.left if found.role == role]
-        return sorted(own, key=lambda found: not _EARLIER.search(found.path.name))
+        return sorted(own, key=lambda found: _lateness(found.path.name))
 
     def first(self, role: str) -> Found | None:
         return next(iter(self.all(role)), None)
@@ -73,6 +101,8 @@ def _frame(draft: _Draft, variables: list[str]) -> Iterator[str]:
         bool(seed),
     )
     yield _line("margins", [draft.name(found) for found in margins], "each area's census totals")
+    for found in margins:
+        yield from _reading("frame", found.path.name, found.guess)
 
 
 def _estimate(draft: _Draft, variables: list[str]) -> Iterator[str]:
@@ -87,7 +117,10 @@ def _estimate(draft: _Draft, variables: list[str]) -> Iterator[str]:
         c for c in table.others("area", "weight", *shared) if _size(table, c) <= MOST_MIXED_LABELS
     ]
     outcome = next(filter(None, map(table.find, _PRESENT)), rest[-1] if rest else "vote")
+    measured = [v for v in shared if (np.nan_to_num(table.parsed(v)) % 1).any()]
+    shared = [v for v in shared if v not in measured and not _is_area(table, v)]
     terms = [_quoted(v) if _size(table, v) <= 2 else f"(1|{_quoted(v)})" for v in shared]
+    terms += map(_quoted, measured[:MOST_PREDICTORS])
     offered = []
     if areas and areas.table:
         described = areas.table
@@ -121,6 +154,8 @@ def _estimate(draft: _Draft, variables: list[str]) -> Iterator[str]:
     yield _line("calibrate", "results.csv", "national, regional or area results, if known", False)
     yield draft.optional("standing", "standing", "the options on each ballot")
     yield _line("exclude", ["Did not vote"], "report shares among the other options", False)
+    yield from _reading("estimate", "survey", survey.guess)
+    yield from _reading("estimate", "frame", frame.guess if frame else None)
 
 
 def _exit_poll(draft: _Draft) -> Iterator[str]:
@@ -152,15 +187,23 @@ def _exit_poll(draft: _Draft) -> Iterator[str]:
 
 
 def _transfers(draft: _Draft) -> Iterator[str]:
+    guesses = None
     if len(counts := draft.all("counts")) < 2:
-        return
+        counts = draft.all("published")[:2]
+        if not (counts and (guesses := paired([f.guess for f in counts if f.guess]))):
+            return
     yield "\n[transfers]  # who went from which option to which"
     yield _line("from", draft.name(counts[0]), "check the order: the earlier vote, or the groups")
-    yield _line("to", draft.name(counts[1]))
+    yield _line("to", draft.name(counts[:2][-1]))
+    if guesses:
+        known = all("electorate" in guess.settings["columns"] for guess in guesses)
+        yield _line("turnout", True, "add non-voters, from each table's electorate", known)
     yield draft.optional("parties", "parties", "the party of each candidate")
     yield draft.optional("survey", "pairs", "respondents' from and to")
     yield _line("opinion", True, "use [estimate] as the prior, in place of a survey", False)
     yield _line("merge_below", 0.03, "report options under 3% as Other", False)
+    for side, guess in zip(("from", "to"), guesses or (), strict=False):
+        yield from _reading("transfers", side, guess)
 
 
 def init(
@@ -177,10 +220,8 @@ def init(
             p for p in path.glob("*") if p.suffix.lower() in (*TABLES, *SHAPES, ".hexjson")
         )
         paths += inside if path.is_dir() else [path]
-    draft, variables = (
-        _Draft([identify(path, dict(columns or {})) for path in paths], out.parent),
-        list[str](),
-    )
+    found = [identify(path, dict(columns or {})) for path in paths]
+    draft, variables = _Draft(found, out.parent), list[str]()
     steps = [
         *_frame(draft, variables),
         *_estimate(draft, variables),
@@ -213,4 +254,16 @@ def init(
         lines += [f"\n# Not used: {listing((draft.name(f) for f in list(draft.left)), 40)}"]
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    if any(own.guess for own in found if own not in draft.left):
+        _add_gaps(out)
     return out
+
+
+def _add_gaps(project: Path) -> None:
+    """Say at the top of a project, and in a warning, what its guesses have left open."""
+    errors = [labels.tidy(error) for own in check(project).errors.values() for error in own]
+    lines = [line for error in errors for line in textwrap.wrap(f"TO FILL IN: {error}", 98)]
+    text = "".join(f"# {line}\n" for line in lines) + project.read_text(encoding="utf-8")
+    project.write_text(text, encoding="utf-8")
+    for error in errors:
+        warnings.warn(f"{project} needs more before it runs. {error}", DataWarning, stacklevel=3)

@@ -86,6 +86,13 @@ def test_totals_of_a_frame_in_any_language(areas, keys):
     pd.testing.assert_frame_equal(cleaned(pd.concat([rows, totals])), rows)
 
 
+def test_equal_counts_in_a_sample_are_not_totals():
+    rows = frame(np.random.default_rng(0), 300)
+    rows["count"] = np.random.default_rng(0).poisson(30, len(rows))
+    rows["share"] = rows["count"] / rows.groupby("area")["count"].transform("sum")
+    assert not without_totals(Table("frame", rows), [*KEYS, "share"], "count", {})[1]
+
+
 def test_round_shares_that_add_up_are_not_totals():
     rows = frame(np.random.default_rng(0), 3)
     size = rows["area"].map({"a0": 1100, "a1": 2200, "a2": 3300})
