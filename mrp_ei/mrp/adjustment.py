@@ -1,6 +1,6 @@
 """From a fitted model to an estimate: remove revealed bias, unflatten, add error, calibrate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,13 +10,22 @@ from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.calibration import Tabulated, roughly_calibrated, tabulated
 from mrp_ei.mrp.coarse import at_mean, coarse, solve
 from mrp_ei.mrp.past_election import PastElection
-from mrp_ei.mrp.survey_error import logits_per_error, revealed_bias, turnout_bias, unseen_errors
+from mrp_ei.mrp.survey_error import (
+    logits_per_error,
+    revealed_bias,
+    smallness,
+    turnout_bias,
+    unseen_errors,
+)
 from mrp_ei.mrp.swing import Swing, unflattening
+from mrp_ei.mrp.turnout import turnout_changes, turnout_draws
 from mrp_ei.results.cells import CellModel
-from poststrat.arrays import Floats
+from poststrat.arrays import Floats, divide
 
 # Fewer areas than this have no map to compare with the past one.
 FEWEST_AREAS = 3
+# The batches of draws from which the survey's sampling error is measured.
+PILOT_BATCHES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,48 +44,91 @@ class Adjustment:
     recall: Floats | float = 0.0
 
 
+@dataclass(frozen=True, eq=False)
+class _Outlook:
+    """The `centre` is the coarse model at its mean. `shared` and `local` are each option's unseen
+    errors, and `doubts` gives further shifts for a batch of draws.
+    """
+
+    centre: CellModel
+    shared: Floats
+    local: Floats
+    turnout: Floats | None = None
+    doubts: Callable[[slice], Floats] | None = None
+    notes: Sequence[str] = ()
+
+
 def adjusted(
     model: CellModel, adjustment: Adjustment, known: Sequence[Results] = ()
 ) -> tuple[Tabulated, list[str]]:
     """The estimate, and notes on what was corrected. The model's own offsets are ignored."""
-    past, error, seed, notes = adjustment.past, adjustment.error, adjustment.seed, []
+    past, fixed, seed = adjustment.past, adjustment.fixed[..., None], adjustment.seed
     areas, options, draws = model.offsets.shape
-    model = replace(
-        model,
-        offsets=np.broadcast_to(adjustment.fixed[..., None], (areas, options, draws)),
-        turnout=past.turnout_draws(model, error, seed) if past else None,
-    )
-    small = coarse(model)
-    centre = at_mean(small)
-    anchored = past is not None or model.given is not None
-    shared = np.full(options, ASSUMED.shared_error)
-    local = np.full(options, ASSUMED.area_error_if_anchored if anchored else ASSUMED.area_error)
-    patterns, doubts = past.patterns if past else np.zeros((areas, 0)), None
-
-    def rough(batch: slice, like: CellModel) -> CellModel:
-        return small.take(batch).shifted(like.offsets - adjustment.fixed[..., None])
-
+    model = replace(model, offsets=np.broadcast_to(fixed, (areas, options, draws)), turnout=None)
+    if past and past.turnout is not None:
+        model = replace(model, turnout=np.broadcast_to(past.turnout[:, None], (areas, draws)))
+    small, each = coarse(model), np.ones(options)
+    local = ASSUMED.area_error_if_anchored if past or model.given else ASSUMED.area_error
+    outlook = _Outlook(at_mean(small), each * ASSUMED.shared_error, each * local, model.turnout)
     if past and areas >= FEWEST_AREAS:
-        swing = Swing.to(centre.by_area()[..., 0], past.voting_shares)
-        sampling = swing.slopes(rough(model.batches()[0], centre).by_area()).var(axis=1)
-        if error and adjustment.unflatten:
-            centre, revealed, notes = _debiased(centre, past, swing.flatness(sampling), adjustment)
-            shared = np.hypot(shared, revealed)
-        if wide := [results for results in known if results.level != "area"]:
-            centre = centre.shifted(roughly_calibrated(centre, wide))
-        swing, level = Swing.to(centre.by_area()[..., 0], past.voting_shares), centre
-        local *= np.hypot(1, ASSUMED.area_error_per_change * swing.growth)
-        if adjustment.unflatten:
-            shifts, doubts = unflattening(centre, swing, sampling, error, seed)
-            centre = centre.shifted(shifts)
-    sizes = error * logits_per_error(centre)
+        outlook = _beside_past(outlook, small, past, adjustment, known)
+    usual, own = (adjustment.error * size for size in logits_per_error(outlook.centre))
+    # Past results show where an option is small, which a survey alone hardly can.
+    sds = outlook.shared * usual, outlook.local * (own if past else usual)
+    patterns = past.patterns if past else np.zeros((areas, 0))
 
     def shifts_of(batch: slice) -> Floats:
-        shifts = unseen_errors(sizes * shared, sizes * local, patterns, batch, seed, model.name)
-        shifts += centre.offsets - adjustment.fixed[..., None]
-        return shifts + doubts(rough(batch, level), batch) if doubts else shifts
+        shifts = unseen_errors(*sds, patterns, batch, seed, model.name)
+        shifts += outlook.centre.offsets - fixed
+        return shifts + outlook.doubts(batch) if outlook.doubts else shifts
 
-    return tabulated(model, known, seed, shifts_of), notes
+    found = tabulated(replace(model, turnout=outlook.turnout), known, seed, shifts_of)
+    return found, list(outlook.notes)
+
+
+def _beside_past(
+    outlook: _Outlook,
+    small: CellModel,
+    past: PastElection,
+    adjustment: Adjustment,
+    known: Sequence[Results],
+) -> _Outlook:
+    centre, shared, turnout, doubts = outlook.centre, outlook.shared, outlook.turnout, None
+    error, seed, notes = adjustment.error, adjustment.seed, list[str]()
+    swing = Swing.to(centre.by_area()[..., 0], past.voting_shares)
+    pilots = (small.take(batch).by_area() for batch in small.batches()[:PILOT_BATCHES])
+    spreads = [(swing.slopes(people), np.log(people.sum(axis=0))) for people in pilots]
+    sampling, national = np.concatenate(spreads, axis=2).var(axis=2)
+    if error and adjustment.unflatten:
+        centre, revealed, notes = _debiased(centre, past, swing.flatness(sampling), adjustment)
+        shared = np.hypot(shared, revealed)
+    if past.turnout is not None and error:
+        variance = national + np.square(error * shared * smallness(swing.now) * (1 - swing.now)) / 2
+        mean, loadings = _turnout_changes(centre, past, known, variance)
+        turnout = turnout_draws(past.turnout, mean, error * loadings, small, seed)
+        centre = replace(centre, turnout=(past.turnout * np.exp(mean))[:, None])
+    if wide := [results for results in known if results.level != "area"]:
+        centre = centre.shifted(roughly_calibrated(centre, wide))
+    swing = Swing.to(centre.by_area()[..., 0], past.voting_shares)
+    local = np.hypot(outlook.local, ASSUMED.area_error_per_flatness * swing.flatness(sampling))
+    local *= np.hypot(1, ASSUMED.area_error_per_change * swing.growth)
+    if adjustment.unflatten:
+        level = small.with_offsets(np.broadcast_to(centre.offsets, small.offsets.shape))
+        shifts, doubts = unflattening(level, centre, swing, sampling, error, seed)
+        centre = centre.shifted(shifts)
+    return _Outlook(centre, shared, local, turnout, doubts, notes)
+
+
+def _turnout_changes(
+    centre: CellModel, past: PastElection, known: Sequence[Results], variance: Floats
+) -> tuple[Floats, Floats]:
+    votes, gap, told = centre.by_area()[..., 0], 0 * variance, np.zeros(len(variance), dtype=bool)
+    for results in (results for results in known if not results.level and results.whole is None):
+        shares = divide(votes.sum(axis=0), votes[:, results.listed].sum())
+        told = results.shares[0] * shares > 0
+        gap = np.log(divide(results.shares[0], shares * told, 1.0))
+        variance = variance + np.square(divide(results.sd[0], results.votes[0]))
+    return turnout_changes(past.patterns, votes, gap, np.where(told, variance, np.inf))
 
 
 def _debiased(

@@ -139,14 +139,3 @@ def raked(people: Floats, place: Ints, wanted: Floats) -> Floats:
         tables = tables.reshape(size * rows, options, len(totals), draws).transpose(2, 0, 1, 3)
         found[areas] = tables.reshape(len(areas), rows, options, draws)
     return found
-
-
-def matched_turnout(turnout: Floats, people: Floats, results: Results) -> Floats:
-    """`turnout` (area, draw), with the places weighed against each other by their counted votes."""
-    if not (results.counted and results.listed.all()) or results.sd.any() or not results.level:
-        return turnout
-    inside, votes = results.place >= 0, results.votes.sum(axis=1)[:, None]
-    expected = sum_by(results.place[inside], (people[:, None] * turnout)[inside], len(votes))
-    votes = votes * (expected[:, :1] > 0)
-    ratio = divide(votes / votes.sum(), expected / expected.sum(axis=0), 1.0)
-    return np.where(inside[:, None], turnout * ratio[results.place], turnout).astype(turnout.dtype)

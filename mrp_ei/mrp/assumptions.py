@@ -40,8 +40,8 @@ class Assumptions:
     catch_all_carry_over: float = 0.5
     # Areas change alike if their last contest was alike, as under tactical voting: a Gaussian
     # process on the roots of the past shares, where being first or second counts this much more.
-    contest_patterns: int = 14
-    contest_length: float = 0.3
+    contest_patterns: int = 20
+    contest_length: float = 0.25
     contest_rank_weight: float = 0.1
     contest_scale: float = 0.25
     # They also change alike if their people are alike.
@@ -52,17 +52,16 @@ class Assumptions:
 
     # This much of an option's vote is drawn evenly from everywhere, besides all that it has gained.
     # Its gains follow this power of its past share.
-    even_share: float = 0.03
-    gain_power: float = 0.2
+    even_share: float = 0.02
+    gain_power: float = 0.35
     # The true slope of present on past log shares strays this far from swing's, and further for
     # each log unit by which the option has grown or shrunk.
-    swing_slope_sd: float = 0.06
+    swing_slope_sd: float = 0.05
     swing_slope_sd_per_change: float = 0.25
-    # Respondents are more alike than their areas, so a survey takes about this from every slope.
-    flatness: float = 0.1
-    flatness_sd: float = 0.2
+    # Respondents are more alike than their areas, so a survey may take this from every slope.
+    flatness_sd: float = 0.3
     # Its error in one option's slope, and in one area, is this, and more if it is flat.
-    survey_slope_error: float = 0.05
+    survey_slope_error: float = 0.03
     slope_error_per_flatness: float = 0.7
     local_bias: float = 0.03
     local_bias_per_flatness: float = 0.2
@@ -74,21 +73,22 @@ class Assumptions:
     turnout_change: float = 0.3
     # The national bias to expect of a survey, for each unit of its flatness, and of its gaps from
     # the past result in recalled vote and in turnout.
-    bias_per_flatness: float = 0.7
+    bias_per_flatness: float = 1.0
     bias_per_recall: float = 0.5
-    bias_per_turnout: float = 0.1
+    bias_per_turnout: float = 0.15
     # Willingness to answer depends as much on the present vote as on the past one, so matching
     # recalled vote leaves this part of its gap in the present logits.
     recall_carry_over: float = 0.5
 
     # The survey error that all areas share, and each area's own. Near 50%, 0.1 is 2.5 points;
     # polls' shared bias has been put at about 2. Past results leave less to get wrong in one area,
-    # unless the option has grown or shrunk, and this part of its variance is shared by like areas.
+    # unless the survey is flat or the option has grown or shrunk. Like areas share part of it.
     shared_error: float = 0.1
     area_error: float = 0.1
-    area_error_if_anchored: float = 0.07
-    area_error_per_change: float = 2.0
-    alike_error: float = 0.4
+    area_error_if_anchored: float = 0.05
+    area_error_per_flatness: float = 0.2
+    area_error_per_change: float = 3.0
+    alike_error: float = 0.8
     # Small options are measured worse, for their size: errors grow as this power of 1 / share.
     smallness: float = 0.25
 

@@ -12,10 +12,9 @@ from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.targets import Results
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.patterns import contests
-from mrp_ei.results.cells import CellModel
-from mrp_ei.runtime import paired_normals
+from mrp_ei.mrp.turnout import FEWEST_ABSENT
 from poststrat import words
-from poststrat.arrays import Bools, Floats, divide, empty_draws, sum_by
+from poststrat.arrays import Bools, Floats, divide, sum_by
 
 # A frame whose people are within this fraction of the past votes is a frame of voters.
 ALL_VOTED = 0.15
@@ -60,7 +59,9 @@ def with_non_voters(
     if absent.sum() != 1 or past.listed[absent].any() or turnout is None or turnout.mean() > 1:
         return past
     rest = sum_by(
-        past.place.clip(0), people * (1 - turnout).clip(0.02) * (past.place >= 0), len(past.votes)
+        past.place.clip(0),
+        people * (1 - turnout).clip(FEWEST_ABSENT) * (past.place >= 0),
+        len(past.votes),
     )
     name = options[int(absent.argmax())]
     note = f"Past '{name}' is taken to be the frame's people less the votes in {past.source}."
@@ -100,22 +101,6 @@ class PastElection:
     @cached_property
     def patterns(self) -> Floats:
         return contests(self.voting_shares)
-
-    def turnout_draws(self, model: CellModel, error: float, seed: int) -> Floats | None:
-        """(area, draw). Turnout changes alike in like areas."""
-        if self.turnout is None:
-            return None
-        found, people = (
-            empty_draws((len(self.turnout), model.draws)),
-            model.frame.counts.sum(axis=1),
-        )
-        for batch in model.batches():
-            normals = paired_normals(self.patterns.shape[1:], batch, seed, "turnout")
-            own = self.turnout[:, None] * np.exp(
-                error * ASSUMED.turnout_error * self.patterns @ normals
-            )
-            found[:, batch] = own * (people @ self.turnout) / (people @ own)
-        return found
 
     def parts(self) -> dict[str, Any]:
         parts = {

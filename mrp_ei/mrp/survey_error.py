@@ -13,18 +13,22 @@ def smallness(share: Floats) -> Floats:
     return np.asarray((0.5 / share.clip(0.01, 0.5)) ** ASSUMED.smallness)
 
 
-def logits_per_error(centre: CellModel) -> Floats:
-    """Each option's logit shift for one unit of error. Set minds need more to move their total."""
+def logits_per_error(centre: CellModel) -> tuple[Floats, Floats]:
+    """The logit shift for one unit of error, at each option's usual share and at each area's.
+
+    Set minds need more to move their total.
+    """
     people = centre.by_area()[..., 0]
     shares = divide(people, people.sum(axis=1, keepdims=True))
     usual = divide((people * shares).sum(axis=0), people.sum(axis=0))
-    return np.asarray(smallness(usual) / responses(centre).clip(0.2, 1) / np.sqrt(2))
+    unit = 1 / responses(centre).clip(0.2, 1) / np.sqrt(2)
+    return unit * smallness(usual), unit * smallness(shares)
 
 
 def unseen_errors(
     shared: Floats, local: Floats, patterns: Floats, draws: slice, seed: int, name: str
 ) -> Floats:
-    """Draws (area, option, draw), from each option's `shared` and `local` sds.
+    """Draws (area, option, draw), from `shared` (option) and `local` (area, option) sds.
 
     Part of the local error follows the `patterns` (area, pattern), so that like areas err alike.
     """
@@ -33,7 +37,7 @@ def unseen_errors(
     alike = ASSUMED.alike_error * bool(count)
     errors = np.sqrt(1 - alike) * normals[1 : 1 + areas]
     errors += np.sqrt(alike) * np.tensordot(patterns, normals[1 + areas :], 1)
-    return np.asarray(shared[:, None] * normals[:1] + local[:, None] * errors)
+    return np.asarray(shared[:, None] * normals[:1] + local[..., None] * errors)
 
 
 def _share_of_bias(change: Floats, bias: Floats, usual: Floats) -> Floats:

@@ -92,17 +92,18 @@ class Swing:
         """
         variance = self.slope_sd**2 + ASSUMED.survey_slope_error**2 + sampling
         precision = self.strength.any(axis=0) / variance
-        pull = ASSUMED.flatness_sd**-2
-        common = (precision @ self.slope - pull * ASSUMED.flatness) / (precision.sum() + pull)
-        return max(-float(common), 0.0)
+        doubt = 1 / (precision.sum() + ASSUMED.flatness_sd**-2)
+        common = max(-float(precision @ self.slope * doubt), 0.0)
+        # What chance could explain is hardly counted.
+        return float(common**3 / (common**2 + doubt))
 
 
 def unflattening(
-    centre: CellModel, swing: Swing, sampling: Floats, error: float, seed: int
-) -> tuple[Floats, Callable[[CellModel, slice], Floats]]:
+    model: CellModel, centre: CellModel, swing: Swing, sampling: Floats, error: float, seed: int
+) -> tuple[Floats, Callable[[slice], Floats]]:
     """Shifts that keep only as much of the departure from swing as the survey can vouch for.
 
-    The first are those of the `centre`, and the second add each draw's doubt about the slopes.
+    The first are for the `model`'s `centre`; the second add doubt about each draw's slopes.
     """
     flatness, slope, strength = swing.flatness(sampling), swing.slope, swing.strength
     misleads = ASSUMED.survey_slope_error**2 + (ASSUMED.slope_error_per_flatness * flatness) ** 2
@@ -121,11 +122,11 @@ def unflattening(
     shifts = solve(centre, np.arange(len(people)), wanted, 0 * wanted, 1e-4)
     per_slope = strength / responses(centre).clip(0.2, 1)
 
-    def doubts(model: CellModel, draws: slice) -> Floats:
+    def doubts(draws: slice) -> Floats:
         normals = paired_normals(slope.shape, draws, seed, "slope")
         doubt = error * (swing.slope_sd * np.sqrt(1 - trust))[:, None] * normals
         # The doubt takes the place of each draw's own error in the slopes.
-        own = swing.slopes(model.by_area()) - slope[:, None]
+        own = swing.slopes(model.take(draws).by_area()) - slope[:, None]
         return np.asarray(per_slope[..., None] * (doubt - min(error, 1) * own))
 
     return shifts, doubts
