@@ -76,6 +76,11 @@ class Formula:
         products = [*self.common, *(p for group in self.groups for p in group.products)]
         return list(dict.fromkeys(part for product in products for part in product))
 
+    def plus(self, other: "Formula") -> "Formula":
+        """With the terms of both, and an intercept."""
+        common, groups = _distinct(((), *self.common, *other.common)), self.groups + other.groups
+        return replace(self, common=common, groups=tuple(dict.fromkeys(groups)))
+
     def without(self, variables: Collection[str]) -> "Formula":
         """The formula less every term that uses one of `variables`."""
 

@@ -80,8 +80,8 @@ class Logit:
     """Choices (cell, option) of respondents collapsed to cells, and the cells' design.
 
     `fixed` (option, cell) is added to the logits: `OFF_BALLOT` closes an option. `other` is
-    evidence on the same coefficients from elsewhere. If the options are `ordered`, effects are
-    expected to run along them, as in an adjacent-categories logit.
+    evidence on the same coefficients from elsewhere. Effects are expected to run along the
+    first `ordered` options, as in an adjacent-categories logit.
     """
 
     design: sparse.csr_array
@@ -90,18 +90,19 @@ class Logit:
     fixed: Floats | float = 0.0
     other: Quadratic | None = None
     shared: SharedRows | None = None
-    ordered: bool = False
+    ordered: int = 0
 
     @cached_property
     def along(self) -> Floats:
         """As `directions`. For ordered options they are a trend, a bend and so on."""
-        options = self.counts.shape[1]
-        if not self.ordered:
+        options, ordered = self.counts.shape[1], self.ordered
+        if not ordered:
             return directions(options)
-        steps = np.linspace(-1, 1, options)
-        shapes = np.linalg.qr(np.polynomial.legendre.legvander(steps, options - 1))[0][:, 1:].T
-        sizes = np.append(np.linalg.norm(steps), np.full(options - 2, UNORDERED_SD))
-        return np.asarray(2 * sizes[:, None] * shapes @ self.basis)
+        steps = np.linspace(-1, 1, ordered)
+        shapes = np.linalg.qr(np.polynomial.legendre.legvander(steps, ordered - 1))[0][:, 1:].T
+        sizes = np.append(np.linalg.norm(steps), np.full(ordered - 2, UNORDERED_SD))
+        on_scale = 2 * sizes[:, None] * shapes @ self.basis[:ordered]
+        return np.vstack([on_scale, directions(options)[ordered:]])
 
     @cached_property
     def fixed_precision(self) -> Floats:

@@ -27,12 +27,16 @@ MOST_CODES = 12
 
 @dataclass(frozen=True)
 class Question:
-    """The outcome's column. `success` makes it 'this or not', and `order` lists its labels."""
+    """The outcome's column. `success` makes it 'this or not', and `order` lists its labels.
+
+    The answers in `off_scale` have no place in the order.
+    """
 
     column: str
     success: str | None = None
     family: str = "categorical"
     order: Sequence[str] | None = None
+    off_scale: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,7 @@ class Survey:
     the table, at position `row`, stands for `count` people. Weights sum to the effective sample
     size. `numbers` is a continuous outcome. `left_out` counts the rest by first blank column.
     A respondent with a blank trait is not `whole`, but is in parts that share a `row`.
+    The first `ordered` options lie along a scale.
     """
 
     area: Ints
@@ -54,7 +59,7 @@ class Survey:
     whole: Bools
     numbers: Floats | None
     options: list[str]
-    ordered: bool
+    ordered: int
     left_out: dict[str, int]
     notes: list[str]
 
@@ -176,12 +181,12 @@ def read_survey(
     coded = {name: values[complete] for name, values in coded.items()}
     area = labels.locate_rows(coded.pop("area"), areas["area"])
     if numbers is None:
-        choice, options = _choices(table, question, columns[outcome][complete])
+        choice, options, ordered = _choices(table, question, columns[outcome][complete])
     else:
-        numbers, choice, options = numbers[complete], 0 * area, ["below", "above"]
+        numbers, choice, options, ordered = numbers[complete], 0 * area, ["below", "above"], 0
         if not np.ptp(numbers):
             raise table.error(f"everyone's '{outcome}' is the same", "Choose another outcome.")
-    count, ordered = count[complete], question.family == "ordered" and len(options) > 2
+    count = count[complete]
     weight, row = effective_weights(sizes.weight[complete], count), np.flatnonzero(complete)
     traits, whole = pd.DataFrame(coded, range(len(area))), np.ones(len(area), dtype=bool)
     survey = Survey(
@@ -269,7 +274,10 @@ def _in_frame(
     return pd.Categorical.from_codes(np.append(found, -1)[values.codes], known)
 
 
-def _choices(table: Table, question: Question, values: pd.Categorical) -> tuple[Ints, list[str]]:
+def _choices(
+    table: Table, question: Question, values: pd.Categorical
+) -> tuple[Ints, list[str], int]:
+    """Each respondent's option, the options, and how many of them are in order."""
     values, outcome, success = values.remove_unused_categories(), question.column, question.success
     options = list(values.categories)
     if not 2 <= len(options) <= MOST_OPTIONS:
@@ -277,17 +285,18 @@ def _choices(table: Table, question: Question, values: pd.Categorical) -> tuple[
             f"the outcome '{outcome}' has {plural(len(options), 'option')}: {listing(options)}",
             f"Give 2 to {MOST_OPTIONS} options. For a number, set the family to continuous.",
         )
+    if success is None and question.family != "ordered":
+        return values.codes.astype(np.int64), options, 0
     if success is None:
-        if question.family == "ordered":
-            stored = stored_order(table, outcome)
-            if question.order is None and (unsure := list(filter(is_dont_know, options))):
-                remedy = f"Leave it out with --missing '{outcome}={unsure[0]}', or give --order."
-                raise table.error(f"'{unsure[0]}' has no place on the scale", remedy)
-            options = [options[i] for i in in_order(options, question.order, outcome, stored)]
-            values = values.reorder_categories(options)
-        return values.codes.astype(np.int64), options
+        named = labels.locate(options, question.off_scale) >= 0
+        unsure = np.array([*map(is_dont_know, options)])
+        apart = named | unsure & (labels.locate(options, question.order or ()) < 0)
+        scale, beside = (np.array(options)[which].tolist() for which in (~apart, apart))
+        ranks = in_order(scale, question.order, outcome, stored_order(table, outcome))
+        options, ordered = [*(scale[i] for i in ranks), *beside], len(scale) * (len(scale) > 2)
+        return values.reorder_categories(options).codes.astype(np.int64), options, ordered
     (chosen,) = labels.locate([success], options)
     if chosen < 0:
         remedy = f"{labels.hint(success, options)}Choose from {listing(options, 12)}."
         raise table.error(f"nobody's '{outcome}' is '{success}'", remedy)
-    return (values.codes != chosen).astype(np.int64), this_or_not(options[chosen])
+    return (values.codes != chosen).astype(np.int64), this_or_not(options[chosen]), 0

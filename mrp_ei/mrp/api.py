@@ -40,6 +40,7 @@ def estimate(
     count: str | None = None,
     family: str = "categorical",
     order: Mapping[str, Sequence[str]] | None = None,
+    off_scale: Sequence[str] = (),
     past_results: Source | None = None,
     past_vote: str | None = None,
     unflatten: bool = True,
@@ -57,6 +58,8 @@ def estimate(
     reference_poll: str | None = None,
     date: str | None = None,
     reference_date: str | None = None,
+    track: bool = False,
+    trend: Sequence[str] = (),
     priors: Mapping[str, float] | None = None,
     survey_error: float = 1.0,
     by: Sequence[str] = (),
@@ -87,6 +90,7 @@ def estimate(
         count=count,
         family=family,
         order=order,
+        off_scale=off_scale,
         past_results=past_results,
         past_vote=past_vote,
         unflatten=unflatten,
@@ -104,6 +108,8 @@ def estimate(
         reference_poll=reference_poll,
         date=date,
         reference_date=reference_date,
+        track=track,
+        trend=trend,
         priors=priors,
         survey_error=survey_error,
         by=by,
@@ -126,11 +132,18 @@ class Prepared:
     design: Design
     turnout: "Prepared | Opinion | None"
 
+    def of(self, study: Study) -> "Prepared":
+        """For a changed study of the same question."""
+        if study is self.study:
+            return self
+        with single_threaded_blas():
+            return Prepared(study, build(study.plan, study.survey, study.frame), self.turnout)
+
 
 def prepare(spec: EstimateSpec) -> Prepared:
     """Check the settings and read the inputs. Nothing is fitted."""
     if isinstance(spec.turnout, str):
-        spec = opened(spec, parse(spec.formula).outcome or "")
+        spec = opened(spec, parse(spec.formula))
     study, turnout = read(spec), spec.turnout
     if spec.given:
         _same_frame(study.frame, spec.given, "given")
@@ -231,10 +244,11 @@ def _fitted(study: Study, design: Design) -> Opinion:
         counts,
         record,
         model,
-        fitted.design.terms,
+        fitted.terms,
         fitted.group_sds(),
         flows,
         sample,
         tables,
         adjustment,
+        fitted.timeline,
     )

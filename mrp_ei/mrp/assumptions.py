@@ -13,14 +13,27 @@ class Assumptions:
     shrunk_degrees: float = 4.0
     # The area predictors, however many, share this scale between them.
     predictors_scale: float = 0.3
-    # One that is correlated with nothing else about the areas gets this much of a full share,
-    # which takes a squared correlation of this much above chance.
-    unrelated_weight: float = 0.1
+    # Those correlated with nothing else about the areas have this much of a full share between
+    # them, and a full share takes a squared correlation of this much above chance.
+    unrelated_weight: float = 0.3
     fully_related: float = 0.25
     # Beside past results most predictors do nothing, so their sds have a heavier tail.
     change_degrees: float = 2.0
+    # Questions share up to this many factors: those whose eigenvalues pass this many times the
+    # correlations' sampling error. No question is taken to be more than this much factor.
+    most_factors: int = 3
+    factor_threshold: float = 3.0
+    most_explained: float = 0.8
+    # A factor's area terms have this multiple of a number's scales. A question's own are
+    # multiplied by the share of its variance that the factors leave, to this power.
+    factor_breadth: float = 0.5
+    unshared_power: float = 1.0
+    # How far another question follows the last result, per sd of that.
+    past_results_scale: float = 0.15
     # Pollsters differ, and opinion drifts in a campaign, by a few points.
     poll_scale: float = 0.2
+    # Groups and areas mostly move with the nation, and stray from it by this much.
+    trend_scale: float = 0.08
 
     # Once past results are in the model, terms for areas describe only change, which is small.
     change_scale: float = 0.25

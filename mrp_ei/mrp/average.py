@@ -1,7 +1,7 @@
 """The result of MRP on a number, such as a rating."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -59,6 +59,9 @@ class Average(Opinion):
 
     def _averages(self, by: str | Sequence[str]) -> tuple[Draws, Floats]:
         return averages(self.model, grouping(self.model.variables, by, "the frame"))
+
+    def _of(self, model: CellModel) -> Self:
+        return replace(self, model=model, counts=averages(model, ["area"])[0])
 
     def shares(self, by: str | Sequence[str] = "area") -> Draws:
         return self._averages(by)[0]

@@ -85,7 +85,7 @@ def cross_validate(
 
 
 def _studies(spec: CrossValidationSpec) -> list[Study]:
-    own = opened(spec, str(parse(spec.formula[0]).outcome)).replace(calibrate=None)
+    own = opened(spec, parse(spec.formula[0])).replace(calibrate=None)
     return [read(EstimateSpec.taken_from(own, formula=formula)) for formula in spec.formula]
 
 

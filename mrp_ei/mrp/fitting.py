@@ -10,13 +10,14 @@ from scipy import sparse
 from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.logit import Logit, Posterior, Quadratic
 from mrp_ei.inputs.survey import Survey
-from mrp_ei.mrp.design import Design, Plan, build
+from mrp_ei.mrp.design import Design, Plan, beside, build, with_rows
 from mrp_ei.mrp.result import MEAN
+from mrp_ei.mrp.timeline import Timeline
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import stream
 from poststrat import Frame
-from poststrat.arrays import sum_by
+from poststrat.arrays import Floats, sum_by
 from poststrat.frame import cross
 
 
@@ -29,15 +30,23 @@ class Sampling:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
+    """The `posterior` is of the design's logit, and `terms` describes the `model`'s coefficients.
+
+    For a number, `known` (cell) is the part of each sampled cell's mean that is not in the design.
+    """
+
     design: Design
     posterior: Posterior
     model: CellModel
+    terms: pd.DataFrame
+    timeline: Timeline | None
+    known: Floats
 
     def group_sds(self) -> Draws:
         sds, options = self.posterior.sds, self.model.options
         names = [prior.term for prior in self.design.priors if prior.degrees is not None]
-        if self.design.logit.ordered:
-            options = [f"degree {degree}" for degree in range(1, len(options))]
+        if ordered := self.design.logit.ordered:
+            options = [*(f"degree {degree}" for degree in range(1, ordered)), *options[ordered:]]
         cells = cross(
             pd.DataFrame({"term": names}, dtype="str"),
             pd.DataFrame({"option": options if sds.shape[1] > 1 else ["both"]}),
@@ -49,21 +58,41 @@ def fit(
     plan: Plan, survey: Survey, frame: Frame, sampling: Sampling, design: Design | None = None
 ) -> Fitted:
     design = design or build(plan, survey, frame)
-    options, fixed = survey.options, plan.fixed
+    options, fixed, known = survey.options, plan.fixed, np.zeros(len(design.logit.counts))
     if survey.numbers is None:
         engine = nuts.fit if sampling.engine == "nuts" else laplace.fit
         posterior = engine(design.logit, sampling.draws, sampling.seed)
     else:
-        posterior, centre = _fit_numbers(design, survey, sampling)
+        known[design.cell] = plan.expected[survey.area, 0]
+        rest = replace(survey, numbers=survey.numbers - known[design.cell])
+        posterior, centre = _fit_numbers(design, rest, sampling)
         if plan.formula.has_intercept:
             posterior.coefficients[design.terms["term"].eq("Intercept").argmax()] += centre
             centre = 0.0
-        options, fixed = [MEAN], np.full((len(frame.areas), 1), centre)
+        options, fixed, known = [MEAN], np.full((len(frame.areas), 1), centre), known + centre
+    coefficients, timeline, terms = posterior.coefficients, None, design.terms
+    if design.trends:
+        coefficients, timeline = design.trends.split(coefficients, design.changes)
     offsets = np.broadcast_to(fixed[..., None], (*fixed.shape, sampling.draws))
-    arrays: dict[str, Any] = {"coefficients": posterior.coefficients, "offsets": offsets}
+    arrays: dict[str, Any] = {"coefficients": coefficients, "offsets": offsets}
     arrays |= vars(design.predictor)
     model = CellModel(frame, options, **arrays, name=str(plan.formula.outcome))
-    return Fitted(design, posterior, model)
+    if plan.borrowed:
+        model = _with_effects(model, plan.borrowed[0] @ plan.borrowed[1])
+        terms = with_rows(terms, after=[("shared factors|area", list(frame.areas["area"]))])
+    return Fitted(design, posterior, model, terms, timeline, known)
+
+
+def _with_effects(model: CellModel, effects: Floats) -> CellModel:
+    """With one more coefficient for each area, whose draws are `effects`."""
+    areas, people = len(effects), model.person_design.shape[0]
+    each = sparse.kron(sparse.eye_array(areas), np.ones((model.area_design.shape[0] // areas, 1)))
+    return replace(
+        model,
+        coefficients=np.concatenate([model.coefficients, effects], dtype=model.coefficients.dtype),
+        area_design=beside(model.area_design, each),
+        person_design=beside(model.person_design, sparse.csr_array((people, areas))),
+    )
 
 
 def _fit_numbers(design: Design, survey: Survey, sampling: Sampling) -> tuple[Posterior, float]:

@@ -19,13 +19,13 @@ from mrp_ei.inputs.survey import (
     Question,
     Survey,
     is_this_or_not,
-    read_days,
     read_survey,
     resolve,
     with_area_predictors,
 )
 from mrp_ei.inputs.targets import Results, read_past_results, read_results, read_standing
-from mrp_ei.mrp import structured_terms
+from mrp_ei.mrp import outcomes, structured_terms
+from mrp_ei.mrp.dates import Calendar, Periods, split_by_date
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.past_election import PastElection, absent_options, with_non_voters
 from mrp_ei.mrp.past_shares import anchor, changes
@@ -62,10 +62,11 @@ class Study:
     diagnostics: dict[str, Any] = field(default_factory=dict)
 
 
-def opened(settings: _Spec, outcome: str) -> _Spec:
+def opened(settings: _Spec, formula: Formula) -> _Spec:
     """The settings with their tables read and shaped, so that several models can share them."""
     reader, frame = Reader(settings), settings.frame
-    expected = {"survey": ["area", outcome], "areas": ["area"], "frame": ["area", "count"]}
+    asked = ["area", *outcomes.columns_of(formula)]
+    expected = {"survey": asked, "areas": ["area"], "frame": ["area", "count"]}
     sources = {role: getattr(settings, role, None) for role in (*TABLES, "frame")}
     if isinstance(frame, Frame):
         changes = reader.touches("frame", [*frame.areas, *frame.cells])
@@ -112,6 +113,11 @@ def _formula(settings: EstimateSpec) -> Formula:
         raise InputError("given", problem, "Leave past vote out of both questions.")
     if given and given.model.moves is not None:
         raise InputError("given", "it is a scenario in which voters move", "Give the estimate.")
+    if settings.track and not settings.date:
+        raise InputError("track", "no column of dates is named", "Add --date.")
+    if formula.tallies and (settings.count or settings.family == "continuous"):
+        remedy = "Leave out --count, and the continuous family."
+        raise formula.error("cbind() already counts each option's respondents", remedy)
     of_options = [settings.past_results, settings.calibrate, settings.standing]
     if settings.family == "continuous" and (
         given or settings.exclude or any(source is not None for source in of_options)
@@ -127,15 +133,16 @@ def _checked(settings: EstimateSpec) -> EstimateSpec:
     return settings.replace(
         family=choose("family", "family", settings.family, FAMILIES),
         engine=choose("engine", "engine", settings.engine, ENGINES),
+        track=settings.track or bool(settings.trend),
     )
 
 
 def read(settings: EstimateSpec) -> Study:
     settings = _checked(settings)
     formula, columns, given = _formula(settings), settings.columns, settings.given
-    sources = opened(settings, str(formula.outcome))
+    sources = opened(settings, formula)
     tables = {role: table for role in TABLES if (table := getattr(sources, role)) is not None}
-    answers = tables["survey"]
+    answers, success = outcomes.with_outcome(tables["survey"], formula)
     frame, fingerprint, notes = read_frame(sources.frame, None)
     inputs = fingerprints(**tables) | {"frame": fingerprint}
     notes = notes_of(answers, tables.get("areas")) + notes
@@ -162,7 +169,8 @@ def read(settings: EstimateSpec) -> Study:
         return ["area" if name == columns.get("area") else name for name in names]
 
     wanted = ours(formula.variables)
-    frame = with_area_predictors(frame, tables.get("areas"), wanted, formula.categorical)
+    areas, periods = split_by_date(tables.get("areas"), settings.date, frame.areas["area"], wanted)
+    frame = with_area_predictors(frame, areas, wanted, formula.categorical)
     known = [*cells.columns, *frame.areas.columns]
     places = " and ".join(inputs[role]["name"] for role in ("frame", "areas") if role in inputs)
     found = resolve(wanted, known, answers, places)
@@ -178,13 +186,19 @@ def read(settings: EstimateSpec) -> Study:
         for name, order in settings.order.items()
     }
     order = orders.get(str(formula.outcome))
-    family = "ordered" if order and settings.family == "categorical" else settings.family
-    question = Question(str(formula.outcome), formula.success, family, order)
+    family = (
+        "ordered"
+        if (order or settings.off_scale) and settings.family == "categorical"
+        else settings.family
+    )
+    question = Question(str(formula.outcome), success, family, order, settings.off_scale)
     needed = list(filter(None, (settings.poll, settings.date)))
     survey = read_survey(
         answers, frame.areas, cells[traits], question, settings.weights, settings.count, needed
     )
     notes += survey.notes
+    for name in settings.off_scale:
+        choose(answers.name, "option", name, survey.options)
     exclude = excluded(answers.name, settings.exclude, survey.options)
     by = grouping(known, ours(settings.by), places)
     settings = settings.replace(
@@ -207,7 +221,8 @@ def read(settings: EstimateSpec) -> Study:
         study = _anchored(study, tables["past_results"])
     if settings.spatial is not None:
         study = _with_space(study, settings.spatial)
-    return _with_occasions(study, answers)
+    trending = [choose("trend", "variable", v, [*spelt.values()]) for v in ours(settings.trend)]
+    return _with_occasions(study, answers, periods, trending)
 
 
 def _this_or_not(answers: Table, column: str, options: list[str]) -> Table:
@@ -306,10 +321,10 @@ def _with_space(study: Study, boundaries: Any) -> Study:
     scale = study.plan.change_scale or GROUP_SD_SCALE
     layer = Reader(study.settings).opening(boundaries, "spatial").sheet
     pairs = adjacency(read_boundaries(boundaries, area=area, layer=layer))
-    return _with(study, structured_terms.spatial(pairs, study.frame.areas["area"], name, scale))
+    return _with(study, *structured_terms.spatial(pairs, study.frame.areas["area"], name, scale))
 
 
-def _with_occasions(study: Study, answers: Table) -> Study:
+def _with_occasions(study: Study, answers: Table, periods: Periods, trending: list[str]) -> Study:
     settings, asked = study.settings, answers.take(study.survey.row)
     for kind in ("poll", "date"):
         if getattr(settings, f"reference_{kind}") and not getattr(settings, kind):
@@ -322,15 +337,13 @@ def _with_occasions(study: Study, answers: Table) -> Study:
             name = choose(answers.name, "poll", settings.reference_poll, list(poll.categories))
             reference = list(poll.categories).index(name)
         study = _with(study, structured_terms.pollsters(poll, reference))
-    if settings.date:
-        days = read_days(asked, settings.date)
-        reference_day = days.max()
-        if settings.reference_date:
-            cell = Table("reference-date", pd.DataFrame({"date": [settings.reference_date]}))
-            reference_day = read_days(cell, "date")[0]
-            if np.ptp([*days, reference_day]) > 10 * (np.ptp(days) + 30):
-                problem = f"'{settings.reference_date}' is far from the survey's dates"
-                raise InputError("reference-date", problem, "Write it as they are written.")
-        if np.ptp([*days, reference_day]):
-            study = _with(study, structured_terms.drift(days, reference_day))
-    return study
+    if not settings.date:
+        return study
+    trending = trending or [*study.plan.spelt.values()] * settings.track
+    calendar = Calendar.read(asked, settings.date, settings.reference_date, periods, trending)
+    if len(calendar.dates) < 2 and settings.track:
+        problem = f"everyone's '{settings.date}' is the same, so there is nothing to track"
+        raise answers.error(problem, "Add the other waves.")
+    # The nation's trend acts on the intercept.
+    formula = study.plan.formula.plus(study.plan.formula)
+    return replace(study, plan=replace(study.plan, formula=formula, calendar=calendar))

@@ -27,7 +27,7 @@ def expectations(fitted: Fitted, coefficients: Floats) -> Floats:
     logit, (size, options, draws) = fitted.design.logit, coefficients.shape
     values = logit.times(coefficients.transpose(0, 2, 1).reshape(size, -1))
     if options == 1:
-        return np.asarray(values[:, None] + fitted.model.offsets[0, 0, 0])
+        return np.asarray(values[:, None] + fitted.known[:, None, None])
     # Sums over options are quick when they come first.
     odds = np.array(values.reshape(-1, draws, options).T, order="C")
     odds += np.broadcast_to(logit.fixed, (options, len(values)))[:, None]

@@ -84,9 +84,10 @@ def with_changes(priors: Sequence[Prior], changes: Mapping[str, float]) -> list[
     return [prior.set_to(scales[prior]) if prior in scales else prior for prior in priors]
 
 
-def layout_of(priors: Sequence[Prior], terms: Terms, extras: Sequence[Extra]) -> Layout:
-    first = sum(len(extra.levels) for extra in extras)
-    prior_sd, own = np.full(first + terms.layout.size, np.nan), dict[int, int]()
+def layout_of(
+    priors: Sequence[Prior], extras: Sequence[Extra], size: int, border: int, blocks: int
+) -> Layout:
+    prior_sd, own = np.full(size, np.nan), dict[int, int]()
     for prior in (prior for prior in priors if prior.degrees is None):
         prior_sd[prior.places] = prior.scale
     for prior, extra in zip(priors, extras, strict=False):
@@ -94,8 +95,9 @@ def layout_of(priors: Sequence[Prior], terms: Terms, extras: Sequence[Extra]) ->
             own |= dict(zip(prior.places.tolist(), extra.own.tolist(), strict=True))
     learnt = [prior for prior in priors if prior.degrees is not None]
     scales, degrees = np.array([(p.scale, p.degrees) for p in learnt]).reshape(-1, 2).T
-    sizes = first + terms.layout.border, terms.layout.blocks
-    return Layout(prior_sd, [prior.places for prior in learnt], *sizes, scales, degrees, own)
+    return Layout(
+        prior_sd, [prior.places for prior in learnt], border, blocks, scales, degrees, own
+    )
 
 
 def describe(priors: Sequence[Prior]) -> pd.DataFrame:

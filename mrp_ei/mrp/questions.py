@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from mrp_ei.inference.formula import parse
-from mrp_ei.mrp.api import estimate
+from mrp_ei.mrp import borrowing
+from mrp_ei.mrp.api import fit, prepare
 from mrp_ei.mrp.planning import opened
 from mrp_ei.mrp.result import Opinion
+from mrp_ei.runtime import single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from poststrat import Frame, InputError, labels
 from poststrat.io import Source
 
 # These describe the options of an election, so they go to the first question alone.
-OF_THE_VOTE = ("past_results", "past_vote", "calibrate", "standing", "exclude", "priors")
+OF_THE_VOTE = ("calibrate", "standing", "exclude", "priors")
 
 
 def each_question(spec: EstimateSpec, formulas: Sequence[str]) -> dict[str, EstimateSpec]:
@@ -20,9 +22,9 @@ def each_question(spec: EstimateSpec, formulas: Sequence[str]) -> dict[str, Esti
     names = [parse(formula).outcome or "" for formula in formulas]
     if len({labels.key(name) for name in names}) < len(names) or not names:
         raise InputError("formula", "each must have an outcome of its own", "Run them separately.")
-    spec = opened(spec, names[0])
-    by = [name for name in spec.by if labels.key(name) != labels.key(spec.past_vote)]
-    later, specs = spec.without(OF_THE_VOTE).replace(by=by), dict[str, EstimateSpec]()
+    spec, specs = opened(spec, parse(formulas[0])), dict[str, EstimateSpec]()
+    # Past vote is a predictor of every question, and needs the results to be matched to.
+    later = spec.without(OF_THE_VOTE if spec.past_vote else (*OF_THE_VOTE, "past_results"))
     for name, formula in zip(names, formulas, strict=True):
         others = [labels.key(other) for other in names if other != name]
         order = {k: own for k, own in spec.order.items() if labels.key(k) not in others}
@@ -31,17 +33,57 @@ def each_question(spec: EstimateSpec, formulas: Sequence[str]) -> dict[str, Esti
 
 
 def questions(
-    formulas: Sequence[str], survey: Source, frame: Source | Frame, **settings: Any
+    formulas: Sequence[str],
+    survey: Source,
+    frame: Source | Frame,
+    *,
+    borrow: bool = True,
+    **settings: Any,
 ) -> dict[str, Opinion]:
-    """`estimate` for each formula, by outcome.
+    """Estimate several questions of one survey, each gaining from the others' answers.
 
-    Results, ballots, excluded options and priors apply to the first. If that is calibrated, the
-    others are estimated given it, so that its correction carries over to them.
+    Parameters
+    ----------
+    formulas
+        One for each question. Put the vote first, if it is one of them.
+    survey, frame
+        As in `estimate`.
+    borrow
+        Whether the questions share latent factors.
+    **settings
+        Those of `estimate`. Calibration, ballots, excluded options and priors apply to the first
+        question. Past vote predicts them all; without it, a calibrated first question predicts
+        the others, so that its correction carries over.
+
+    Returns
+    -------
+    dict
+        An `Opinion` for each outcome's name.
+
+    Examples
+    --------
+    >>> terms = "sex + (1|age) + (1|area)"
+    >>> found = questions([f"vote ~ {terms}", f"past_vote ~ {terms}"], "survey.csv", "frame.csv")
+    >>> table = found["vote"].summary()
     """
     spec = EstimateSpec.parse(formula="", survey=survey, frame=frame, **settings)
-    found, given = dict[str, Opinion](), spec.given
-    for name, own in each_question(spec, labels.listed(formulas)).items():
-        found[name] = opinion = estimate(**dict(own.replace(given=given)))
-        if len(found) == 1 and opinion.record.settings["calibrated"]:
-            given = opinion
+    specs, found = each_question(spec, labels.listed(formulas)), dict[str, Opinion]()
+    name, *later = specs
+    first, given = prepare(specs[name]), spec.given
+    if first.study.known and not spec.past_vote:
+        found[name] = given = fit(first)
+    ready = {} if found else {name: first}
+    for name in later:
+        own = prepare(specs[name].replace(given=given))
+        if first.study.past and borrow and not own.study.plan.anchored:
+            own = own.of(borrowing.with_past(own.study, first.study.past))
+        ready[name] = own
+    studies = [own.study for own in ready.values()]
+    if borrow:
+        with single_threaded_blas():
+            studies = borrowing.together(studies)
+    for name, study in zip(list(ready), studies, strict=True):
+        found[name] = fit(ready.pop(name).of(study))
+    for opinion in found.values():
+        opinion.record.warn()
     return found

@@ -25,23 +25,23 @@ def allowances(local: Sequence[Term], areas: pd.DataFrame, people: Floats) -> di
     """Each predictor's share of the prior's scale. `local` are all the terms of areas alone.
 
     What divides areas politically goes with other things about them: their region, the make-up
-    of their `people`, the other predictors. A predictor that goes with nothing gets less.
+    of their `people`, the other predictors. Those that go with nothing share a little.
     """
     columns = {t: t.values(areas) for t in local if not t.factors and t.columns}
     for term in (term for term in local if term.factors and len(term.levels) <= MOST_LEVELS):
         columns[term] = np.eye(len(term.levels))[term.level_of(areas)]
     columns, people = {term: _unit(values) for term, values in columns.items()}, _unit(people)
-    weights = {}
+    related = {}
     for term in (term for term in columns if not term.factors):
         others = [own for other, own in columns.items() if not other.variables & term.variables]
         squares = np.square(columns[term].T @ np.hstack([people, *others]))
         by_chance = 2 * np.log(max(squares.size, 2)) / len(areas)
-        related = (squares.max(initial=0) - by_chance) / ASSUMED.fully_related
-        weights[term] = float(np.interp(related, [0, 1], [ASSUMED.unrelated_weight, 1]))
-    return {
-        term: weight**0.5 / max(sum(weights.values()), weight**0.5)
-        for term, weight in weights.items()
-    }
+        related[term] = float(
+            np.clip((squares.max(initial=0) - by_chance) / ASSUMED.fully_related, 0, 1)
+        )
+    spare = ASSUMED.unrelated_weight / max(len(related) - sum(related.values()), 1)
+    weights = {term: own + (1 - own) * spare for term, own in related.items()}
+    return {term: min(own**0.5 / sum(weights.values()), 1) for term, own in weights.items()}
 
 
 def _unit(columns: Floats) -> Floats:

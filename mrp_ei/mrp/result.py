@@ -12,11 +12,12 @@ import pandas as pd
 from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.targets import Results, read_past_results, read_results
-from mrp_ei.mrp import seats
+from mrp_ei.mrp import seats, tracking
 from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.calibration import Tabulated, tabulated
 from mrp_ei.mrp.past_election import PastElection, absent_options, holders_of
 from mrp_ei.mrp.scenarios import Ballot, changed
+from mrp_ei.mrp.timeline import Timeline
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
@@ -92,7 +93,8 @@ class Opinion(Result):
     """How many people in each area choose each option.
 
     `counts` has every modelled option, excluded ones too. `flows` splits them by past vote.
-    `sample` is respondents (area, option). `checks` holds diagnostic tables by name.
+    `sample` is respondents (area, option). `checks` holds diagnostic tables by name. If
+    the survey has dates, all is for the reference date, and `timeline` leads to the others.
     """
 
     counts: Draws
@@ -103,6 +105,7 @@ class Opinion(Result):
     sample: Floats
     checks: dict[str, pd.DataFrame]
     adjustment: Adjustment
+    timeline: Timeline | None = None
     kind = "opinion"
 
     @property
@@ -301,6 +304,82 @@ class Opinion(Result):
         table = gap.summary(self._level(level), "difference")
         return table.assign(p_positive=(gap.values > 0).mean(axis=1))
 
+    def _dated(self) -> Timeline:
+        if self.timeline is None:
+            remedy = "Estimate with date and track, from a survey with two dates or more."
+            raise InputError("the result", "it has no dates", remedy)
+        return self.timeline
+
+    @property
+    def dates(self) -> list[str]:
+        """The dates of the tracking tables, oldest first."""
+        return [str(date) for date in self._dated().dates["date"]]
+
+    def _of(self, model: CellModel) -> Self:
+        return self._with(tabulated(model), self.record)
+
+    def on(self, date: object) -> Self:
+        """The estimate on another date, with every table and method that this one has.
+
+        Parameters
+        ----------
+        date
+            Written as the survey writes dates. It may lie between two waves.
+
+        Returns
+        -------
+        Opinion
+        """
+        with single_threaded_blas():
+            return replace(self._of(self._dated().on(self.model, date)), timeline=None)
+
+    def track(self, by: str | Sequence[str] = "area", level: float | None = None) -> pd.DataFrame:
+        """Shares on every date.
+
+        Parameters
+        ----------
+        by
+            Any grouping of the frame. `by=[]` is the nation.
+        level
+            Of the intervals.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `date`, the grouping, `option`, `share`, `sd`, `lower` and `upper`.
+        """
+        return tracking.stacked({date: self.on(date).summary(by, level) for date in self.dates})
+
+    def change(
+        self,
+        first: object = None,
+        last: object = None,
+        by: str | Sequence[str] = "area",
+        level: float | None = None,
+    ) -> pd.DataFrame:
+        """The change in each share between two dates.
+
+        Parameters
+        ----------
+        first, last
+            By default, the first and last of `dates`.
+        by, level
+            As in `track`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The shares `first` and `last`, their `change` with its interval, and `p_rise`.
+        """
+        ends = (self.dates[i] if date is None else date for i, date in [(0, first), (-1, last)])
+        before, after = (self.on(date).shares(by) for date in ends)
+        return tracking.change(before, after, self._level(level))
+
+    def _tracked(self, date: str) -> dict[str, pd.DataFrame]:
+        then, by = self.on(date), self.settings.by
+        tables = {"tracking.csv": then.summary(), "national_tracking.csv": then.national()}
+        return tables | ({"group_tracking.csv": then.groups(by)} if by else {})
+
     def raw(self) -> pd.DataFrame:
         """The survey's own unweighted shares, in the areas that have respondents."""
         if not self.sample.size:
@@ -448,6 +527,9 @@ class Opinion(Result):
             tables |= {"gains.csv": self.gains(), "winners.csv": self.winners()}
         if by := self.settings.by:
             tables["groups.csv"] = self.groups(by)
+        if self.timeline and self.settings.track:
+            tables |= tracking.tables(self.dates, self._tracked)
+            tables |= {"change.csv": self.change(), "national_change.csv": self.change(by=[])}
         if self.flows:
             flows = self.transfers()
             tables |= {"transfers.csv": flows.summary(), "national_transfers.csv": flows.national()}
@@ -461,6 +543,7 @@ class Opinion(Result):
             "recall": self.adjustment.recall * np.ones(len(self.model.options)),
             **(self.adjustment.past.parts() if self.adjustment.past else {}),
             **self.model.parts(),
+            **(self.timeline.parts() if self.timeline else {}),
             **parts_of("group_sds", self.group_sds),
             **(parts_of("flows", self.flows) if self.flows else {}),
             **{f"check_{name}": table for name, table in self.checks.items()},
@@ -490,7 +573,8 @@ class Opinion(Result):
             if name.startswith("check_")
         }
         fitted = (model, parts["terms"], draws_from("group_sds", parts))
-        return cls(counts, record, *fitted, flows, parts["sample"], checks, adjustment)
+        timeline = Timeline.from_parts(parts)
+        return cls(counts, record, *fitted, flows, parts["sample"], checks, adjustment, timeline)
 
     def __repr__(self) -> str:
         national = self.national()[["option", "share", "lower", "upper"]].round(3)

@@ -1,20 +1,22 @@
-"""Terms beyond the formula's: smooth bands, space, pollsters and dates."""
+"""Terms beyond the formula's: smooth bands, space and pollsters."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.mrp.assumptions import ASSUMED
+from mrp_ei.runtime import stream
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import listing
 
 # Rougher patterns than the first few dozen are independent effects in all but name.
 MOST_PATTERNS = 50
-MOST_DATE_KNOTS = 16
+MOST_IN_DENSE_GRAPH = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +36,38 @@ class Extra:
     variable: str = ""
 
 
-def _patterns(neighbours: Floats) -> Floats:
-    """Columns whose independent effects give an intrinsic autoregression with variance near 1."""
-    roughness, patterns = np.linalg.eigh(np.diag(neighbours.sum(axis=1)) - neighbours)
-    varied = roughness > 1e-9
-    columns = patterns[:, varied] / np.sqrt(roughness[varied])
+def _patterns(neighbours: sparse.csr_array, part: Ints) -> Floats:
+    """Columns whose independent effects give an intrinsic autoregression with variance near 1.
+
+    They are the smoothest patterns, and have mean 0 in each connected `part` of the graph.
+    """
+    size, sizes = len(part), np.bincount(part)
+    laplacian = sparse.csc_array(sparse.diags_array(neighbours.sum(axis=1)) - neighbours)
+    kept = min(MOST_PATTERNS, size - len(sizes))
+    if not kept:
+        return np.zeros((size, 0))
+    if size <= MOST_IN_DENSE_GRAPH:
+        roughness, patterns = np.linalg.eigh(laplacian.toarray())
+        columns = patterns[:, len(sizes) :][:, :kept] / np.sqrt(roughness[len(sizes) :][:kept])
+    else:
+        from scipy.sparse.linalg import LinearOperator, eigsh, splu
+
+        solve = splu(sparse.csc_array(laplacian + 1e-9 * sparse.eye_array(size))).solve
+
+        def centred(values: Floats) -> Floats:
+            return np.asarray(values - (np.bincount(part, values) / sizes)[part])
+
+        covariance = LinearOperator(laplacian.shape, lambda x: centred(solve(centred(x))), float)  # type: ignore[call-overload]
+        variances, patterns = eigsh(covariance, kept, v0=np.sin(np.arange(size)), tol=1e-6)
+        columns = (patterns * np.sqrt(variances))[:, ::-1]
     variance = np.square(columns).sum(axis=1)
-    typical = np.exp(np.log(variance[variance > 0]).mean()) if varied.any() else 1.0
-    return np.asarray(columns[:, :MOST_PATTERNS] / np.sqrt(typical))
+    return np.asarray(columns / np.exp(np.log(variance[variance > 1e-9]).mean() / 2))
 
 
-def _walk(steps: int) -> Floats:
-    return _patterns(np.eye(steps, k=1) + np.eye(steps, k=-1))
+def walk(times: Floats) -> Floats:
+    """The patterns (time, pattern) of a random walk that is seen at these increasing times."""
+    links = np.diag(np.diff(times).mean() / np.diff(times), k=1) if len(times) > 1 else np.eye(1)
+    return _patterns(sparse.csr_array(links + links.T), np.zeros(len(times), dtype=np.int64))
 
 
 def _numbered(values: Floats) -> list[str]:
@@ -54,21 +76,31 @@ def _numbered(values: Floats) -> list[str]:
 
 def smooth(variable: str, rank: Ints) -> Extra:
     """A random walk along ordered bands. `rank` is each level's place in the order."""
-    values = _walk(len(rank))[rank]
+    values = walk(np.arange(float(len(rank))))[rank]
     name = f"smooth({variable})"
     return Extra(name, "levels", values, _numbered(values), GROUP_SD_SCALE, variable=variable)
 
 
-def spatial(pairs: pd.DataFrame, areas: pd.Series, source: str, scale: float) -> Extra:
+def spatial(pairs: pd.DataFrame, areas: pd.Series, source: str, scale: float) -> list[Extra]:
     """The structured part of BYM2, from `area` and `neighbour` pairs. (1|area) is the rest."""
+    from scipy.sparse.csgraph import connected_components
+
     first, second = (labels.locate(pairs[side], areas) for side in ("area", "neighbour"))
     if missing := areas[~np.isin(np.arange(len(areas)), first)].tolist():
         remedy = f"{labels.hint(missing[0], pairs['area'])}Give a shape for every area."
         raise InputError(source, f"the frame's area {listing(missing)} has no shape", remedy)
-    neighbours, inside = np.zeros((len(areas), len(areas))), (first >= 0) & (second >= 0)
-    neighbours[first[inside], second[inside]] = 1
-    values = _patterns(neighbours)
-    return Extra("spatial", "areas", values, _numbered(values), scale)
+    inside = (first >= 0) & (second >= 0)
+    links = np.ones(inside.sum()), (first[inside], second[inside])
+    neighbours = sparse.csr_array(links, shape=(len(areas), len(areas)))
+    parts, part = connected_components(neighbours, directed=False)
+    # Areas whose way to the rest lies outside the frame cannot borrow from it, so each such part
+    # has a level of its own. Past the limit, nearly orthogonal columns stand in for that.
+    levels = np.delete(np.eye(min(parts, MOST_PATTERNS)), 0, axis=1)
+    if parts > MOST_PATTERNS:
+        levels = stream(0, "parts").choice([-1, 1], (parts, MOST_PATTERNS)) / MOST_PATTERNS**0.5
+    by_size = np.argsort(np.argsort(-np.bincount(part), kind="stable"))
+    columns = {"spatial": _patterns(neighbours, part.astype(int)), "cut off": levels[by_size[part]]}
+    return [Extra(name, "areas", c, _numbered(c), scale) for name, c in columns.items() if c.size]
 
 
 def pollsters(poll: pd.Categorical, reference: int | None) -> Extra:
@@ -78,15 +110,3 @@ def pollsters(poll: pd.Categorical, reference: int | None) -> Extra:
     return Extra(
         "poll", "respondents", values[poll.codes], list(poll.categories), ASSUMED.poll_scale
     )
-
-
-def drift(days: Floats, reference: float) -> Extra:
-    """A random walk through time, measured from the `reference` day."""
-    first, last = min(days.min(), reference), max(days.max(), reference)
-    knots = np.linspace(first, last, min(len(np.unique([*days, reference])) + 1, MOST_DATE_KNOTS))
-    columns = [
-        np.interp(days, knots, walk) - np.interp(reference, knots, walk)
-        for walk in _walk(len(knots)).T
-    ]
-    values = np.column_stack(columns)
-    return Extra("date", "respondents", values, _numbered(values), ASSUMED.poll_scale)

@@ -33,6 +33,9 @@ class EstimateSpec(SeatSettings, Shared):
     order: Annotated[dict[str, Names], pairs("vote=low,high", several=True)] = setting(
         {}, "The order of the labels of the outcome, or of a smooth variable.", "COL=A,B"
     )
+    off_scale: Names = setting(
+        [], 'An answer with no place on an ordered scale. "Don\'t know" is recognised.', "OPTION"
+    )
     past_results: Source | None = file(None, "Each area's last result.", header=[])
     past_vote: str | None = setting(None, "The survey's recalled vote.", "COL")
     unflatten: bool = setting(True, "Keep strongholds as strong as swing would.")
@@ -55,6 +58,10 @@ class EstimateSpec(SeatSettings, Shared):
     reference_poll: str | None = setting(None, "The poll to estimate for. Default: the average.")
     date: str | None = setting(None, "When each respondent was asked.", "COL")
     reference_date: Text | None = setting(None, "The date to estimate for. Default: the last.")
+    track: bool = setting(
+        False, "Give every group and area its own trend, and save every date's estimates."
+    )
+    trend: Names = setting([], "Track, with trends for only these variables.", "COL")
     priors: Annotated[dict[str, float], pairs("sex=0.5")] = setting(
         {}, "Set a term's prior scale.", "TERM=SCALE", flag="--prior"
     )
@@ -71,6 +78,7 @@ class EstimateJob(EstimateSpec):
         ..., f"{_FORMULA} One for each question."
     )
     frame: Object = file(None, _FRAME, "FRAME", header=["area", "count"])
+    borrow: bool = setting(True, "Let several questions borrow from each other's answers.")
 
 
 class CrossValidationSpec(EstimateSpec):

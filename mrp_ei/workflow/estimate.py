@@ -33,7 +33,7 @@ class EstimateStep(Step[EstimateJob]):
         """One question is written to `out`; several go in folders."""
         check_folder(out, "estimate")
         settings = {k: v for k, v in self.job if k in EstimateSpec.model_fields}
-        found = questions(settings.pop("formula"), **settings)
+        found = questions(settings.pop("formula"), borrow=self.job.borrow, **settings)
         if len(found) == 1:
             (opinion,) = found.values()
             opinion.save(out)

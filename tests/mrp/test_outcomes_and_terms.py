@@ -16,6 +16,7 @@ import mrp_ei
 from mrp_ei import InputError
 from mrp_ei.inference.logit import Logit, SharedRows
 from mrp_ei.inference.terms import Layout
+from mrp_ei.mrp import structured_terms
 
 FORMULA = "vote ~ sex + (1|age) + (1|area)"
 SURVEY, FRAME, AREAS, _ = poll()
@@ -226,3 +227,65 @@ def test_a_three_way_interaction_alone_fits_every_cell():
         opinion.summary(list(cells)).query("option == 'y'").astype(dict.fromkeys(cells, str))
     )
     np.testing.assert_allclose(found["share"], truth, atol=0.01)
+
+
+def test_several_answers_count_as_one():
+    first, second, *_ = sorted(set(SURVEY["vote"]))
+    merged = SURVEY.assign(vote=SURVEY["vote"].replace(second, first))
+    ours = fit(f"vote['{first}', '{second.upper()}'] ~ sex + (1|area)")
+    assert ours.options == [f"{first} or {second}", f"not {first} or {second}"]
+    same = fit(f"vote['{first}'] ~ sex + (1|area)", merged)
+    np.testing.assert_allclose(ours.summary()["share"], same.summary()["share"])
+    with pytest.raises(InputError, match="nobody's 'vote' is 'q'"):
+        fit(f"vote['{first}', 'q'] ~ sex")
+
+
+def test_columns_of_counts_are_their_respondents():
+    wide = pd.crosstab([SURVEY["area"], SURVEY["sex"]], SURVEY["vote"])
+    first, everyone = wide.columns[0], ", ".join(wide.columns)
+    wide = wide.assign(count=wide.sum(axis=1)).reset_index()
+    for counted, listed in [(everyone, "vote"), (f"{first}, count - {first}", f"vote['{first}']")]:
+        ours, same = (
+            fit(f"cbind({counted}) ~ sex + (1|area)", wide),
+            fit(f"{listed} ~ sex + (1|area)"),
+        )
+        assert ours.options == same.options
+        np.testing.assert_allclose(ours.summary()["share"], same.summary()["share"], atol=1e-6)
+    with pytest.raises(InputError, match="below 0"):
+        fit(f"cbind(count, {first} - count) ~ sex", wide)
+
+
+def test_dont_know_stands_beside_an_ordered_scale():
+    rng, scale = np.random.default_rng(0), ["1", "2", "3", "4", "5"]
+    lean, unsure = rng.normal(0, 0.5, (2, 60, 1))
+    chances = softmax(np.hstack([lean * np.linspace(-1, 1, 5), unsure]), axis=1)
+    survey, frame = along_a_line(0, chances, 3000)
+    survey["vote"] = np.array([*scale, "Don't know"])[survey["vote"] - 1]
+    beside = fit("vote ~ (1|area)", survey, frame, family="ordered")
+    assert beside.options == [*scale, "Don't know"]
+    on_it = fit("vote ~ (1|area)", survey, frame, order={"vote": beside.options})
+    assert error(beside, chances) < 0.9 * error(on_it, chances)
+    survey["vote"] = survey["vote"].replace("Don't know", "Pass")
+    named = fit("vote ~ (1|area)", survey, frame, order={"vote": scale}, off_scale="pass")
+    np.testing.assert_allclose(named.summary()["share"], beside.summary()["share"], atol=0.005)
+
+
+def test_an_area_whose_neighbours_are_outside_the_frame_is_uncertain():
+    survey, frame = along_a_line(0, WAVE, 3000)
+    names = [*frame["area"][:59], "abroad", frame["area"].iloc[59]]
+    squares = [box(i / 10, 0, (i + 1) / 10, 0.1) for i in range(61)]
+    shapes = geopandas.GeoDataFrame({"area": names}, geometry=squares, crs=4326)
+    found = fit("vote ~ (1|area)", survey[survey["area"] != names[-1]], frame, spatial=shapes)
+    cut_off = found.summary().set_index("area").loc[names[-1]]
+    assert (cut_off["lower"] < 0.25).all() and (cut_off["upper"] > 0.75).all()
+
+
+def test_a_large_maps_patterns_are_those_of_dense_algebra(monkeypatch):
+    names = pd.Series([f"a{i}" for i in range(90)])
+    links = [(i, j) for i in range(89) for j in (i + 1, i + 7) if j < 90 and (i < 70) == (j < 70)]
+    ends = np.array([*links, *((j, i) for i, j in links)]).T
+    pairs = pd.DataFrame({"area": names[ends[0]].array, "neighbour": names[ends[1]].array})
+    dense = structured_terms.spatial(pairs, names, "", 1)[0].values
+    monkeypatch.setattr(structured_terms, "MOST_IN_DENSE_GRAPH", 0)
+    found = structured_terms.spatial(pairs, names, "", 1)[0].values
+    np.testing.assert_allclose(found @ found.T, dense @ dense.T, atol=1e-4)
