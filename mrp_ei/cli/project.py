@@ -1,5 +1,6 @@
 """The commands that work on a whole project."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,9 +47,13 @@ def init(
     """Write a commented project.toml for your files."""
     from mrp_ei.cli import display
     from mrp_ei.workflow.starting import init as write_project
+    from poststrat import DataWarning
 
     out = out if out.suffix else out / "project.toml"
-    display.written(write_project(files or [], out, Reading.parse(columns=columns).columns))
+    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as gaps:
+        display.written(write_project(files or [], out, Reading.parse(columns=columns).columns))
+    for gap in gaps or []:
+        display.say(f"Warning: {gap.message}", "yellow")
 
 
 def check(project: ProjectFile = Path("project.toml")) -> None:
