@@ -75,7 +75,7 @@ def _aligned(size: int) -> Floats:
 
 
 def fit_tables(
-    seeds: Floats, rows: Floats, columns: Floats, tolerance: float
+    seeds: Floats, rows: Floats, columns: Floats, tolerance: float, most: int = MOST_SWEEPS
 ) -> tuple[Floats, Floats]:
     """Rake two-way tables (row, column, problem) to `rows` and `columns`, each (total, problem).
 
@@ -84,7 +84,7 @@ def fit_tables(
     height, width = seeds.shape[:2]
     codes = np.divmod(np.arange(height * width), width)
     flat = seeds.reshape(height * width, -1)
-    tables, misses = fit_margins(flat, codes[::-1], [columns, rows], tolerance)
+    tables, misses, _ = sweep_margins(flat, codes[::-1], [columns, rows], tolerance, most)
     return tables.reshape(height, width, -1), np.abs(np.concatenate(misses)).max(axis=0)
 
 

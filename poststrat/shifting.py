@@ -8,6 +8,8 @@ from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
 MOST_STEPS = 300
+# By now, Newton's method is the quicker way to finish raking.
+MOST_SWEEPS = 400
 # No step changes the log-odds between two options by more than this.
 LONGEST_STEP = 2.0
 
@@ -53,8 +55,10 @@ def shift_tables(
     seeds: Floats, rows: Floats, columns: Floats, tolerance: float
 ) -> tuple[Floats, Floats]:
     """`fit_tables`, with Newton's method to finish where few people can move and raking crawls."""
-    tables, misses = fit_tables(seeds, rows, columns, tolerance)
+    tables, misses = fit_tables(seeds, rows, columns, tolerance, MOST_SWEEPS)
     slow = ~(misses <= 10 * tolerance * rows.sum(axis=0))
+    if not slow.any():
+        return tables, misses
     left = tables[..., slow].transpose(2, 0, 1)
     people, wanted = (np.broadcast_to(t.T, (len(slow), len(t)))[slow] for t in (rows, columns))
 

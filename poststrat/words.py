@@ -55,6 +55,12 @@ NON_VOTING = _words(
     not_vot(ed|ing) ^no_vote$ ^abstain* ^absten[tc]i* ^abstenção$ ^astenuti$ nicht_w(ä|ae)hler*
     niet_(gestemd|stemmers) ^exhausted$ exhausted_ballots ^ineligible$ ^too_young$"""
 )
+GROUP = _words(
+    """whites? blacks? african_american hispanics? latin[oax]s? asians? natives? indian ^aapi$ ^nh_.*
+    non_?white minorit(y|ies) c?vap ^m[āa]ori$ ^(wo)?men$ ^(fe)?males?$ hombres mujeres hommes
+    femmes männer frauen uomini donne maschi femmine aged? years ^\\d\\d_(to_)?\\d\\d$
+    (under|over)_\\d\\d catholics? protestants? graduates? degree"""
+)
 CATCH_ALL = _words(
     """^(all_)?others?$ ^other_(parties|party|candidates?) ^oth$ ^otr[oa]s$ ^outr[oa]s$ ^autres?$
     ^sonstige ^andere$ ^übrige$ ^altri$ ^overige?$ ^övriga ^andre$ ^muut$ ^inn[ie]$ ^ostatní$

@@ -73,9 +73,9 @@ def _context(result: Transfers) -> list[str]:
     own, other = moved.loc[keys].to_numpy()
     weaker, stronger = (number(100 * change) for change in own - other)
     return [
-        "The model allows for people voting like their neighbours (the context effect). Were that "
-        f"half as strong, the gap between “{gap['group']}” and “{gap['versus']}” would be about "
-        f"{weaker} points; half as strong again, {stronger}."
+        "The model allows for people voting like their neighbours (the context effect). Were there "
+        f"none, the gap between “{gap['group']}” and “{gap['versus']}” would be about "
+        f"{weaker} points; were it twice as strong, {stronger}."
     ]
 
 

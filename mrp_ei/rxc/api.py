@@ -11,12 +11,12 @@ from mrp_ei.results.limits import Limits
 from mrp_ei.results.transfers import Bounds, TransferDraws
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.rxc import estimate, planning
-from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.failures import explained
 from mrp_ei.rxc.methods import METHODS, refuse_unused
 from mrp_ei.rxc.planning import Prepared
 from mrp_ei.specs.shared import documented
-from mrp_ei.specs.transfers import DEFAULT_DRAWS, TransfersSpec
+from mrp_ei.specs.transfers import DEFAULT_DRAWS, Kind, TransfersSpec
 from mrp_ei.storage.record import Record
 from poststrat import InputError
 from poststrat.io import Source
@@ -29,6 +29,7 @@ def transfers(
     after: Source,
     *,
     method: str = "auto",
+    kind: Kind | None = None,
     from_where: Where = None,
     to_where: Where = None,
     from_columns: Sequence[str] = (),
@@ -40,6 +41,7 @@ def transfers(
     zeros: Source | None = None,
     covariates: Source | None = None,
     electorate: Source | None = None,
+    place: str | None = None,
     turnout: bool = False,
     lookup: Source | None = None,
     from_boundaries: Source | None = None,
@@ -58,7 +60,7 @@ def transfers(
     draws: int = DEFAULT_DRAWS,
     seed: int = DEFAULT_SEED,
     level: float = DEFAULT_LEVEL,
-    constants: Constants | None = None,
+    assumptions: Assumptions | None = None,
     **reading: Unpack[ReadingArguments],
 ) -> TransferDraws | Bounds:
     """Estimate each district's table of from-options (`before`) by to-options (`after`).
@@ -77,6 +79,7 @@ def transfers(
         before=before,
         after=after,
         method=method,
+        kind=kind,
         from_where=from_where,
         to_where=to_where,
         from_columns=from_columns,
@@ -88,6 +91,7 @@ def transfers(
         zeros=zeros,
         covariates=covariates,
         electorate=electorate,
+        place=place,
         turnout=turnout,
         lookup=lookup,
         from_boundaries=from_boundaries,
@@ -106,7 +110,7 @@ def transfers(
         draws=draws,
         seed=seed,
         level=level,
-        constants=constants,
+        assumptions=assumptions,
         **reading,
     )
     result = fit(prepare(spec))

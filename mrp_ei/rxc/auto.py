@@ -9,13 +9,16 @@ import numpy as np
 
 from mrp_ei.inputs.districts import District
 from mrp_ei.inputs.evidence import Pairs, Parties
+from mrp_ei.inputs.options import OptionKinds
 from mrp_ei.runtime import parallel_map, progress
-from mrp_ei.rxc import tables
-from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc import kinds, tables
+from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.estimate import Estimate
 from mrp_ei.rxc.failures import attempt
 from mrp_ei.rxc.fit import fit
 from mrp_ei.rxc.problem import INDEPENDENT, Problem
+from mrp_ei.rxc.uncertainty import SharedErrors
+from mrp_ei.specs.transfers import Kind
 from poststrat.arrays import Bools, Floats, Ints
 
 Outcome = tuple[Estimate, tables.Checks] | Exception
@@ -23,28 +26,47 @@ Outcome = tuple[Estimate, tables.Checks] | Exception
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What is known besides the totals. Lists have an entry for each district."""
+    """What is known besides the totals. Lists have an entry for each district.
 
+    `reason` says how the `kind` was inferred, if it was.
+    """
+
+    kind: Kind
+    options: OptionKinds
     parties: Parties
-    survey: Pairs | None
-    known: Pairs | None
-    allowed: list[Bools] | None
-    covariates: list[Floats] | None
+    survey: Pairs | None = None
+    known: Pairs | None = None
+    allowed: list[Bools] | None = None
+    covariates: list[Floats] | None = None
+    reason: str = ""
 
 
-def _problems(districts: Sequence[District], evidence: Evidence) -> list[Problem]:
+def problems_of(
+    districts: Sequence[District], evidence: Evidence, assumed: Assumptions
+) -> list[Problem]:
     seen = Counter(column for district in districts for column in district.columns)
-    problems = []
-    for i, (district, parties) in enumerate(zip(districts, evidence.parties, strict=True)):
-        shape = (len(district.rows), len(district.columns))
+    kind, options, problems = evidence.kind, evidence.options, []
+    for i, ties in enumerate(kinds.Ties.of_all(districts, evidence.parties, options)):
+        district, shape = ties.district, ties.same.shape
         identities = [
-            party or (column if seen[column] > 1 else INDEPENDENT)
-            for column, party in zip(district.columns, parties, strict=True)
+            party or (column if seen[column] > 1 or len(districts) == 1 else INDEPENDENT)
+            for column, party in zip(district.columns, evidence.parties[i], strict=True)
         ]
         allowed = evidence.allowed[i] if evidence.allowed else np.ones(shape, dtype=bool)
-        known = evidence.known.on_cells(i, np.nan) if evidence.known else np.full(shape, np.nan)
-        covariates = evidence.covariates[i] if evidence.covariates else district.x[:, :0]
-        problems.append(Problem(district, identities, allowed, known, covariates))
+        empty = kinds.ruled_out(ties, kind) & ~np.isin(district.columns, options.bookkeeping)
+        certain = kinds.possible(ties, kind).all()
+        problem = Problem(
+            district,
+            identities,
+            kinds.priors(ties, kind, options, assumed),
+            allowed & ~(empty & certain),
+            empty & ~certain,
+            evidence.known.on_cells(i, np.nan) if evidence.known else np.full(shape, np.nan),
+            evidence.covariates[i] if evidence.covariates else district.x[:, :0],
+            ~ties.single,
+            options.bookkeeping,
+        )
+        problems.append(problem)
     return problems
 
 
@@ -55,20 +77,20 @@ def estimate(
     pool: bool,
     draws: int,
     seed: int,
-    constants: Constants,
+    assumed: Assumptions,
     context: float,
 ) -> tuple[list[Outcome], bool]:
     """Each district's estimate or error, and whether the districts could be pooled.
 
     A district that fails is taken out of the pool, so that it cannot sway the others.
     """
-    problems, survey = _problems(districts, evidence), evidence.survey
+    problems, survey = problems_of(districts, evidence, assumed), evidence.survey
 
     def together(members: list[int]) -> list[Outcome]:
         asked = survey and Pairs([survey.cells[i] for i in members], survey.weight)
         with progress("Fitting the districts together") as advance:
-            joint = fit([problems[i] for i in members], asked, constants, context, advance)
-        shared = tables.SharedErrors(joint, draws, seed)
+            joint = fit([problems[i] for i in members], asked, assumed, context, advance)
+        shared = SharedErrors(joint, draws, seed)
         return parallel_map(
             lambda i: attempt(tables.estimate, joint, i, merges[members[i]], shared, seed),
             range(len(members)),
@@ -80,8 +102,8 @@ def estimate(
         surveys = _divided(survey, districts) if survey else [None] * len(districts)
 
         def alone(i: int) -> tuple[Estimate, tables.Checks]:
-            single = fit([problems[i]], surveys[i], constants, context)
-            shared = tables.SharedErrors(single, draws, seed)
+            single = fit([problems[i]], surveys[i], assumed, context)
+            shared = SharedErrors(single, draws, seed)
             return tables.estimate(single, 0, merges[i], shared, seed)
 
         return parallel_map(partial(attempt, alone), range(len(problems)), "Fitting each district")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrp_ei.rxc import auto, diagnostics, estimate
-from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.estimate import Solution
 from mrp_ei.rxc.failures import sift
 from mrp_ei.rxc.planning import Prepared
@@ -14,7 +14,7 @@ MOST_CELLS = 20_000
 
 
 class Default:
-    options = ("survey", "opinion", "known", "zeros", "covariates", "context")
+    options = ("kind", "place", "survey", "opinion", "known", "zeros", "covariates", "context")
     pools = True
 
     def check(self, prepared: Prepared) -> None:
@@ -29,24 +29,40 @@ class Default:
             raise InputError(prepared.inputs["to"]["name"], problem, remedy)
 
     def solve(self, prepared: Prepared) -> Solution:
-        spec, constants = prepared.spec, prepared.spec.constants or Constants()
+        spec, evidence = prepared.spec, prepared.evidence
+        assumed = spec.assumptions or Assumptions()
         codes = [(rows[0], columns[0]) for rows, columns in prepared.merges]
-        sampling = spec.draws, spec.seed, constants, spec.context
-        outcomes, pooled = auto.estimate(
-            prepared.districts, prepared.evidence, codes, spec.pool, *sampling
-        )
+        sampling = spec.draws, spec.seed, assumed, spec.context
+        outcomes, pooled = auto.estimate(prepared.districts, evidence, codes, spec.pool, *sampling)
         _, fitted, failed = sift(prepared.districts, outcomes)
         estimates, checks = [e for e, _ in fitted], [check for _, check in fitted]
         kept = prepared.without(failed)
         districts, counts = kept.districts, estimate.counts(kept.reported, estimates)
         dispersion = float(np.median([e.dispersion for e in estimates]))
         tables, findings = diagnostics.review(
-            districts, checks, counts, dispersion, pooled, spec.exclude
+            districts,
+            checks,
+            counts,
+            dispersion,
+            pooled,
+            spec.exclude,
+            kept.ties,
+            evidence.options.bookkeeping,
         )
         warnings = diagnostics.doubts(districts, checks)
         if spec.pool and not pooled:
             warnings.insert(0, "The districts could not be pooled; each was fitted alone.")
         whole = not any((district.y % 1).any() for district in districts)
         found = {"dispersion": dispersion, "findings": findings, "whole_votes": whole}
-        settings = {"pool": spec.pool and pooled, "constants": vars(constants)}
-        return Solution(estimates, counts, failed, tables, found, warnings, settings=settings)
+        settings = {
+            "pool": spec.pool and pooled,
+            "kind": evidence.kind,
+            "assumptions": assumed.recorded(evidence.kind),
+        }
+        notes = []
+        if evidence.reason:
+            notes.append(
+                f"The kind of table is taken to be '{evidence.kind}', as {evidence.reason}. "
+                "If that is wrong, give --kind."
+            )
+        return Solution(estimates, counts, failed, tables, found, warnings, notes, settings)

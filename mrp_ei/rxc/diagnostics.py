@@ -7,7 +7,9 @@ import pandas as pd
 
 from mrp_ei.inputs.districts import District
 from mrp_ei.inputs.settings import FEWEST_DRAWS
+from mrp_ei.results import merging
 from mrp_ei.results.draws import Draws
+from mrp_ei.results.transfers import ALL
 from mrp_ei.rxc.tables import Checks
 from poststrat.arrays import Floats, divide
 from poststrat.errors import listing, plural
@@ -18,6 +20,8 @@ OUTLYING = 0.001
 FEWEST_UNITS_PER_COEFFICIENT = 2
 # A row whose uncertainty the data cut by less than this is mostly prior.
 LITTLE_NARROWING = 0.2
+# Rows with this share of the voters are the ones that get quoted.
+HEADLINE_ROW = 0.05
 
 
 def review(
@@ -27,13 +31,18 @@ def review(
     dispersion: float,
     pooled: bool,
     excluded: Sequence[str],
+    ties: pd.DataFrame,
+    added: Sequence[str],
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The diagnostic tables by name, and the findings in words."""
-    slope = np.concatenate([check.context_slope.ravel() for check in checks])
+    refits = np.concatenate([check.refits.reshape(-1, 2) for check in checks])
+    moved = Draws(counts.labels, counts.point, refits)
     rows = _narrowing(counts, np.concatenate([c.prior_sd.ravel() for c in checks]), districts)
     odd = _outliers(districts, [check.surprise for check in checks])
-    tables = {"narrowing": rows, "outliers": odd, "context": _context(counts, slope, excluded)}
-    return tables, _findings(rows, odd, slope, dispersion, pooled)
+    overall = _context(_summed(moved, ties), excluded)
+    tables = {"narrowing": rows, "outliers": odd, "context": _context(moved, excluded)}
+    findings = [*_findings(rows, odd, dispersion, pooled), _sensitivity(moved, overall, added)]
+    return tables | {"national_context": overall}, findings
 
 
 def doubts(districts: Sequence[District], checks: Sequence[Checks]) -> list[str]:
@@ -76,20 +85,47 @@ def _outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.
     return table.sort_values("p_value", kind="stable", ignore_index=True)
 
 
-def _context(counts: Draws, slope: Floats, excluded: Sequence[str]) -> pd.DataFrame:
-    """Each share as it would be, roughly, with half and with one and a half the context."""
-    logs = divide(slope, counts.point).clip(-8, 8)[:, None] * np.array([-0.5, 0.5])
-    moved = Draws(counts.labels, counts.point, counts.point[:, None] * np.exp(logs))
-    shares = moved.where(~counts.labels["to"].isin(excluded).to_numpy()).shares(
-        ["district", "from"]
-    )
+def _summed(cells: Draws, ties: pd.DataFrame) -> Draws:
+    """Over all districts, with candidates under their parties."""
+    names = cells.labels.astype("str")
+    if names["district"].nunique() > 1:
+        party = names.merge(ties.astype("str"), how="left", on=["district", "to"])["party"]
+        names = names.assign(to=party.fillna(names["to"]))
+    return merging.summed(cells, names.assign(district=ALL))
+
+
+def _context(cells: Draws, excluded: Sequence[str]) -> pd.DataFrame:
+    """Each share, and what it is in the refits with no context effect and with twice as much."""
+    cells = cells.where(~cells.labels["to"].isin(excluded).to_numpy())
+    shares = cells.shares(["district", "from"])
     weaker, stronger = shares.values.T
-    return shares.labels.assign(share=shares.point, weaker=weaker, stronger=stronger)
+    return shares.labels.assign(
+        count=cells.point, share=shares.point, weaker=weaker, stronger=stronger
+    )
 
 
-def _findings(
-    rows: pd.DataFrame, odd: pd.DataFrame, slope: Floats, dispersion: float, pooled: bool
-) -> list[str]:
+def _sensitivity(cells: Draws, overall: pd.DataFrame, added: Sequence[str]) -> str:
+    moved = np.abs(cells.values - cells.point[:, None]).sum(axis=0) / 2 / cells.point.sum()
+    words = (
+        f"Refitting with no context effect moves {moved[0]:.1%} of voters to another cell, and "
+        f"with twice the assumed effect {moved[1]:.1%}."
+    )
+    voters = overall.groupby("from", observed=True)["count"].transform("sum")
+    real = ~overall["from"].isin(added) & ~overall["to"].isin(added)
+    large = overall[real & (voters >= HEADLINE_ROW * overall["count"].sum())]
+    figures = large[["share", "weaker", "stronger"]]
+    large = large.assign(low=figures.min(axis=1), high=figures.max(axis=1))
+    # Each row's figure that moves most, and of two that move alike, the larger.
+    reach = (large["high"] - large["low"]).round(6) + 1e-7 * large["share"]
+    worst = large.loc[reach.groupby(large["from"], observed=True).idxmax()]
+    ranges = [
+        f"{row['from']} to {row['to']}, {row['share']:.0%} ({row['low']:.0%} to {row['high']:.0%})"
+        for _, row in worst.iterrows()
+    ]
+    return f"{words} What moves most in each large row: {'; '.join(ranges)}." if ranges else words
+
+
+def _findings(rows: pd.DataFrame, odd: pd.DataFrame, dispersion: float, pooled: bool) -> list[str]:
     voters = rows["voters"].sum()
     cut = (rows["narrowed"] * rows["voters"]).groupby(rows["from"], observed=True).sum()
     cut /= rows.groupby("from", observed=True)["voters"].sum()
@@ -118,8 +154,4 @@ def _findings(
             f"The model explains {plural(len(odd), 'unit')} poorly, and gives them less weight: "
             f"{listing(names)}."
         )
-    words.append(
-        f"A context effect half as strong, or half as strong again, would move "
-        f"{np.abs(slope).sum() / 4 / voters:.1%} of voters to another cell."
-    )
     return words

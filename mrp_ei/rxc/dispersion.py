@@ -1,59 +1,68 @@
 """How much units vary beyond the chance choices of their voters."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import fdtrc
 
-from mrp_ei.rxc.likelihood import DEGREES_OF_FREEDOM, ROUNDING_VARIANCE
-from mrp_ei.rxc.model import choice_variance
+from mrp_ei.rxc.assumptions import Assumptions
+from mrp_ei.rxc.likelihood import DEGREES_OF_FREEDOM, Observations, robust_weights
 from poststrat.arrays import Bools, Floats
 
-GRID = np.geomspace(0.01, 2.5, 32)
-# The sd of a unit's logits is about 0.15 for split tickets, and 0.3 to 0.7 for race.
-TYPICAL, LOG_SD = 0.15, 0.7
-# How far a district's log dispersion strays from its election's.
-LOCAL_LOG_SD = 0.3
-# A district whose own dispersion is this many times the median has something wrong with it.
+# Beyond these, units are alike or unrelated, and the variance of the totals says no more.
+LEAST, MOST = 0.01, 3.0
+# A district whose own dispersion is this many times the election's has something wrong with it.
 ERRATIC = 5.0
 
 
-class Residuals:
-    """A district's residuals, along the axes of each unit's choice variance M.
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """For each option, the summed `squares` of its units' shifts, and the `units` they are worth.
 
-    M and M² share those axes, so every dispersion can be tried at once.
+    `surprise` is each unit's chance of a residual at least as large as its own.
     """
 
-    def __init__(self, expected: Floats, y: Floats) -> None:
-        self.variance = choice_variance(expected)
-        self._sizes, axes = np.linalg.eigh(self.variance)
-        self._squares = np.einsum("iab,ia->ib", axes, y - expected.sum(axis=1)) ** 2
-        self._free = y.shape[1] - 1
-        scales = self._scales(GRID[:, None, None])
-        tails = np.log1p((self._squares / scales).sum(axis=2) / DEGREES_OF_FREEDOM).sum(axis=1)
-        volumes = np.log(scales).sum(axis=(1, 2))
-        self.log_likelihood = -(volumes + (DEGREES_OF_FREEDOM + self._free) * tails) / 2
-
-    def _scales(self, dispersion: float | Floats) -> Floats:
-        return np.asarray(self._sizes + ROUNDING_VARIANCE + (dispersion * self._sizes) ** 2)
-
-    def surprise(self, dispersion: float) -> Floats:
-        """Each unit's chance of a residual at least as large as its own."""
-        free = max(self._free, 1)
-        distances = (self._squares / self._scales(dispersion)).sum(axis=1)
-        return np.asarray(fdtrc(free, DEGREES_OF_FREEDOM, distances / free))
+    squares: Floats
+    units: Floats
+    surprise: Floats
 
 
-def erratic(log_likelihoods: Floats) -> Bools:
-    """Which districts (district, GRID) vary far more than the rest."""
-    curves = log_likelihoods - (np.log(GRID / TYPICAL) / LOG_SD) ** 2 / 2
-    own = GRID[curves.argmax(axis=1)]
-    return np.asarray(own > ERRATIC * max(float(np.median(own)), TYPICAL))
+def held_variance(variance: Floats, dispersion: Floats) -> Floats:
+    """(column, column, unit): what shifts of these sds add to totals with this choice variance."""
+    return np.ascontiguousarray(((variance * dispersion**2) @ variance).transpose(1, 2, 0))
 
 
-def estimate(log_likelihood: Floats, centre: float = TYPICAL, log_sd: float = LOG_SD) -> float:
-    """The posterior geometric mean, from a log likelihood on GRID."""
-    fine = np.linspace(np.log(GRID[0]), np.log(GRID[-1]), 1000)
-    # Many units make the peak narrower than the grid, so interpolate smoothly.
-    curve = np.polynomial.Chebyshev.fit(np.log(GRID), log_likelihood, 12)(fine)
-    curve -= ((fine - np.log(centre)) / log_sd) ** 2 / 2
-    weight = np.exp(curve - curve.max())
-    return float(np.exp(weight @ fine / weight.sum()))
+def measure(
+    seen: Observations, odds: Floats, tilts: Floats, variance: Floats, dispersion: Floats
+) -> Evidence:
+    """One step of the fixed-point update for variance components, from this `dispersion`."""
+    options = len(dispersion)
+    held = held_variance(variance, dispersion)
+    at_present = Observations(seen.x, seen.y, seen.weight, 1.0, np.zeros(options), held)
+    precisions, distances = at_present.precisions(odds, tilts)
+    residuals = (seen.y - tilts * (odds.T @ (seen.x / (odds @ tilts + 1e-300)))).T
+    gains = dispersion[:, None] ** 2 * (variance @ precisions)
+    shifts = np.einsum("iab,ib->ia", gains, residuals)
+    free = max(options - 1, 1)
+    return Evidence(
+        robust_weights(distances, options) @ shifts**2,
+        np.einsum("iab,iab->a", gains, variance).clip(0),
+        fdtrc(free, DEGREES_OF_FREEDOM, distances.clip(0) / free),
+    )
+
+
+def pooled(evidence: Sequence[Evidence], assumed: Assumptions) -> tuple[list[Floats], Bools]:
+    """Each district's dispersion by option, partially pooled, and which districts are erratic."""
+    usual, pooling = assumed.usual_dispersion**2, assumed.dispersion_pooling
+    squares, units = np.array([(e.squares.sum(), e.units.sum()) for e in evidence]).T
+    alone = (squares + usual) / (units + 1)
+    # Districts count alike and on the log scale, so that a wild one sways the others little.
+    overall = np.exp(np.log(alone).mean())
+    found = []
+    for own, district in zip(
+        evidence, (squares + pooling * overall) / (units + pooling), strict=True
+    ):
+        variances = (own.squares + pooling * district) / (own.units + pooling)
+        found.append(np.sqrt(variances).clip(LEAST, MOST))
+    return found, alone > ERRATIC**2 * max(overall, usual)

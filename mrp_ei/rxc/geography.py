@@ -40,6 +40,12 @@ def correlations(x: Floats, y: Floats, covariates: Floats | None = None) -> Floa
     return np.asarray(rows.T @ columns * (len(x) - 1) / (len(x) - 1 + FEW_UNITS))
 
 
+def likeness(correlated: Floats, row_shares: Floats, column_shares: Floats) -> Floats:
+    """(row, column): near 1 for two options with one map and one size, as one party would have."""
+    sizes = row_shares[:, None], column_shares
+    return np.asarray(correlated.clip(0) ** 2 * divide(np.minimum(*sizes), np.maximum(*sizes)))
+
+
 def by_label(districts: Sequence[District], given: Parties | None = None) -> Parties:
     """A to-option with a from-option's label belongs to it, unless `given` says otherwise."""
     from_options = {labels.key(row): row for district in districts for row in district.rows}

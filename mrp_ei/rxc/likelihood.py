@@ -1,135 +1,214 @@
 """The likelihood of a district's unit totals, given each row's choices.
 
-Row r of unit i chooses by softmax(α_r + shift_i), where shift_i = Σ_k lean_ik α_k + Σ_j w_ij β_j.
-The totals are multivariate t, with the variance of those choices plus variation between units.
+Row r of unit i chooses by softmax(α_r + shift_i). The totals are multivariate t, with the variance
+of those choices plus overdispersion.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from poststrat.arrays import Floats, kernel
+from poststrat.arrays import Floats, divide, kernel
 
 # Tails heavy enough that one odd unit, such as the postal votes, cannot steer a district.
 DEGREES_OF_FREEDOM = 20.0
 # Rounding to whole votes; it also keeps the variance of an option with no votes positive.
 ROUNDING_VARIANCE = 0.1
+# Units worked on together: enough to fill vector registers, few enough to stay in cache.
+LANES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Totals `y` (C, unit) given `x` (R, unit), whose log likelihoods each have a `weight`.
+
+    With M the variance of a unit's choices, its totals have the scale `chance` M +
+    M diag(`moving`) M + `held` (C, C, unit).
+    """
+
+    x: Floats
+    y: Floats
+    weight: Floats
+    chance: float
+    moving: Floats
+    held: Floats
+
+    def terms(self, odds: Floats, tilts: Floats) -> tuple[float, Floats, Floats]:
+        """The log likelihood, and its gradients in α (R, C) and in the shifts (C, unit).
+
+        `odds` is exp α, and `tilts` exp shift.
+        """
+        return self._run(odds, tilts, np.empty((0, 0, 0)), np.empty(0))
+
+    def precisions(self, odds: Floats, tilts: Floats) -> tuple[Floats, Floats]:
+        """The inverse of each unit's scale (unit, C, C), and its residual's squared length."""
+        inverse, distance = np.empty((len(self.weight), *self.held.shape[:2])), self.weight * 0
+        self._run(odds, tilts, inverse, distance)
+        return inverse, distance
+
+    def _run(self, odds: Floats, tilts: Floats, *wanted: Floats) -> tuple[float, Floats, Floats]:
+        by_row, by_shift = np.zeros(odds.shape), np.zeros(tilts.shape)
+        scale = self.chance, self.moving, self.held
+        value = _terms(self.x, self.y, self.weight, odds, tilts, *scale, by_row, by_shift, *wanted)
+        return value, by_row, by_shift
+
+
+def robust_weights(distances: Floats, options: int) -> Floats:
+    """What the heavy tails leave of each unit's weight."""
+    return (DEGREES_OF_FREEDOM + options - 1) / (DEGREES_OF_FREEDOM + distances)
+
+
+def expected_tables(x: Floats, odds: Floats, tilts: Floats) -> Floats:
+    """(unit, R, C)."""
+    return np.asarray(divide(x, odds @ tilts).T[..., None] * odds * tilts.T[:, None])
+
+
+def choice_variance(tables: Floats) -> Floats:
+    """The variance (table, column, column) of the column totals, if rows choose independently."""
+    chances = tables * divide(np.ones(1), tables @ np.ones((tables.shape[2], 1)))
+    variance, each = -(tables.mT @ chances), np.arange(tables.shape[2])
+    variance[:, each, each] += np.ones(tables.shape[1]) @ tables
+    return np.asarray(variance)
 
 
 @kernel
-def unit_terms(
+def _terms(
     x: Floats,
     y: Floats,
+    weights: Floats,
     odds: Floats,
     tilts: Floats,
-    floating: float,
-    fixed: Floats,
+    chance: float,
+    moving: Floats,
+    held: Floats,
     by_row: Floats,
     by_shift: Floats,
-    whitened: Floats,
+    inverses: Floats,
+    distances: Floats,
 ) -> float:
-    """The log likelihood of `y` (unit, C) given `x` (unit, R), and its derivatives.
-
-    `odds` (R, C) is exp α and `tilts` (unit, C) is exp shift. With M the variance of a unit's
-    choices, its totals have the scale M + `floating` M² + `fixed` (unit, C, C).
-
-    Adds the gradient in α to `by_row`, and writes that in the shifts to `by_shift`. Unless it is
-    empty, `whitened` (unit, C, R, C) receives the Jacobian of the mean in α, scaled so that its
-    cross product is the Fisher information.
-    """
-    units, rows = x.shape
-    options = y.shape[1]
-    p, m = np.empty((rows, options)), np.empty((options, options))
-    v, root = np.empty((options, options)), np.zeros((options, options))
-    gv, gvm = np.empty((options, options)), np.empty((options, options))
-    residual, white, pull = np.empty(options), np.empty(options), np.empty(options)
-    slope = np.empty(options)
-    total = 0.0
-    for i in range(units):
+    """Every innermost loop runs over units, so that it is vectorised. Matrices are symmetric."""
+    rows, options = odds.shape
+    p, cells = np.empty((rows, options, LANES)), np.empty((rows, options, LANES))
+    m, v = np.empty((options, options, LANES)), np.empty((options, options, LANES))
+    g, pull = np.empty((options, options, LANES)), np.empty((options, LANES))
+    residual, slope = np.empty((options, LANES)), np.empty((options, LANES))
+    one, other, weight = np.empty(LANES), np.empty(LANES), np.empty(LANES)
+    moves, freedom, total = moving.any(), DEGREES_OF_FREEDOM + options - 1, 0.0
+    for start in range(0, len(weights), LANES):
+        # Unsigned indices need no check for wrapping round.
+        first, n = np.uint64(start), np.uint64(min(LANES, len(weights) - start))
         for a in range(options):
-            residual[a], by_shift[i, a] = y[i, a], 0.0
-            for b in range(options):
-                m[a, b] = 0.0
+            for i in range(n):
+                residual[a, i] = y[a, first + i]
         for r in range(rows):
-            if x[i, r] == 0:
-                continue
-            norm = 1e-300
+            one[:] = 1e-300
             for a in range(options):
-                p[r, a] = odds[r, a] * tilts[i, a]
-                norm += p[r, a]
+                for i in range(n):
+                    p[r, a, i] = odds[r, a] * tilts[a, first + i]
+                    one[i] += p[r, a, i]
+            for i in range(n):
+                one[i] = 1 / one[i]
             for a in range(options):
-                p[r, a] /= norm
-            for a in range(options):
-                expected = x[i, r] * p[r, a]
-                residual[a] -= expected
-                m[a, a] += expected
-                for b in range(options):
-                    m[a, b] -= expected * p[r, b]
-
-        # The totals' sum is fixed, so v is singular until the ones are added.
+                for i in range(n):
+                    p[r, a, i] *= one[i]
+                    cells[r, a, i] = x[r, first + i] * p[r, a, i]
+                    residual[a, i] -= cells[r, a, i]
         for a in range(options):
             for b in range(a + 1):
-                entry = m[a, b] + fixed[i, a, b] + 1.0 + (ROUNDING_VARIANCE if a == b else 0.0)
-                for c in range(options if floating else 0):
-                    entry += floating * m[a, c] * m[b, c]
-                for c in range(b):
-                    entry -= v[a, c] * v[b, c]
-                v[a, b] = np.sqrt(entry) if a == b else entry / v[b, b]
-        determinant, distance = 1.0, 0.0
-        for a in range(options):
-            determinant *= v[a, a]
-            root[a, a] = 1 / v[a, a]
-            white[a] = root[a, a] * residual[a]
-            for b in range(a):
-                entry = 0.0
-                for c in range(b, a):
-                    entry -= v[a, c] * root[c, b]
-                root[a, b] = entry * root[a, a]
-                white[a] += root[a, b] * residual[b]
-            distance += white[a] ** 2
-        freedom = DEGREES_OF_FREEDOM + options - 1
-        total -= np.log(determinant) + freedom / 2 * np.log1p(distance / DEGREES_OF_FREEDOM)
-        weight = freedom / (DEGREES_OF_FREEDOM + distance)
+                for i in range(n):
+                    one[i] = y[a, first + i] - residual[a, i] if a == b else 0.0
+                for r in range(rows):
+                    for i in range(n):
+                        one[i] -= cells[r, a, i] * p[r, b, i]
+                for i in range(n):
+                    m[a, b, i] = one[i]
+                for i in range(n):
+                    m[b, a, i] = one[i]
 
-        # gv is the gradient in the variance, and then, with the M² term chained in, in m.
+        # The totals' sum is fixed, so the scale is singular until the ones are added.
+        for a in range(options):
+            for b in range(a + 1):
+                base = 1.0 + (ROUNDING_VARIANCE if a == b else 0.0)
+                for i in range(n):
+                    one[i] = chance * m[a, b, i] + held[a, b, first + i] + base
+                for c in range(options if moves else 0):
+                    for i in range(n):
+                        one[i] += moving[c] * m[a, c, i] * m[b, c, i]
+                for i in range(n):
+                    v[a, b, i] = one[i]
+        # Sweeping every pivot leaves minus the inverse in the lower triangle.
+        other[:] = 1.0
+        for k in range(options):
+            for i in range(n):
+                other[i] *= np.sqrt(v[k, k, i])
+                one[i] = 1 / v[k, k, i]
+            for a in range(options):
+                high, low = max(a, k), min(a, k)
+                for i in range(n):
+                    pull[a, i] = v[high, low, i]
+                    slope[a, i] = pull[a, i] * one[i]
+            for a in range(options):
+                for b in range(a + 1):
+                    if a == k or b == k:
+                        for i in range(n):
+                            v[a, b, i] = -one[i] if a == b else slope[a + b - k, i]
+                    else:
+                        for i in range(n):
+                            v[a, b, i] -= pull[a, i] * slope[b, i]
+        one[:] = 0.0
         for a in range(options):
             pull[a] = 0.0
-            for c in range(a, options):
-                pull[a] += root[c, a] * white[c]
-            for b in range(a + 1):
-                entry = weight * pull[a] * pull[b]
-                for c in range(a, options):
-                    entry -= root[c, a] * root[c, b]
-                gv[a, b] = gv[b, a] = entry / 2
-        if floating:
-            for a in range(options):
-                for b in range(options):
-                    entry = 0.0
-                    for c in range(options):
-                        entry += gv[a, c] * m[b, c]
-                    gvm[a, b] = floating * entry
-            for a in range(options):
-                for b in range(options):
-                    gv[a, b] += gvm[a, b] + gvm[b, a]
-
-        for r in range(rows):
-            if x[i, r] == 0:
-                continue
-            mean = 0.0
-            for a in range(options):
-                entry = weight * pull[a] + gv[a, a]
-                for b in range(options):
-                    entry -= 2 * gv[a, b] * p[r, b]
-                slope[a] = entry
-                mean += entry * p[r, a]
-            for a in range(options):
-                entry = x[i, r] * p[r, a] * (slope[a] - mean)
-                by_row[r, a] += entry
-                by_shift[i, a] += entry
-            if len(whitened):
-                scale = x[i, r] * np.sqrt(weight)
+            for b in range(options):
+                high, low = max(a, b), min(a, b)
+                for i in range(n):
+                    pull[a, i] -= v[high, low, i] * residual[b, i]
+            for i in range(n):
+                one[i] += pull[a, i] * residual[a, i]
+        for i in range(n):
+            tail = freedom / 2 * np.log1p(one[i] / DEGREES_OF_FREEDOM)
+            total -= weights[first + i] * (np.log(other[i]) + tail)
+            weight[i] = freedom / (DEGREES_OF_FREEDOM + one[i])
+        if len(distances):
+            for i in range(n):
+                distances[first + i] = one[i]
                 for a in range(options):
-                    mean = 0.0
-                    for b in range(options):
-                        mean += root[a, b] * p[r, b]
-                    for b in range(options):
-                        whitened[i, a, r, b] = scale * p[r, b] * (root[a, b] - mean)
+                    for b in range(a + 1):
+                        inverses[first + i, a, b] = inverses[first + i, b, a] = -v[a, b, i]
+            continue
+
+        # g is the gradient in the scale, and v then that in m.
+        for a in range(options):
+            for b in range(options):
+                high, low = max(a, b), min(a, b)
+                for i in range(n):
+                    g[a, b, i] = (weight[i] * pull[a, i] * pull[b, i] + v[high, low, i]) / 2
+        for a in range(options):
+            for b in range(a + 1):
+                for i in range(n):
+                    one[i] = chance * g[a, b, i]
+                for c in range(options if moves else 0):
+                    for i in range(n):
+                        one[i] += moving[b] * g[a, c, i] * m[b, c, i]
+                        one[i] += moving[a] * g[b, c, i] * m[a, c, i]
+                for i in range(n):
+                    v[a, b, i] = one[i]
+        for r in range(rows):
+            other[:] = 0.0
+            for a in range(options):
+                for i in range(n):
+                    one[i] = weight[i] * pull[a, i] + v[a, a, i]
+                for b in range(options):
+                    high, low = max(a, b), min(a, b)
+                    for i in range(n):
+                        one[i] -= 2 * v[high, low, i] * p[r, b, i]
+                for i in range(n):
+                    slope[a, i] = one[i]
+                    other[i] += one[i] * p[r, a, i]
+            for a in range(options):
+                summed = 0.0
+                for i in range(n):
+                    entry = weights[first + i] * cells[r, a, i] * (slope[a, i] - other[i])
+                    summed += entry
+                    by_shift[a, first + i] += entry
+                by_row[r, a] += summed
     return total

@@ -8,16 +8,17 @@ import pandas as pd
 
 from mrp_ei.inputs import evidence as readers
 from mrp_ei.inputs.aligning import Matching
-from mrp_ei.inputs.counts import read_counts
+from mrp_ei.inputs.counts import PLACE, read_counts
 from mrp_ei.inputs.districts import District, Election, Merge, join, merged, regrouped
 from mrp_ei.inputs.electors import read_electorate
+from mrp_ei.inputs.evidence import Parties
 from mrp_ei.inputs.lookups import from_shapes
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results.draws import MOST_VALUES
 from mrp_ei.results.evidence import Poll
-from mrp_ei.rxc import auto, geography
+from mrp_ei.rxc import auto, geography, kinds
 from mrp_ei.rxc.mrp_prior import pairs_of
-from mrp_ei.specs.transfers import TransfersSpec
+from mrp_ei.specs.transfers import Kind, TransfersSpec
 from mrp_ei.storage.record import fingerprints
 from poststrat import InputError, labels
 from poststrat.arrays import Floats
@@ -75,7 +76,7 @@ def read(spec: TransfersSpec) -> Prepared:
     spec = spec.replace(exclude=exclude, pool=spec.pool and len(districts) > 1)
     merges = _merges(election, spec.merge_below, exclude)
     reported = [regrouped(d, *merge) for d, merge in zip(districts, merges, strict=True)]
-    evidence, ties = _evidence(tables, election, spec.pool)
+    evidence, ties = _evidence(spec, tables, election)
     if poll:
         evidence = replace(evidence, survey=pairs_of(poll, districts, evidence.parties))
         election.notes.append(poll.note)
@@ -88,10 +89,18 @@ def _election(spec: TransfersSpec, tables: Mapping[str, Table]) -> Election:
     before = read_counts(tables["from"], spec.from_columns)
     after = read_counts(tables["to"], spec.to_columns, spec.seats)
     matching = Matching(tables.get("lookup"), spec.postal)
-    return join(before, after, spec.abstain, spec.unequal, sizes, spec.turnout, matching)
+    election = join(before, after, spec.abstain, spec.unequal, sizes, spec.turnout, matching)
+    if spec.place is None:
+        # A column that merely groups units, as towns do, does not make their differences chance.
+        return replace(election, districts=[replace(d, places=None) for d in election.districts])
+    if election.districts[0].places is None:
+        tables["from"].require(spec.place)
+    return election
 
 
 def reader_of(spec: TransfersSpec) -> Reader:
+    if spec.place is not None:
+        spec = spec.replace(columns={**spec.columns, PLACE: spec.place})
     return Reader(spec.for_table("from", spec.from_where).for_table("to", spec.to_where))
 
 
@@ -136,8 +145,17 @@ def _merges(election: Election, below: float, exclude: Sequence[str]) -> list[tu
     ]
 
 
+def _inferred_kind(spec: TransfersSpec, election: Election, parties: Parties) -> tuple[Kind, str]:
+    units = sum(len(district.units) for district in election.districts)
+    miscounted = not election.kinds.bookkeeping and election.mismatched < units / 2
+    balanced = miscounted and spec.electorate is None and not spec.turnout
+    paired = any(source is not None for source in (spec.survey, spec.opinion, spec.known))
+    ties = kinds.Ties.of_all(election.districts, parties, election.kinds)
+    return kinds.infer(ties, election.kinds, balanced, spec.abstain, paired)
+
+
 def _evidence(
-    tables: Mapping[str, Table], election: Election, pool: bool
+    spec: TransfersSpec, tables: Mapping[str, Table], election: Election
 ) -> tuple[auto.Evidence, pd.DataFrame]:
     """Read the optional tables, adding to the election's notes, and list the ties to parties."""
     districts, notes, warnings = election.districts, election.notes, election.warnings
@@ -145,7 +163,9 @@ def _evidence(
     stated = geography.by_label(
         districts, readers.read_parties(table, districts, warnings) if table else None
     )
-    parties = geography.infer_parties(districts, stated) if pool and not table else stated
+    kind, reason = (spec.kind, "") if spec.kind else _inferred_kind(spec, election, stated)
+    guess = spec.pool and not table and kind in ("elections", "same-ballot")
+    parties = geography.infer_parties(districts, stated) if guess else stated
 
     rows = []
     for district, found, given in zip(districts, parties, stated, strict=True):
@@ -161,10 +181,13 @@ def _evidence(
 
     survey, known, zeros, covariates = map(tables.get, ("survey", "known", "zeros", "covariates"))
     evidence = auto.Evidence(
+        kind,
+        election.kinds,
         parties,
         readers.read_survey(survey, districts, parties, warnings) if survey else None,
         readers.read_known(known, districts, parties, notes) if known else None,
         readers.read_zeros(zeros, districts, parties) if zeros else None,
         readers.read_covariates(covariates, districts) if covariates else None,
+        reason,
     )
     return evidence, ties

@@ -1,14 +1,17 @@
 """The prior on a district's logits α (row, column), and its ties to other districts."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from mrp_ei.rxc.constants import Constants
-from mrp_ei.rxc.problem import INDEPENDENT, SMALL
-from poststrat.arrays import Floats
+from mrp_ei.inference.arrow import inverse_cholesky
+from mrp_ei.rxc.assumptions import Assumptions, KindPriors
+from mrp_ei.rxc.geography import likeness
+from mrp_ei.rxc.problem import SMALL
+from poststrat.arrays import Bools, Floats, Ints
 from poststrat.ipf import fit_tables
 
 Key = tuple[str, ...]
@@ -20,89 +23,112 @@ COLUMN_SD = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Prior:
-    """α = `mean` + column effects + `loadings` × shared effects + N(0, `sd`²).
+class Options:
+    """A district's fitted options. `correlations` of their maps and `allowed` are (row, column)."""
 
-    `loadings` is (cell, effect). The effects, named by `keys`, are standard normal.
+    rows: list[str]
+    columns: list[str]
+    row_shares: Floats
+    column_shares: Floats
+    blank: Bools
+    correlations: Floats
+    allowed: Bools
+
+    def features(self) -> dict[str, Floats]:
+        """What each of the priors of that name multiplies, cell by cell."""
+        rows = np.array(self.rows)[:, None]
+        same = (rows == np.array(self.columns)) & (rows != SMALL)
+        own = same & ~self.blank[:, None]
+        stands = same.any(axis=1, keepdims=True)
+        alike = likeness(self.correlations, self.row_shares, self.column_shares)
+        return {
+            "loyalty": 1.0 * own,
+            "small_loyalty": own * _smallness(self.row_shares, SMALLEST_PARTY)[:, None],
+            "blank_loyalty": 1.0 * (same & ~own),
+            "rivalry": -1.0 * (own.any(axis=1, keepdims=True) & own.any(axis=0) & ~own),
+            "protest": ~stands * _smallness(self.column_shares, SMALLEST_CANDIDATE),
+            "affinity": self.correlations,
+            "likeness": alike * ~(stands | same.any(axis=0)),
+        }
+
+    def effects(self, priors: KindPriors, assumed: Assumptions) -> dict[Key, tuple[Ints, Floats]]:
+        """The random effects that districts can share: each one's cells, and its sd in them."""
+        members = defaultdict[Key, list[int]](list)
+        for cell, (row, column) in enumerate(product(self.rows, self.columns)):
+            members["pair", row, column].append(cell)
+            members["mutual", min(row, column), max(row, column)].append(cell)
+        sds = {"pair": priors.pair_sd, "mutual": priors.mutual_sd}
+        effects: dict[Key, tuple[Ints, Floats]] = {
+            key: (np.array(cells), np.full(len(cells), sds[key[0]]))
+            for key, cells in members.items()
+            if sds[key[0]]
+        }
+        features = self.features()
+        for name, sd in (
+            ("loyalty", priors.loyalty_doubt * priors.loyalty),
+            ("blank_loyalty", priors.loyalty_doubt * priors.blank_loyalty),
+            ("small_loyalty", assumed.small_loyalty_sd * bool(priors.loyalty)),
+        ):
+            if len(cells := np.flatnonzero(sd * features[name])):
+                effects[name,] = cells, sd * features[name].flat[cells]
+        return effects
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """α is normal around `mean` + `loadings` (cell, effect) × the shared effects.
+
+    Those are standard normal, and named by `keys`. `precision` is (cell, cell), and `sd` (cell)
+    leaves out the shared effects and those of whole columns.
     """
 
     mean: Floats
-    sd: Floats
     keys: list[Key]
     loadings: Floats
-    labelled: bool
-
-    def precision(self) -> Floats:
-        """(cell, cell), with the column effects integrated out."""
-        rows, columns = self.sd.shape
-        weight = self.sd.T**-2.0
-        shared = weight[:, :, None] * weight[:, None, :]
-        shared /= (weight.sum(axis=1) + COLUMN_SD**-2)[:, None, None]
-        precision = np.zeros((rows, columns, rows, columns))
-        each = np.arange(columns)
-        precision[:, each, :, each] = weight[:, :, None] * np.eye(rows) - shared
-        return precision.reshape(self.sd.size, -1)
+    precision: Floats
+    sd: Floats
 
 
-def _size(shares: Floats, smallest: float) -> Floats:
-    return np.asarray(np.log(np.maximum(shares, smallest) / TYPICAL_SHARE))
+def _smallness(shares: Floats, smallest: float) -> Floats:
+    return np.asarray(np.log(TYPICAL_SHARE / np.maximum(shares, smallest)))
 
 
 def build(
-    rows: list[str],
-    columns: list[str],
-    row_shares: Floats,
-    column_shares: Floats,
-    correlations: Floats,
+    options: Options,
+    effects: dict[Key, tuple[Ints, Floats]],
+    shared: Collection[Key],
     known: Floats,
-    recurring: Collection[tuple[str, str]],
-    c: Constants,
+    priors: KindPriors,
+    assumed: Assumptions,
 ) -> Prior:
-    """`recurring` are the pairs of options that other districts in the fit have too."""
-    same = np.array([row == column != SMALL for row, column in product(rows, columns)])
-    same = same.reshape(len(rows), len(columns))
-    # Labels say something once they cover most of the voters.
-    labelled = bool(row_shares[same.any(axis=1)].sum() > 0.5)
-    orphans = labelled & (same.sum(axis=1, keepdims=True) == 0)
-    mean = c.loyalty * same
-    mean += correlations * (c.geography_labelled if labelled else c.geography_unlabelled)
-    mean += c.orphan_by_size * orphans * _size(column_shares, SMALLEST_CANDIDATE)
+    """The `effects` that are not `shared` with another district are integrated out."""
+    features = options.features()
+    mean = np.sum([getattr(priors, name) * part for name, part in features.items()], axis=0)
     mean, trust = _towards_known(mean, known)
-    raked = fit_tables(np.exp(mean)[..., None], row_shares[:, None], column_shares[:, None], 1e-3)
-    mean += (np.log(raked[0][..., 0]) - mean).mean(axis=0)
+    mean += _column_effects(np.exp(mean) * np.maximum(options.allowed, 1e-4), options)
     mean -= mean.mean()
 
-    sd = np.full(same.size, c.alone_labelled_sd if labelled else c.alone_unlabelled_sd)
-    loadings: dict[Key, Floats] = {}
+    # Where another election's table speaks, only the drift since then is uncertain.
+    left = 1 - trust.ravel() * (1 - assumed.drift_sd / np.hypot(priors.pair_sd, priors.mutual_sd))
+    unsure = priors.loyalty_doubt * priors.likeness * features["likeness"].ravel()
+    covariance = np.diag(priors.local_sd**2 + (left * unsure) ** 2)
+    keys = [key for key in effects if key in shared]
+    loadings = np.zeros((mean.size, len(keys)))
+    for place, key in enumerate(keys):
+        loadings[effects[key][0], place] = effects[key][1]
+    for cells, sds in (effect for key, effect in effects.items() if key not in shared):
+        covariance[cells[:, None], cells] += np.outer(left[cells] * sds, left[cells] * sds)
+    sd, each = np.sqrt(covariance.diagonal()), np.arange(mean.shape[1])
+    covariance.reshape(*mean.shape, *mean.shape)[:, each, :, each] += COLUMN_SD**2
+    root = inverse_cholesky(covariance[None])[0]
+    return Prior(mean, keys, left[:, None] * loadings, root.T @ root, sd)
 
-    def load(key: Key, cell: int, value: float) -> None:
-        if key not in loadings:
-            loadings[key] = np.zeros(same.size)
-        loadings[key][cell] = value
 
-    sizes = _size(row_shares, SMALLEST_PARTY)
-    for cell, (row, column) in enumerate(product(rows, columns)):
-        trusted = trust.flat[cell]
-        # Where another election's table speaks, only the drift since then is uncertain.
-        left = 1 - trusted * (1 - c.drift_sd / np.hypot(c.pair_sd, c.mutual_sd))
-        if same.flat[cell]:
-            load(("loyalty",), cell, left * c.loyalty_sd)
-            load(
-                ("loyalty by size",),
-                cell,
-                left * c.loyalty_by_size_sd * sizes[cell // len(columns)],
-            )
-        if (row, column) not in recurring or (column == INDEPENDENT and not labelled):
-            sd[cell] = np.hypot(left * sd[cell], trusted * c.local_sd)
-            continue
-        r = cell // len(columns)
-        adrift = orphans[r, 0] and row_shares[r] > TYPICAL_SHARE
-        sd[cell] = c.large_orphan_sd if adrift else c.blended("local_sd", labelled)
-        load(("pair", row, column), cell, left * (c.own_pair_sd if same.flat[cell] else c.pair_sd))
-        if not same.flat[cell]:
-            load(("mutual", *sorted((row, column))), cell, left * c.mutual_sd)
-    matrix = np.array(list(loadings.values())).reshape(-1, same.size).T
-    return Prior(mean, sd.reshape(same.shape), list(loadings), matrix, labelled)
+def _column_effects(odds: Floats, options: Options) -> Floats:
+    """Roughly, those at which the rows' choices add up to the district's result."""
+    totals = options.row_shares[:, None], options.column_shares[:, None]
+    raked = fit_tables(odds[..., None], *totals, 1e-6, 100)[0][..., 0]
+    return np.asarray(np.log(raked / odds).mean(axis=0))
 
 
 def _towards_known(mean: Floats, known: Floats) -> tuple[Floats, Floats]:

@@ -1,11 +1,13 @@
 """A district as the model sees it: its evidence, with the smallest options fitted as one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
 from mrp_ei.inputs.districts import District
+from mrp_ei.rxc.assumptions import KindPriors
 from poststrat.arrays import Bools, Floats, Ints, divide
 
 # However small they are, this many options on each side are fitted singly.
@@ -23,22 +25,53 @@ class Problem:
 
     `identities` names what each to-option is across districts: its party, its label if that
     recurs, or INDEPENDENT. `allowed` and `known` (NaN where unknown) are (row, column), and
-    `covariates` is (unit, covariate).
+    `covariates` is (unit, covariate). `leaky` cells are ruled out by the kind of table, though some
+    unit's totals need them. `blank` rows are not one candidate or party, and `added` options only
+    balance the totals.
     """
 
     district: District
     identities: list[str]
+    priors: KindPriors
     allowed: Bools
+    leaky: Bools
     known: Floats
     covariates: Floats
+    blank: Bools
+    added: tuple[str, ...] = ()
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
         return list(product(self.district.rows, self.identities))
 
-    @property
+    @cached_property
     def same(self) -> Bools:
         return np.asarray(np.array(self.district.rows)[:, None] == np.array(self.identities))
+
+    @cached_property
+    def real(self) -> tuple[Bools, Bools]:
+        """The rows and columns that are fitted: all, if no unit has voters on both sides."""
+        d = self.district
+        rows, columns = ~np.isin(d.rows, self.added), ~np.isin(d.columns, self.added)
+        nobody = not (d.x @ rows) @ (d.y @ columns)
+        return rows | nobody, columns | nobody
+
+    @cached_property
+    def votes(self) -> tuple[Floats, Floats]:
+        """`x` and `y` of the real options, with `x` scaled to the totals of `y`."""
+        x, y = self.district.x * self.real[0], self.district.y * self.real[1]
+        y = y * x.any(axis=1, keepdims=True)
+        return x * divide(y.sum(axis=1), x.sum(axis=1))[:, None], y
+
+    def sides(self, smallest: float) -> tuple["Side", "Side"]:
+        x, y = (votes.sum(axis=0) for votes in self.votes)
+        banned = ~self.allowed | self.leaky
+        # A small party is fitted with its candidate, if the candidate is large enough to be.
+        tied = self.same @ (y >= smallest * y.sum())
+        rows = Side.of(x, self.district.rows, smallest, banned.any(axis=1) | tied)
+        # A row that has one column needs only that one apart.
+        whole = (~banned).sum(axis=1, keepdims=True) == 1
+        return rows, Side.of(y, self.identities, smallest, (banned ^ whole).any(axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +100,7 @@ class Side:
             group, divide(totals, (totals @ members)[group]), kept + [SMALL] * lumped, members
         )
 
-    @property
+    @cached_property
     def lumped(self) -> Bools:
         return np.asarray(np.array(self.names)[self.group] == SMALL)
 

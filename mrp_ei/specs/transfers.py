@@ -11,6 +11,7 @@ DEFAULT_DRAWS = 500
 _METHODS = (
     "auto, bounds, goodman, goodman-bayes, rosen-nls, multinomial-dirichlet, greiner-quinn or king."
 )
+Kind = Literal["elections", "run-off", "final-round", "second-choice", "same-ballot", "groups"]
 
 
 class TransfersSpec(Shared):
@@ -19,6 +20,12 @@ class TransfersSpec(Shared):
     )
     after: Source = file(..., "Votes in each unit.", key="to", header=["unit"])
     method: str = setting("auto", _METHODS)
+    kind: Kind | None = setting(
+        None,
+        "The question: elections, run-off, final-round, second-choice, same-ballot or groups. "
+        "It is inferred if not given.",
+        "K",
+    )
     from_where: Conditions = setting([], "Keep the matching rows of FROM.", "COL=VALUE")
     to_where: Conditions = setting([], "Keep the matching rows of TO.", "COL=VALUE")
     from_columns: Names = setting(
@@ -40,6 +47,9 @@ class TransfersSpec(Shared):
     covariates: Source | None = file(None, "Columns that describe each unit.", header=["unit"])
     electorate: Source | None = file(
         None, "Electors by unit; adds the non-voters to both sides.", header=["unit"]
+    )
+    place: str | None = setting(
+        None, "The column of polling places, whose boxes differ only by chance.", "COL"
     )
     turnout: bool = setting(False, "Add the non-voters, from each table's column of electors.")
     lookup: Source | None = file(
@@ -69,7 +79,7 @@ class TransfersSpec(Shared):
     )
     context: float = setting(1.0, "Multiplies the assumed context effect; 0 to 3.")
     draws: int = setting(DEFAULT_DRAWS, "Number of draws.")
-    constants: Object = file(None, "The default model's constants.", flag="", key="")
+    assumptions: Object = file(None, "The default model's assumptions.", flag="", key="")
 
 
 class TransfersJob(TransfersSpec):

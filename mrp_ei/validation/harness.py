@@ -20,7 +20,7 @@ from mrp_ei.results.merging import CELL
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.rxc.api import transfers
-from mrp_ei.rxc.constants import Constants
+from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.methods import METHODS
 from mrp_ei.storage.folder import publishing
 from mrp_ei.storage.record import Record, fingerprints
@@ -154,7 +154,15 @@ def validate(
             inputs |= hashes
             districts = districts_of(read_table(election.truth, "known")).categories
             for method, below in runs:
-                key = [hashes, method, below, settings, seed, version("mrp-ei"), vars(Constants())]
+                key = [
+                    hashes,
+                    method,
+                    below,
+                    settings,
+                    seed,
+                    version("mrp-ei"),
+                    repr(Assumptions()),
+                ]
                 digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
                 kept = None if resume is None else Path(resume) / f"{digest}.parquet"
                 if kept and kept.exists():

@@ -1,5 +1,7 @@
 """The default estimator's pieces, against naive versions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
@@ -7,33 +9,31 @@ from scipy.special import softmax
 from scipy.stats import multivariate_t
 from simulated import election
 
-from mrp_ei.inputs.counts import read_counts
-from mrp_ei.inputs.districts import join
-from mrp_ei.rxc import dispersion, likelihood
-from mrp_ei.rxc.constants import Constants
-from mrp_ei.rxc.fit import Joint
-from mrp_ei.rxc.model import Regime
-from mrp_ei.rxc.problem import Problem
-from mrp_ei.rxc.tables import response
-from poststrat.io import read_table
+import mrp_ei
+from mrp_ei.rxc import api, auto, information, likelihood
+from mrp_ei.rxc.assumptions import Assumptions
+from mrp_ei.rxc.fit import Joint, fit
+from mrp_ei.specs.transfers import TransfersSpec
 from poststrat.ipf import fit_tables
+
+
+def problems(before, after, **settings):
+    prepared = api.prepare(TransfersSpec.parse(before=before, after=after, **settings))
+    return auto.problems_of(prepared.districts, prepared.evidence, Assumptions())
 
 
 @pytest.fixture
 def joint():
-    rng = np.random.default_rng(0)
-    counts = [read_counts(read_table(t, "counts")) for t in election(districts=2, units=12)[:2]]
-    problems = [
-        Problem(
-            d, d.columns, np.ones((3, 3), bool), np.full((3, 3), np.nan), rng.normal(size=(12, 1))
-        )
-        for d in join(*counts, False, "auto").districts
-    ]
-    joint = Joint(problems, Constants())
+    """Every term of the posterior at once: covariates, places, and both kinds of overdispersion."""
+    before, after, _ = election(districts=2, units=60, noise=0.2)
+    units = before[["district", "unit"]].assign(z=np.random.default_rng(0).normal(size=120))
+    found = problems(before.assign(hall=before["unit"] % 55), after, covariates=units, place="hall")
+    found = [replace(p, priors=replace(p.priors, moving=0.5, main_context=1)) for p in found]
+    joint = Joint(found, Assumptions())
     for model in joint.models:
-        model.set_regime(
-            Regime(0.5, 0.6, 1.0, 0.9, 0.4, 0.2, np.tile(3 * np.eye(3) - 1, (12, 1, 1)))
-        )
+        model.dispersion = np.array([0.1, 0.2, 0.3])
+        model.hold(model.start(), model.choice_variance(model.start()), 0.6, fitted=True)
+        model.set_context(1.0)
     return joint
 
 
@@ -45,23 +45,46 @@ def test_the_gradient_matches_finite_differences(joint):
 
 
 def test_the_likelihood_is_a_multivariate_t(joint):
-    model = joint.models[0]
+    model, seen = joint.models[0], joint.models[0].seen
+    plane = np.linalg.svd(np.eye(3) - 1 / 3)[0][:, :2]
 
     def both(point):
         naive = 0.0
-        for table, y, fixed in zip(model.expected(point), model.y, model.regime.fixed, strict=True):
+        for table, y, held in zip(model.expected(point), seen.y.T, seen.held.T, strict=True):
             m = sum(np.diag(row) - np.outer(row, row) / row.sum() for row in table)
-            scale = m + model._floating * m @ m + fixed + likelihood.ROUNDING_VARIANCE * np.eye(3)
-            plane = np.linalg.svd(np.eye(3) - 1 / 3)[0][:, :2]
+            scale = m + m @ np.diag(seen.moving) @ m + held
+            scale += likelihood.ROUNDING_VARIANCE * np.eye(3)
             t = multivariate_t(
                 table.sum(0) @ plane, plane.T @ scale @ plane, likelihood.DEGREES_OF_FREEDOM
             )
-            naive += t.logpdf(y @ plane)
-        return naive, model._units(*model.odds(point), slice(None), np.empty((0, 0, 0, 0)))[0]
+            naive += 0.6 * t.logpdf(y @ plane)
+        return naive, seen.terms(*model.odds(point))[0]
 
     moved = model.start() + np.random.default_rng(2).normal(0, 0.3, model.size)
     naive, ours = np.subtract(both(moved), both(model.start()))
     assert ours == pytest.approx(naive)
+
+
+def test_the_information_is_that_of_the_explicit_jacobian():
+    rng = np.random.default_rng(5)
+    x, design, roots = (
+        rng.uniform(5, 50, (7, 2)),
+        rng.normal(size=(7, 3)),
+        rng.normal(size=(7, 4, 4)),
+    )
+    point = rng.normal(0, 0.5, 5 * 4)
+
+    def tables(point):
+        alpha, effects = np.split(point.reshape(5, 4), [2])
+        return x[..., None] * softmax(alpha + (design @ effects)[:, None], axis=2)
+
+    jacobian = approx_fprime(point, lambda p: tables(p).sum(axis=1).ravel(), 1e-7).reshape(7, 4, -1)
+    whitened, precisions = (roots @ jacobian).reshape(28, -1), roots.mT @ roots
+    across, own = information.about_shifts(tables(point), precisions, design)
+    ours = np.block(
+        [[information.about_logits(tables(point), precisions), across.T], [across, own]]
+    )
+    np.testing.assert_allclose(ours, whitened.T @ whitened, atol=0.01)
 
 
 def test_the_response_is_the_derivative_of_raking():
@@ -75,16 +98,41 @@ def test_the_response_is_the_derivative_of_raking():
             fit_tables(seeds, tables.sum(axis=1), tables.sum(axis=0), 1e-14)[0].sum(axis=2).ravel()
         )
 
-    np.testing.assert_allclose(
-        response(tables), approx_fprime(np.zeros(12), raked, 1e-6), atol=1e-3
-    )
+    numeric = approx_fprime(np.zeros(12), raked, 1e-6)
+    np.testing.assert_allclose(information.response(tables.transpose(2, 0, 1)), numeric, atol=1e-3)
 
 
 @pytest.mark.parametrize("true", [0.08, 0.3, 0.7])
 def test_dispersion_is_recovered(true):
-    rng = np.random.default_rng(4)
-    logits = np.log([[0.7, 0.2, 0.1], [0.2, 0.4, 0.4]])
-    chances = softmax(logits + true * rng.normal(size=(800, 1, 3)), axis=2)
-    y = rng.multinomial([1000, 1000], chances).sum(axis=1)
-    residuals = dispersion.Residuals(1000 * np.tile(chances.mean(axis=0), (800, 1, 1)), y)
-    assert dispersion.estimate(residuals.log_likelihood) == pytest.approx(true, rel=0.2)
+    chances = np.array([[0.7, 0.2, 0.1], [0.2, 0.4, 0.4]])
+    before, after, _ = election(4, 1, 400, 2000, chances, noise=true, to=list("xyz"))
+    found = mrp_ei.transfers(before, after, kind="groups", draws=100)
+    # The scale of a t, in a linearised model, is a little under the sd of large shifts.
+    assert 0.75 * true < found.record.diagnostics["dispersion"] < 1.15 * true
+
+
+def test_intervals_of_a_small_cell_match_the_posterior_on_a_grid():
+    """Only the totals limit how many cross over, which is where normal logits fail."""
+    chances = np.array([[0.985, 0.015], [0.3, 0.7]])
+    before, after, _ = election(1, 1, 40, 400, chances, mixing=4, to=list("xy"))
+    plain = dict.fromkeys(["context", "free_context", "discrepancy", "shared_discrepancy"], 0.0)
+    groups = replace(Assumptions().kinds["groups"], pair_sd=2.0, **plain)
+    assumed = Assumptions({"groups": groups}, small_cell_discrepancy=0)
+    (problem,) = problems(before, after, kind="groups")
+    (model,) = fit([replace(problem, priors=groups)], None, assumed, 1.0).models
+
+    # Only each row's difference of logits enters the likelihood.
+    contrast = np.kron(np.eye(2), [-1, 1])
+    precision = np.linalg.inv(contrast @ np.linalg.inv(model.prior.precision) @ contrast.T)
+    grid = np.stack(np.meshgrid(np.linspace(-10, -1.5, 90), np.linspace(0.4, 1.4, 50)), axis=2)
+    gaps = (grid := grid.reshape(-1, 2)) - contrast @ model.prior.mean.ravel()
+    tilts = np.ones((2, 40))
+    logs = [model.seen.terms(np.exp(np.outer(point, [0, 1])), tilts)[0] for point in grid]
+    weights = softmax(logs - np.einsum("ia,ab,ib->i", gaps, precision, gaps) / 2)
+    shares = 1 / (1 + np.exp(-grid[:, 0]))
+    upper = np.quantile(shares, 0.975, weights=weights, method="inverted_cdf")
+
+    flows = mrp_ei.transfers(before, after, kind="groups", assumptions=assumed, draws=2000)
+    cell = flows.summary().iloc[1]
+    assert cell["share"] == pytest.approx(weights @ shares, abs=0.004)
+    assert cell["upper"] == pytest.approx(upper, rel=0.3)

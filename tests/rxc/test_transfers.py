@@ -230,14 +230,12 @@ def test_narrowing_follows_the_evidence():
 
 def test_the_context_diagnostic_predicts_a_refit():
     before, after, _ = election(noise=0.15, mixing=10)
-    flows, refit = mrp_ei.transfers(before, after), mrp_ei.transfers(before, after, context=0.5)
-    moved = refit.summary()["share"] - flows.checks["context"]["share"]
-    assert moved.abs().max() > 0.01
-    np.testing.assert_allclose(
-        flows.checks["context"]["weaker"] - flows.checks["context"]["share"],
-        moved,
-        atol=0.5 * moved.abs().max(),
-    )
+    stated = mrp_ei.transfers(before, after).checks["context"]
+    for column, context in (("weaker", 0), ("stronger", 2)):
+        refit = mrp_ei.transfers(before, after, context=context).summary()["share"]
+        moved = (refit - stated["share"]).abs().max()
+        assert moved > 0.005
+        np.testing.assert_allclose(stated[column], refit, atol=0.25 * moved)
 
 
 @pytest.mark.parametrize(

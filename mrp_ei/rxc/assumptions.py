@@ -1,0 +1,102 @@
+"""Every number that moves the default model's estimates. Effects are on logits."""
+
+import json
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+
+@dataclass(frozen=True)
+class KindPriors:
+    """What is known of one kind of table before its totals. A zero turns an effect off."""
+
+    # People stay with their own option, and by more for each factor of e by which it is smaller.
+    loyalty: float = 0.0
+    small_loyalty: float = 0.0
+    # Those who chose nobody, or one of several pooled options, do the same again.
+    blank_loyalty: float = 0.0
+    # Doubt about each loyalty, as a fraction of it.
+    loyalty_doubt: float = 0.0
+    # People whose own option stands avoid those that stood against it.
+    rivalry: float = 0.0
+    # People whose own option does not stand favour small ones, for each factor of e.
+    protest: float = 0.0
+    # Options share voters as their maps correlate. Untied options with one map and one size are
+    # likely to be one party.
+    affinity: float = 0.0
+    likeness: float = 0.0
+    # What remains: between two options in all districts, one way and both, and in one district.
+    pair_sd: float = 0.0
+    mutual_sd: float = 0.0
+    local_sd: float = 0.0
+
+    # People lean towards the choices of the rows that are common in their unit, by this many
+    # dispersions. The totals cannot measure that, so draws average over it.
+    context: float = 0.0
+    context_sd: float = 0.0
+    # Other context, in dispersions: along each direction in which units' mixes differ, and shared
+    # among those directions by how much they differ.
+    free_context: float = 0.0
+    main_context: float = 0.0
+    # Where split tickets drive it, units vary more as more voters split. This fraction of the
+    # overdispersion moves with the table; otherwise it is held, and cannot bend the table.
+    moving: float = 0.0
+    # The model's errors repeat across units, so this many of them halve the weight of each.
+    units_halving: float = 0.0
+
+    # Error that the fit cannot see: in each district, and shared by all.
+    discrepancy: float = 0.0
+    shared_discrepancy: float = 0.0
+
+    def towards(self, other: "KindPriors", weight: float) -> "KindPriors":
+        theirs = vars(other)
+        return KindPriors(**{k: v + weight * (theirs[k] - v) for k, v in vars(self).items()})
+
+
+def _learnt() -> dict[str, KindPriors]:
+    """Written by scripts/learn_priors.py."""
+    table = json.loads(files(__package__).joinpath("priors.json").read_text())
+    return {name: KindPriors(**values) for name, values in table.items()}
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    """`kinds` has priors for each kind, for `split-tickets`, and for options without ties,
+    whether `partisan` or `unrelated`."""
+
+    kinds: dict[str, KindPriors] = field(default_factory=_learnt)
+
+    # Options below this share carry too little evidence to fit singly.
+    smallest_fitted: float = 0.007
+    # Such a party has few other supporters, so its odds ratio is large, and its cells are vague.
+    unfitted_loyalty: float = 4.5
+    unfitted_discrepancy: float = 0.7
+    # Small cells are less predictable: this sd at one voter, falling with the fourth root.
+    small_cell_discrepancy: float = 0.5
+    # How far the effect of an option's size on its loyalty may be from the usual.
+    small_loyalty_sd: float = 0.3
+    # Per sd of a user's covariate.
+    covariate_sd: float = 0.3
+    # How far another election's affinities may have moved.
+    drift_sd: float = 0.2
+    # A survey of this size halves the weight of the totals.
+    survey_halving: float = 3000.0
+    # Dispersion is the sd of the logits between like units. This is usual for votes.
+    usual_dispersion: float = 0.15
+    # An option's dispersion is shrunk to its district's, and that to the election's, by this many
+    # units' worth of evidence.
+    dispersion_pooling: float = 15.0
+    # What the overdispersion that moves with the table is, against that of a first fit, which
+    # credits too much to loyalty.
+    moving_scale: float = 0.55
+
+    def recorded(self, kind: str) -> dict[str, Any]:
+        """Without the priors that tables of this kind cannot use. Turnout uses those of groups."""
+        untied = ["unrelated", "partisan", "groups"]
+        names = {
+            "same-ballot": ["split-tickets", "elections", *untied],
+            "elections": [kind, *untied],
+            "run-off": [kind, *untied],
+        }.get(kind, [kind])
+        numbers = {name: value for name, value in vars(self).items() if name != "kinds"}
+        return {name: dict(vars(self.kinds[name])) for name in names} | numbers
