@@ -56,7 +56,7 @@ NON_VOTING = _words(
     niet_(gestemd|stemmers) ^exhausted$ exhausted_ballots ^ineligible$ ^too_young$"""
 )
 GROUP = _words(
-    """whites? blacks? african_american hispanics? latin[oax]s? asians? natives? indian ^aapi$ ^nh_.*
+    """whites? blacks? african_american hispanics? latin[oax]s? asians? natives? indian ^nh_.*
     non_?white minorit(y|ies) c?vap ^m[āa]ori$ ^(wo)?men$ ^(fe)?males?$ hombres mujeres hommes
     femmes männer frauen uomini donne maschi femmine aged? years ^\\d\\d_(to_)?\\d\\d$
     (under|over)_\\d\\d catholics? protestants? graduates? degree"""
