@@ -28,6 +28,13 @@ class Standard:
     most_divergent: float
     attempts: tuple[tuple[int, int, float, int], ...]
 
+    def met(self, found: dict[str, float]) -> bool:
+        return (
+            found["r_hat"] <= self.most_r_hat
+            and found["ess"] >= self.fewest_effective
+            and found["divergences"] <= self.most_divergent * found["iterations"]
+        )
+
 
 def compiled(model: Any, names: Sequence[str]) -> Any:
     import nutpie
@@ -73,16 +80,22 @@ def sample(
             raise
         chains = {name: trace.posterior[name].values for name in names}
         found = diagnose(watched(chains), trace.sample_stats["diverging"].values)
-        if (
-            found["r_hat"] <= standard.most_r_hat
-            and found["ess"] >= standard.fewest_effective
-            and found["divergences"] <= standard.most_divergent * found["iterations"]
-        ):
-            kept = np.linspace(0, found["iterations"] - 1, draws).astype(int)
-            places = np.divmod(kept, found["iterations"] // CHAINS)
-            return {name: np.moveaxis(c[places], 0, -1) for name, c in chains.items()}, found
-    raise ConvergenceError(
-        f"NUTS did not converge for {subject} in {found['iterations']:,.0f} iterations: R-hat "
+        if standard.met(found):
+            return {
+                name: np.moveaxis(thinned(c, draws), 0, -1) for name, c in chains.items()
+            }, found
+    raise unconverged(found, subject)
+
+
+def thinned(chains: Floats, draws: int) -> Floats:
+    """(draw, ...), evenly from (chain, iteration, ...)."""
+    kept = np.linspace(0, len(chains) * chains.shape[1] - 1, draws).astype(int)
+    return chains[np.divmod(kept, chains.shape[1])]
+
+
+def unconverged(found: dict[str, float], subject: str) -> ConvergenceError:
+    return ConvergenceError(
+        f"Sampling did not converge for {subject} in {found['iterations']:,.0f} iterations: R-hat "
         f"{found['r_hat']:.3f}, smallest ESS {found['ess']:.0f}, {found['divergences']:.0f} "
         "divergences. Merge small options, or simplify the model."
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from mrp_ei.rxc.classical import bounds, hierarchical, king, regression
+from mrp_ei.rxc.classical import bounds, dirichlet, greiner_quinn, king, regression
 from mrp_ei.rxc.classical.method import ByDistrict
 from mrp_ei.rxc.default import Default
 from mrp_ei.rxc.estimate import Solution
@@ -34,10 +34,8 @@ METHODS: dict[str, Method] = {
     "goodman": ByDistrict(regression.goodman_as_asked, ("weighted", "constrained"), unbounded=True),
     "goodman-bayes": ByDistrict(regression.goodman_bayes, ("weighted",), unbounded=True),
     "rosen-nls": ByDistrict(regression.rosen, ("weighted", "covariates")),
-    "multinomial-dirichlet": ByDistrict(
-        hierarchical.multinomial_dirichlet, ("covariates", "prior"), sampler=True
-    ),
-    "greiner-quinn": ByDistrict(hierarchical.greiner_quinn, sampler=True),
+    "multinomial-dirichlet": ByDistrict(dirichlet.fit, ("covariates", "prior"), sampler=True),
+    "greiner-quinn": ByDistrict(greiner_quinn.fit, sampler=True),
     "king": ByDistrict(king.fit, sampler=True),
 }
 

@@ -9,7 +9,7 @@ from scipy.stats import invwishart
 import mrp_ei
 from mrp_ei import ConvergenceError, InputError
 from mrp_ei.inference.sampler import Standard
-from mrp_ei.rxc.classical import hierarchical
+from mrp_ei.rxc.classical import dirichlet as dirichlet_model
 
 DISTRICTS, UNITS, SIZE = 12, 30, 150
 
@@ -78,7 +78,7 @@ def test_the_dirichlet_model_equals_importance_sampling():
     weights = softmax((y * np.log(cells.sum(axis=2))).sum(axis=(1, 2)))
     rates = cells.sum(axis=1)[..., 0] / x.sum(axis=0)
     mean, sd = weights @ rates, np.sqrt(weights @ rates**2 - (weights @ rates) ** 2)
-    # Empty units keep the compiled model of the test above, and must change nothing.
+    # Empty units must change nothing.
     everyone = pd.MultiIndex.from_product([[0], range(UNITS)], names=["district", "unit"])
     inputs = [table.reindex(everyone, fill_value=0) for table in (before, after)]
     table = mrp_ei.transfers(
@@ -87,6 +87,18 @@ def test_the_dirichlet_model_equals_importance_sampling():
     table = table.summary().query("to == 'x'")
     assert ((table["share"] - mean).abs() / sd).max() < 0.12
     np.testing.assert_allclose(table["sd"], sd, rtol=0.08)
+
+
+@pytest.mark.parametrize("covariates", [0, 2])
+def test_the_dirichlet_gradient_equals_finite_differences(covariates):
+    rng, (units, rows, columns) = np.random.default_rng(0), (40, 3, 4)
+    data = rng.dirichlet(np.ones(rows), units), rng.poisson(2, (units, columns)).astype(float)
+    data += rng.normal(0, 0.3, (units, covariates)), rng.uniform(1, 4, (rows, columns, 2))
+    point = rng.normal(size=(1 + covariates) * rows * columns + units * rows * (columns - 1))
+    steps = 1e-6 * np.eye(len(point))
+    up, down = ([dirichlet_model.evaluate(p, *data)[0] for p in point + s] for s in (steps, -steps))
+    gradient = dirichlet_model.evaluate(point, *data)[1]
+    np.testing.assert_allclose(gradient, np.subtract(up, down) / 2e-6, rtol=1e-5, atol=1e-5)
 
 
 def test_a_covariate_removes_confounding_from_the_dirichlet_model():
@@ -115,7 +127,9 @@ def test_a_table_that_its_totals_determine_needs_no_sampling():
 
 
 def test_no_result_comes_from_an_unconverged_sampler(monkeypatch):
-    monkeypatch.setattr(hierarchical, "STANDARD", Standard(1.05, 5000, 0.01, ((50, 30, 0.8, 3),)))
+    monkeypatch.setattr(
+        dirichlet_model, "STANDARD", Standard(1.05, 5000, 0.01, ((50, 30, 0.8, 3),))
+    )
     with pytest.raises(ConvergenceError, match=r"district '0'.*R-hat"):
         mrp_ei.transfers(*simulate(dirichlet, districts=1)[:2], method="multinomial-dirichlet")
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from math import cosh, erfc, exp, log, sqrt, tanh
 
 import numpy as np
-from scipy.optimize import lsq_linear
+import scipy
 from scipy.special import log_ndtr, ndtri_exp
 
 from mrp_ei.inference import metropolis
@@ -51,7 +51,9 @@ class Tomography:
     def anchor(self) -> Floats:
         """The two rates by least squares, within 0 and 1."""
         design, overall = np.column_stack([self.x, 1 - self.x]), self.t.mean()
-        return np.asarray(overall + lsq_linear(design, self.t - overall, (-overall, 1 - overall)).x)
+        return np.asarray(
+            overall + scipy.optimize.lsq_linear(design, self.t - overall, (-overall, 1 - overall)).x
+        )
 
     @cached_property
     def _quadrature(self) -> Floats:

@@ -1,7 +1,7 @@
 """Least squares on unit shares: Goodman's regression, and Rosen and others' moment estimator."""
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 from scipy.special import softmax
 
 from mrp_ei.inference.arrow import Factor, inverse_cholesky
@@ -104,9 +104,9 @@ def _on_simplex(units: _Units, weight: Floats, open_rates: Floats | None = None)
     )
     target = np.concatenate([np.linalg.solve(root, moments).ravel(), heavy])
     scale = np.linalg.norm(matrix, axis=0)
-    rates = (nnls(matrix / scale, target, maxiter=50 * len(scale))[0] / scale).reshape(
-        rows, columns
-    )
+    rates = (
+        scipy.optimize.nnls(matrix / scale, target, maxiter=50 * len(scale))[0] / scale
+    ).reshape(rows, columns)
     return np.asarray(rates / rates.sum(axis=1, keepdims=True))
 
 

@@ -1,4 +1,4 @@
-"""What the sampled methods share: their standard, padding, and turning rates into tables."""
+"""What the sampled methods share: their standard, and turning rates into tables."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,12 +20,6 @@ STANDARD = Standard(
 )
 # The longest attempt then holds 5 GB of draws.
 MOST_UNIT_CELLS = 25_000
-
-
-def padded(units: Floats, fill: float) -> Floats:
-    """Add empty units up to one of a few sizes, so that districts share a compiled model."""
-    step = max(16, 2 ** (len(units).bit_length() - 2))
-    return np.concatenate([units, np.full((-len(units) % step, *units.shape[1:]), fill)])
 
 
 def sampled(fit: Callable[[Task], Estimate]) -> Callable[[Task], Estimate]:
