@@ -18,11 +18,13 @@ def kernel(function: _Function) -> _Function:
     """Compile a hot loop: cached on disk, free of the GIL, and allowed to vectorise its sums."""
     import numba
 
+    from poststrat.compiling import QuickCache
+
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
     compiled = numba.njit(**options)(function)
     # With nowhere to write, as in a read-only install with no home folder, each run compiles.
     with suppress(RuntimeError):
-        compiled.enable_caching()
+        compiled._cache = QuickCache(function)
     return cast(_Function, compiled)
 
 
