@@ -36,7 +36,6 @@ Columns = Annotated[
 ]
 Report = Annotated[bool, option("Also write report.html.", "--report")]
 Boundaries = Annotated[Path | None, file("Areas' shapes, for the report's maps.")]
-Pool = Annotated[bool, option("Let districts inform each other.", "--pool/--no-pool")]
 
 
 def from_spec(
