@@ -65,11 +65,9 @@ def _report(
 ) -> None:
     """Print these columns of a table, and write all of it."""
     from mrp_ei.cli import display
-    from poststrat import DataWarning, InputError
-    from poststrat.io import write_table
+    from mrp_ei.storage.folder import save_table
+    from poststrat import DataWarning
 
-    if out and out.exists() and any(p and p.exists() and out.samefile(p) for p in inputs):
-        raise InputError(str(out), "is an input, and would be overwritten", "Name another file.")
     with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
         table = make()
     shown = [name for name in formats if name in table]
@@ -84,5 +82,5 @@ def _report(
     for warning in caught or []:
         display.say(f"Warning: {warning.message}", "yellow")
     if out:
-        write_table(table, out)
+        save_table(table, out, filter(None, inputs))
         display.written(out)

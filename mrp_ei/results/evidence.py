@@ -1,6 +1,5 @@
 """An estimate of opinion, as evidence for a model of counted votes."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from mrp_ei.storage import netcdf
 from mrp_ei.storage.record import Record
 from poststrat import InputError
 from poststrat.arrays import Floats
+from poststrat.io import digest
 
 # People misremember and misreport, so no survey is worth more respondents than this.
 MOST_WORTH = 10_000
@@ -45,9 +45,9 @@ class Poll:
             parts = source._parts() | {"count": source.counts.values}
         else:
             parts = netcdf.read(Path(source) / DRAWS_FILE)
-        model, digest = CellModel.from_parts(parts), hashlib.sha256(parts["count"].tobytes())
+        model, sha256 = CellModel.from_parts(parts), digest(parts["count"])
         respondents = record.diagnostics["effective_respondents"]
-        return cls(model, name, digest.hexdigest(), respondents / (1 + respondents / MOST_WORTH))
+        return cls(model, name, sha256, respondents / (1 + respondents / MOST_WORTH))
 
     @property
     def fingerprint(self) -> dict[str, str]:

@@ -9,9 +9,11 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
+
 from mrp_ei.storage.record import RECORD_FILE, Record
-from poststrat import InputError
-from poststrat.io import digest, staging
+from poststrat import Frame, InputError
+from poststrat.io import digest, read_chunks, staging, write_table
 
 # These are all outputs of the command `transfers`.
 _SAME_COMMAND = {"polarisation": "transfers", "comparison": "transfers"}
@@ -80,9 +82,28 @@ def publishing(
         raise
 
 
-def _keep_copy(path: Path, replacement: Path) -> None:
+def save_table(table: pd.DataFrame | Frame, path: Path, inputs: Iterable[str | Path]) -> None:
+    """Write one table, in place of an earlier one with its columns, but of no other file."""
+    if path.resolve() in {Path(name).resolve() for name in inputs}:
+        raise InputError(str(path), "is an input, and would be overwritten", "Name another file.")
+    ours = (
+        [*table.areas, *table.cells, "count"] if isinstance(table, Frame) else list(table.columns)
+    )
+    if path.is_file() and path.stat().st_size:
+        theirs = [""]
+        with suppress(InputError):
+            theirs = list(next(read_chunks(path, "", [], [], None, 1, every=True)).rows.columns)
+        if (theirs[0], theirs[-1]) != (ours[0], ours[-1]):
+            problem = "holds something else, which would be overwritten"
+            raise InputError(str(path), problem, "Name another file, or delete that one.")
+        if theirs != ours:
+            _keep_copy(path)
+    table.save(path) if isinstance(table, Frame) else write_table(table, path)
+
+
+def _keep_copy(path: Path, replacement: Path | None = None) -> None:
     """Copy aside a file that no run wrote, and that is about to be replaced."""
-    if digest(path) != digest(replacement):
+    if not replacement or digest(path) != digest(replacement):
         names = (path.with_name(f"{path.stem}.kept-{i}{path.suffix}") for i in count(1))
         copy = shutil.copy2(path, next(name for name in names if not name.exists()))
         logging.getLogger("mrp_ei").warning("Your own %s is now %s.", path, copy)

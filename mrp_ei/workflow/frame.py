@@ -4,10 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from mrp_ei.specs.frame import FrameJob, RakingSpec
+from mrp_ei.storage.folder import save_table
 from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame, InputError, mismatches, rake
-from poststrat.io import Reader, digest, write_table
+from poststrat.io import Reader, digest
 from poststrat.spec import Reading
 
 MOST_SHOWN = 12
@@ -29,16 +30,10 @@ class FrameStep(Step[FrameJob]):
         return replace(earlier, frame=self.build())
 
     def run(self, out: Path) -> dict[str, Frame]:
-        stem = Path(out.name.removesuffix(".gz")).stem
-        beside = {out.parent / f"{stem}_{name}.csv": report for name, report in _REPORTS.items()}
-        beside = beside if self.job.diagnostics else {}
-        for path in (out, *beside):
-            if path.resolve() in {Path(name).resolve() for name in self.reads}:
-                raise InputError(str(path), "is an input", "Choose another name for the frame.")
-        frame = self.build()
-        frame.save(out)
-        for path, report in beside.items():
-            write_table(report(frame), path)
+        frame, stem = self.build(), Path(out.name.removesuffix(".gz")).stem
+        save_table(frame, out, self.reads)
+        for name, report in _REPORTS.items() if self.job.diagnostics else ():
+            save_table(report(frame), out.parent / f"{stem}_{name}.csv", self.reads)
         return {"": frame}
 
     def added(self, earlier: Outcome, made: dict[str, Frame], folder: Path) -> Outcome:

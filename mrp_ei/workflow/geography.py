@@ -9,12 +9,12 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 
 from mrp_ei.specs.geography import AssignJob, MoveJob
+from mrp_ei.storage.folder import save_table
 from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import DataWarning, Frame, InputError, geography
 from poststrat.errors import plural
 from poststrat.geography.overlay import REACH, located
-from poststrat.io import write_table
 
 _Job = TypeVar("_Job", MoveJob, AssignJob)
 
@@ -30,11 +30,9 @@ class _TableStep(Step[_Job]):
         return earlier
 
     def run(self, out: Path) -> dict[str, list[str]]:
-        if out.resolve() in {Path(name).resolve() for name in self.reads}:
-            raise InputError(str(out), "is an input", "Choose another name for the table.")
         with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
             table, words = self.build()
-        table.save(out) if isinstance(table, Frame) else write_table(table, out)
+        save_table(table, out, self.reads)
         said: list[str] = [str(w.message) for w in caught or [] if w.category is DataWarning]
         return {"": [words, *dict.fromkeys(said)]}
 

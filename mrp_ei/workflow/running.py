@@ -1,6 +1,5 @@
 """Run a project's steps in order, skipping those whose inputs and settings have not changed."""
 
-import hashlib
 import json
 import shutil
 from dataclasses import replace
@@ -32,7 +31,7 @@ def _keys(project: Project, inputs: dict[str, dict[str, str]]) -> dict[str, str]
     keys: dict[str, str] = {}
     for step in project.steps:
         facts = [step.identity(), [keys[name] for name in project.needs(step)], package_versions()]
-        keys[step.name] = hashlib.sha256(json.dumps(facts, default=held).encode()).hexdigest()
+        keys[step.name] = digest(json.dumps(facts, default=held))
     return keys
 
 

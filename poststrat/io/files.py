@@ -10,6 +10,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import IO, cast
 
+import numpy as np
+import pandas as pd
+
 from poststrat import labels
 from poststrat.errors import InputError, listing
 
@@ -34,10 +37,20 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
         raise InputError(str(path), f"cannot be opened ({error.strerror})", remedy) from None
 
 
-def digest(path: Path) -> str:
-    read_bytes(path, 0)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def digest(*parts: Path | pd.DataFrame | np.ndarray | str) -> str:
+    """The SHA-256 of files, tables with their column names, arrays or text."""
+    found = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, Path):
+            read_bytes(part, 0)
+            with part.open("rb") as file:
+                hashlib.file_digest(file, lambda: found)
+        elif isinstance(part, pd.DataFrame):
+            rows = pd.util.hash_pandas_object(part, index=False).to_numpy()
+            found.update(digest(str(list(part.columns)), rows).encode())
+        else:
+            found.update(part.encode() if isinstance(part, str) else part.tobytes())
+    return found.hexdigest()
 
 
 @contextmanager

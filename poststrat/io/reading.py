@@ -1,6 +1,5 @@
 """Read a table, whole or in chunks, however it was saved, and shape it as the user says."""
 
-import hashlib
 import os
 import re
 import warnings
@@ -19,6 +18,7 @@ from poststrat import labels
 from poststrat.choosing import Condition
 from poststrat.errors import DataWarning, InputError, listing
 from poststrat.io import files, layout
+from poststrat.io.files import digest
 from poststrat.io.pieces import Opening, file_pieces, joined, typed
 from poststrat.recoding import RULE_COLUMNS, Bands, Recoding
 from poststrat.shaping import Rules, shaped
@@ -83,8 +83,7 @@ class Reader:
     def table(self, source: Source, role: str, expects: Sequence[str] = ()) -> Table:
         if isinstance(source, pd.DataFrame):
             table = typed(Table(f"the {role} table", source))
-            hashes = pd.util.hash_pandas_object(table.rows, index=False).to_numpy()
-            table = _tidied(replace(table, sha256=hashlib.sha256(hashes.tobytes()).hexdigest()))
+            table = _tidied(replace(table, sha256=digest(table.rows)))
         elif isinstance(source, Table):
             table = source
             self._met |= table.met

@@ -3,10 +3,12 @@
 import errno
 import itertools
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from simulated import election
+from simulated import EXAMPLE, election
 
 import mrp_ei
 from mrp_ei import InputError
@@ -96,3 +98,48 @@ def test_a_command_that_is_stopped_changes_nothing(
         assert code == status
         assert status != 1 or f"not saved to {out}." in printed
         assert contents(tmp_path) == earlier
+
+
+def test_a_frame_overwrites_only_an_earlier_frame(cli, tmp_path):
+    survey, out = (EXAMPLE / "survey.csv").read_bytes(), tmp_path / "mine.csv"
+    command = ["frame", EXAMPLE / "seed.csv", EXAMPLE / "margins.csv", "--out", out]
+    out.write_bytes(survey)
+    assert cli(*command)[0] == 2 and out.read_bytes() == survey
+    out.unlink()
+    assert [cli(*command)[0], cli(*command)[0], len(contents(tmp_path))] == [0, 0, 1]
+    earlier = out.read_bytes()
+    assert cli(*command, "--use", "age")[0] == 0
+    assert (tmp_path / "mine.kept-1.csv").read_bytes() == earlier != out.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["{}.csv", "{}/votes.csv"])
+def test_a_rerun_follows_a_renamed_contest(tmp_path, name):
+    before, after, _ = election(districts=1, units=8)
+    before.to_csv(tmp_path / "groups.csv", index=False)
+    for contests in (["mayor", "council"], ["mayor", "board"]):
+        files = [name.format(contest) for contest in contests]
+        for file in files:
+            (tmp_path / file).parent.mkdir(exist_ok=True)
+            after.to_csv(tmp_path / file, index=False)
+        project = f"[transfers]\nfrom = 'groups.csv'\nto = {files}\nmethod = 'goodman'"
+        (tmp_path / "project.toml").write_text(project)
+        assert list(mrp_ei.check(tmp_path / "project.toml").errors["transfers"]) == []
+        assert list(mrp_ei.run(tmp_path / "project.toml").transfers) == contests
+
+
+def test_a_signal_ends_a_command_that_is_deep_in_compiled_code(tmp_path):
+    code = """if True:
+        import os, signal, sys, threading
+        from mrp_ei.cli.stopping import stoppable, watch_signals
+        from mrp_ei.runtime import Scratch, parallel_map
+
+        def work(_):
+            os.kill(os.getpid(), signal.SIGTERM)
+            threading.Event().wait()
+
+        watch_signals()
+        with stoppable(), Scratch(sys.argv[1]):
+            parallel_map(work, [0, 1], threads=2)
+    """
+    assert subprocess.run([sys.executable, "-c", code, tmp_path], timeout=60).returncode == 143
+    assert not any(tmp_path.iterdir())
