@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 from poststrat import labels, numerals
 from poststrat.arrays import Bools
 from poststrat.bands import span
+from poststrat.dates import read_days
 from poststrat.errors import InputError, listing
 from poststrat.table import Table
 
@@ -90,15 +91,12 @@ class Condition:
         compare, text = _COMPARISONS[self.operator], pd.Series(names, dtype="str")
         if np.isnan(limit := numerals.parse(pd.Series([self.value], dtype="str"))[0]):
             day = pd.to_datetime(self.value, format="ISO8601", errors="coerce")
-            dates = pd.to_datetime(text.str[:10], format="%Y-%m-%d", errors="coerce")
             if pd.isna(day):
-                raise InputError(
-                    "where", f"'{self.value}' is not a number or a date", "Correct it."
-                )
-            if odd := text[dates.isna() & text.str.contains("[0-9]")].tolist():
-                problem = f"{listing(odd)} in column '{self.column}' is not a date"
-                raise table.error(problem, "Write dates as 2024-07-04.")
-            return np.asarray(compare(dates, day))
+                problem = f"'{self.value}' is not a number, or a date such as 2024-07-04"
+                raise InputError("where", problem, "Correct it.")
+            dates = replace(table, rows=text.to_frame(self.column))
+            days = read_days(dates, self.column, blanks=True)
+            return np.asarray(compare(days, (day - pd.Timestamp(0, tz=day.tz)).days))
         numbers = numerals.parse(text, comma_separated=table.comma_separated)
         ends = np.column_stack([numbers, numbers])
         for i in np.flatnonzero(np.isnan(numbers)):

@@ -23,7 +23,7 @@ from poststrat.table import Table
 if TYPE_CHECKING:
     from poststrat.fitting import Fit
 
-SHARES = ("share", "proportion", "percent", "percentage", "pct", "%")
+STATISTICS = ("share", "proportion", "percent", "percentage", "pct", "%", "moe", "se")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,10 +176,19 @@ class Frame:
         )
 
 
+def _weights_are_shares(table: Table) -> bool:
+    """Whether each area's weights are in proportion to its counts, and so only repeat them."""
+    rows = pd.DataFrame({name: table.counts(name) for name in ("count", "weight")})
+    shares = rows / rows.groupby(table.labels("area").codes).transform("sum")
+    return bool((shares["count"] - shares["weight"]).abs().sum() < 0.02 * shares["count"].sum())
+
+
 def _in_people(table: Table) -> tuple[Table, list[str]]:
     """A frame's rows with their people in `count`, and the columns that are its variables."""
     if not table.find("weight"):
         table.require("count")
+    elif table.find("count") and _weights_are_shares(table):
+        table = left_out(table.without("weight"), ["weight"])
     sizes = read_sizes(table)
     if weight := sizes.columns.get("weight"):
         table.numbers(weight)
@@ -191,7 +200,7 @@ def _in_people(table: Table) -> tuple[Table, list[str]]:
     rows = table.labelled(["area", *variables])
     traits = [name for name in variables if name not in area_columns(rows, [name])]
     ids = [v for v in traits if words.says(words.CODE, v) and rows[v].is_unique]
-    shares = [v for v in traits if labels.key(v) in SHARES]
+    shares = [v for v in traits if labels.key(v) in STATISTICS]
     spare = [
         v
         for v in (*ids, *shares)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from poststrat import labels
+from poststrat import labels, words
 from poststrat.arrays import Bools, Floats, Ints
 from poststrat.cells import area_columns, left_out, refuse_oversize, spare_columns, without_sums
 from poststrat.errors import InputError, listing, plural
@@ -107,7 +107,12 @@ def read_margins(table: Table, levels: Sequence[str], seed: Table | None) -> lis
         for code in pd.unique(variable.codes):
             name = variable.categories[code]
             rows = table.where(variable.codes == code).renamed({name: "category"})
-            found.append(_margin(rows, level, value, [name]))
+            # A variable such as 'Total', with one category, only counts the people.
+            kinds = rows.labels(name).categories
+            whole = len(kinds) == 1 and any(
+                words.says(w, kinds[0]) for w in (words.TOTAL, words.ALL)
+            )
+            found.append(_margin(rows, level, value, [] if whole and level == "area" else [name]))
         return found
     variables = table.others(*own, *_VALUES, "population")
     rows, about = table.labelled([level] * (level != NATION) + variables), pd.DataFrame()

@@ -57,6 +57,10 @@ def read_sizes(
         elif kind not in columns:
             alike = [name for name in free if looks_like.fullmatch(labels.key(name))]
             if alike := [name for name in alike if np.isfinite(table.parsed(name)).any()]:
+                if kind == "count" and _is_tabulation(table, alike[0]):
+                    problem = f"no two rows are alike, so '{alike[0]}' seems to count their people"
+                    remedy = f"Give --column 'count={alike[0]}', or else --read 'drop={alike[0]}'."
+                    raise table.error(problem, remedy)
                 notes.append(
                     f"column {listing(alike)} was not used. If it holds {kind}s, give --column "
                     f"'{kind}={alike[0]}'"
@@ -68,3 +72,9 @@ def read_sizes(
         for kind in given
     )
     return Sizes(next(values), next(values), columns, [f"{table.name}: {note}." for note in notes])
+
+
+def _is_tabulation(table: Table, column: str) -> bool:
+    """People repeat each other's answers, unless they have ids. Rows of counts do neither."""
+    rows = table.without(column).rows
+    return not rows.duplicated().any() and not any(rows[name].is_unique for name in rows)

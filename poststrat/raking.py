@@ -129,7 +129,7 @@ def _scaled(
         notes.append("The margins are shares, so all areas weigh alike. Give --populations.")
     for margin in dict.fromkeys([*ranked, leader, *finest_first]):
         margin = places.placed(margin, leader)
-        doubts = compare_populations(margin, leader) if leader.variables and not population else []
+        doubts = compare_populations(margin, leader, bool(population) or not leader.variables)
         margin, changes = to_population(margin, leader)
         scaled.append(margin)
         notes += changes + doubts

@@ -40,8 +40,8 @@ def leading(margins: Sequence[Margin], population: str | None) -> Margin:
     return min(local, key=lambda margin: (bool(margin.variables), margin.in_shares))
 
 
-def compare_populations(margin: Margin, leader: Margin) -> list[str]:
-    """Households, or children, are not scaled to adults unasked.
+def compare_populations(margin: Margin, leader: Margin, asked: bool) -> list[str]:
+    """Households, or children, are not scaled to adults unless `asked`.
 
     A margin that is somewhat larger may hold the leader's people and more, as sex for all ages
     holds that of adults. Unless it lists the children, it passes with a note.
@@ -62,15 +62,15 @@ def compare_populations(margin: Margin, leader: Margin) -> list[str]:
         f"margin '{margin.name}' counts {ours:,.0f}{place} and '{leader.name}' counts "
         f"{theirs:,.0f}, so they are of different populations"
     )
-    if differs or place:
+    if (differs or place) and not asked:
         raise InputError(
             margin.source,
             said,
             "Leave out those who do not belong, as in --where 'age>=18'. Or, if the one's shares "
             f"hold for the other's people, say whose total is right: --population '{leader.name}'.",
         )
-    note = f"{margin.source}: {said}. Its shares were taken to hold for the smaller one."
-    return [note] if ours > MOST_APART * theirs else []
+    note = f"{margin.source}: {said}. Its shares were taken to hold for that one's people."
+    return [note] if differs or place or ours > MOST_APART * theirs else []
 
 
 def refuse_not_applicable(margins: Sequence[Margin]) -> None:

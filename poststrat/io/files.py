@@ -63,8 +63,8 @@ def explaining_damage(path: Path) -> Iterator[None]:
     except Exception as error:
         problem = f"cannot be read as a table ({str(error).strip().rstrip('.')})"
         remedy = "Check that it is whole, and that its name ends as its format does."
-        if isinstance(error, UnicodeError):
-            remedy = "Name its encoding, as in --encoding cp1250."
+        if isinstance(error, UnicodeError) or "encoding" in str(error):
+            remedy = "Name its encoding, as in --encoding latin-1."
         raise InputError(str(path), problem, remedy) from None
 
 

@@ -1,5 +1,6 @@
 """Read the files of Stata, SPSS and R."""
 
+import codecs
 import io
 import tarfile
 import warnings
@@ -19,7 +20,7 @@ def read_labelled(raw: bytes, name: str, is_stata: bool, encoding: str | None) -
     import pyreadstat
 
     read = pyreadstat.read_dta if is_stata else pyreadstat.read_sav
-    rows, about = read(io.BytesIO(raw), encoding=encoding)
+    rows, about = read(io.BytesIO(raw), encoding=encoding and codecs.lookup(encoding).name)
     codes = {}
     for column, names in about.variable_value_labels.items():
         values = rows[column].dropna().unique().tolist()

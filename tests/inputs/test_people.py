@@ -41,6 +41,11 @@ def test_collapsing_rows_to_counts_changes_nothing(seed, with_id, weighted):
     pd.testing.assert_frame_equal(tallied(study(rows).survey), tallied(study(people).survey))
 
 
+def test_counts_under_another_name_are_refused():
+    with pytest.raises(InputError, match="--column 'count=n'"):
+        study(SURVEY.value_counts(["area", "age", "vote"]).reset_index(name="n"))
+
+
 def test_a_weight_is_used_or_named():
     weight = 1.0 + 2 * (SURVEY["vote"] == "w")
     found = study(SURVEY.assign(weight=weight)).survey

@@ -165,6 +165,29 @@ def test_weighted_people_are_a_frame_and_a_seed():
     )
 
 
+def test_weights_that_only_repeat_the_counts_are_not_multiplied_in():
+    shares = TRUTH["count"] / TRUTH.groupby("area")["count"].transform("sum")
+    assert_meets(Frame.read(TRUTH.assign(weight=shares.round(4))), TRUTH)
+    assert_meets(Frame.read(TRUTH.assign(weight=2, count=TRUTH["count"] / 2)), TRUTH)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["03/06/2024", "21/06/2024"],
+        ["6/3/2024", "6/21/2024 9:00"],
+        ["3.6.2024", "4.7.2024"],
+        ["3 Jun 2024", "June 21, 2024"],
+        [45446, 45464],
+    ],
+)
+def test_dates_as_they_are_written(dates):
+    rows = pd.DataFrame({"date": dates, "n": [1, 2]})
+    assert read(rows, where=["date>=2024-06-03", "date<=2024-06-03"])["n"].tolist() == [1]
+    with pytest.raises(InputError, match="day or month first"):
+        read(rows.assign(date="03/06/2024"), where="date>2024-01-01")
+
+
 AGES = pd.DataFrame({"area": "N", "age": ["0-15", "16-64", "65+"], "count": [190, 630, 200]})
 
 
