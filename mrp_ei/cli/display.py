@@ -80,6 +80,8 @@ def _opinion(name: str, result: Opinion) -> None:
     is_number = len(result.options) == 1
     seats = {} if is_number else result.seats().set_index("option")["seats"].map("{:.1f}".format)
     table = result.national().join(spread, on="option")
+    if result.settings.family != "ordered":
+        table = table.sort_values("share", ascending=False)
     fine, rough = (".3g", ".3g") if is_number else (".1%", ".0%")
     show(
         ["Option", "National", f"{100 * level:g}% interval", "Across areas", "Areas led"],
@@ -91,7 +93,7 @@ def _opinion(name: str, result: Opinion) -> None:
                 f"{row['min']:{rough}} to {row['max']:{rough}}",
                 seats.get(row["option"], ""),
             )
-            for row in table.sort_values("share", ascending=False).to_dict("records")
+            for row in table.to_dict("records")
         ),
     )
     if "r_hat" in found:

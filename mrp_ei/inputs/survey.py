@@ -1,5 +1,6 @@
 """A survey, a frame and area predictors, checked against each other."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,7 @@ from poststrat.table import Table
 
 MOST_OPTIONS = 40
 MOST_CODES = 12
+_STACKS = re.compile(r"(census.)?year|date|time|period|vintage|measures?(.name)?|statistic")
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,17 @@ def with_area_predictors(
         else:
             joined[column] = areas.labels(column, blanks=not used)
     return replace(frame, areas=frame.areas.assign(**joined))
+
+
+def refuse_stacked(frame: Frame, used: Collection[str], source: str) -> None:
+    """A frame for several years, or of counts and percentages, must not just be added up."""
+    for name in (v for v in frame.variables if v not in used and _STACKS.fullmatch(labels.key(v))):
+        if len(kinds := frame.cells[name].unique()) > 1:
+            raise InputError(
+                source,
+                f"it counts people once for each {name} ({listing(kinds)})",
+                f"Choose one, as in --where '{name}={kinds[-1]}', or keep them all with --by {name}.",
+            )
 
 
 def resolve(
@@ -226,17 +239,6 @@ def _with_blanks_shared(survey: Survey, source: str) -> Survey:
 def effective_weights(weight: Floats, count: Floats | float = 1.0) -> Floats:
     """Scale weights to Kish's effective sample size, so that unequal weights widen intervals."""
     return count * weight * float((count * weight).sum() / (count * np.square(weight)).sum())
-
-
-def read_days(table: Table, column: str) -> Floats:
-    """Dates written as 2024-07-04, or any numbers that count time."""
-    numbers = table.parsed(column)
-    if np.isfinite(numbers).all() and not ((numbers > 19_000_101) & (numbers < 22_000_101)).all():
-        return numbers
-    text = table.rows[table.require(column)].astype("str").str.strip()
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-    table.refuse(dates.isna().to_numpy(), column, "is not a date", "Write dates as 2024-07-04.")
-    return np.asarray((dates - pd.Timestamp(0, tz="UTC")).dt.days, dtype=float)
 
 
 def this_or_not(option: str) -> list[str]:

@@ -15,7 +15,7 @@ from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from poststrat import InputError
 from poststrat.arrays import Floats, divide, sum_by
-from poststrat.frame import cross
+from poststrat.cells import cross
 from poststrat.io import Source
 
 

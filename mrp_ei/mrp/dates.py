@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.survey import read_days
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints
+from poststrat.dates import read_days
 from poststrat.table import Table
 
 # A tracker's tables have every date of the survey, or else this many, evenly spread.

@@ -21,7 +21,7 @@ from mrp_ei.mrp.structured_terms import Extra
 from mrp_ei.mrp.trends import Trends, trends_of
 from poststrat import Frame
 from poststrat.arrays import Floats, Ints, divide, sum_by
-from poststrat.frame import cross
+from poststrat.cells import cross
 from poststrat.labels import distinct_rows
 
 # The solver holds a dense matrix of all coefficients by those outside the area blocks: 2 GB.

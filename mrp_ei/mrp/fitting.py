@@ -18,7 +18,7 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import stream
 from poststrat import Frame
 from poststrat.arrays import Floats, sum_by
-from poststrat.frame import cross
+from poststrat.cells import cross
 
 
 @dataclass(frozen=True)

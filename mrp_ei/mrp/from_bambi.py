@@ -26,8 +26,8 @@ from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.storage.record import Record, fingerprints, notes_of
 from poststrat import Frame, InputError, labels, numerals
 from poststrat.arrays import Floats, Ints, sum_by
+from poststrat.cells import cross
 from poststrat.errors import listing
-from poststrat.frame import cross
 from poststrat.io import Source, read_table
 from poststrat.table import Table
 

@@ -20,6 +20,7 @@ from mrp_ei.inputs.survey import (
     Survey,
     is_this_or_not,
     read_survey,
+    refuse_stacked,
     resolve,
     with_area_predictors,
 )
@@ -36,8 +37,8 @@ from mrp_ei.results.cells import check_size, option_column
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.storage.record import fingerprints, notes_of
 from poststrat import Frame, InputError, labels
+from poststrat.cells import cross
 from poststrat.errors import listing, plural
-from poststrat.frame import cross
 from poststrat.io import Reader, Settings, Source, digest, read_table
 from poststrat.table import Table
 
@@ -201,6 +202,7 @@ def read(settings: EstimateSpec) -> Study:
         choose(answers.name, "option", name, survey.options)
     exclude = excluded(answers.name, settings.exclude, survey.options)
     by = grouping(known, ours(settings.by), places)
+    refuse_stacked(frame, [*traits, *by], inputs["frame"]["name"])
     settings = settings.replace(
         family=family, exclude=exclude, by=by, past_vote=settings.past_vote and added
     )

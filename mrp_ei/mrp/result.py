@@ -29,8 +29,8 @@ from mrp_ei.specs.shared import documented
 from mrp_ei.storage.record import Record, fingerprints
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, divide, sum_by
+from poststrat.cells import cross
 from poststrat.errors import listing, plural
-from poststrat.frame import cross
 from poststrat.io import Reader, Source, read_table
 from poststrat.spec import Reading, ReadingArguments
 from poststrat.table import Table

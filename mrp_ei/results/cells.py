@@ -13,7 +13,7 @@ from mrp_ei.results.draws import MOST_VALUES, Draws
 from mrp_ei.runtime import parallel_map
 from poststrat import Frame, InputError
 from poststrat.arrays import Floats, Ints, empty_draws, kernel, sum_by
-from poststrat.frame import cross
+from poststrat.cells import cross
 from poststrat.labels import distinct_rows
 
 DRAWS_AT_ONCE = 50

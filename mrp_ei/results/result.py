@@ -18,7 +18,7 @@ from mrp_ei.storage.folder import earlier_outputs, publishing
 from mrp_ei.storage.record import RECORD_FILE, Record
 from poststrat import InputError
 from poststrat.arrays import Floats
-from poststrat.frame import cross
+from poststrat.cells import cross
 from poststrat.frozen import Frozen, frozen
 from poststrat.io import write_table
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from poststrat.arrays import Floats
-from poststrat.frame import cross
+from poststrat.cells import cross
 
 FORMULA = "vote ~ sex + wealth + (1|age) + (1|region) + (1|area)"
 # Logits: how far the levels of each differ, and how far each moves from one wave to the next.

@@ -41,6 +41,13 @@ def test_collapsing_rows_to_counts_changes_nothing(seed, with_id, weighted):
     pd.testing.assert_frame_equal(tallied(study(rows).survey), tallied(study(people).survey))
 
 
+def test_a_frame_of_two_censuses_is_not_added_up():
+    frame = pd.concat([FRAME.assign(year=2011, count=FRAME["count"] + 7), FRAME.assign(year=2021)])
+    with pytest.raises(InputError, match="--where 'year=2021'"):
+        study(SURVEY, frame=frame)
+    assert study(SURVEY, frame=frame, where="year=2021").frame.counts.sum() == len(PEOPLE)
+
+
 def test_counts_under_another_name_are_refused():
     with pytest.raises(InputError, match="--column 'count=n'"):
         study(SURVEY.value_counts(["area", "age", "vote"]).reset_index(name="n"))

@@ -81,7 +81,7 @@ def test_a_zero_target_empties_its_cells():
         (SEED, margins(old=None, older=400), "age 'old' is in the seed table but not"),
         (SEED.rename(columns={"sex": "gender"}), margins(), "no column 'sex'"),
         (SEED, margins().iloc[:6], "lacks area 'south'"),
-        (SEED.rename(columns={"count": "n"}), margins(), "'n' looks like one"),
+        (SEED.rename(columns={"count": "n"}), margins(), "'n' seems to count"),
         (SEED, margins(f=-1), "negative"),
         (SEED, pd.concat([margins(), margins()]), "more than once"),
     ],
