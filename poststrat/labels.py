@@ -115,7 +115,7 @@ def meant_by(value: str, names: Sequence[str], codes: Mapping[str, float] | None
     if not found.any() and "*" in value:
         pattern = re.compile(".*".join(map(re.escape, key(value).split("*"))))
         found = np.array([bool(pattern.fullmatch(key(name))) for name in names], bool)
-    return found
+    return np.asarray(found)
 
 
 def respelt(values: pd.Categorical, among: Sequence[str]) -> pd.Categorical:

@@ -106,13 +106,13 @@ def read_margins(table: Table, levels: Sequence[str], seed: Table | None) -> lis
         variable = table.labels("variable")
         for code in pd.unique(variable.codes):
             name = variable.categories[code]
-            rows = table.where(variable.codes == code).renamed({name: "category"})
+            part = table.where(variable.codes == code).renamed({name: "category"})
             # A variable such as 'Total', with one category, only counts the people.
-            kinds = rows.labels(name).categories
+            kinds = part.labels(name).categories
             whole = len(kinds) == 1 and any(
                 words.says(w, kinds[0]) for w in (words.TOTAL, words.ALL)
             )
-            found.append(_margin(rows, level, value, [] if whole and level == "area" else [name]))
+            found.append(_margin(part, level, value, [] if whole and level == "area" else [name]))
         return found
     variables = table.others(*own, *_VALUES, "population")
     rows, about = table.labelled([level] * (level != NATION) + variables), pd.DataFrame()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,10 @@ from poststrat.table import AMOUNTS, Table, is_long
 
 def joined(table: Table, name: str, parts: Sequence[str]) -> Table:
     """A column whose labels are those of several others, such as a town and a box number."""
-    columns = [pd.Series(table.encoded(part)).astype("str") for part in select(table, parts)]
-    text = columns[0].str.cat(columns[1:], sep=" ", na_rep="").str.strip()
+    columns = [
+        pd.Series(table.encoded(part)).astype("str").fillna("") for part in select(table, parts)
+    ]
+    text = reduce(lambda left, right: left + " " + right, columns).str.strip()
     return table.assigned({name: text.array})
 
 
@@ -135,7 +138,7 @@ def _without_total_lines(table: Table, keys: Sequence[str], value: str) -> Table
     for name in table.others(*keys, *AMOUNTS):
         values = table.encoded(name)
         if 1 < len(values.categories) <= MOST_CATEGORIES and np.isnan(table.parsed(name)).all():
-            lines = values.add_categories("(blank)").fillna("(blank)")
+            lines = values.add_categories(["(blank)"]).fillna("(blank)")
             rows = {name: lines, "#": _groups(table, keys), value: table.counts(value, blanks=True)}
             found = without_totals(
                 Table(table.name, pd.DataFrame(rows)), [name, "#"], value, table.roles

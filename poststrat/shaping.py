@@ -82,8 +82,8 @@ def shaped(table: Table, all_rules: Sequence[Rules], of_people: bool, whole: boo
 
 
 def _has_label(table: Table, label: str) -> bool:
-    cells = (table.encoded(column).categories for column in table.columns)
-    return any(labels.meant_by(label, list(names)).any() for names in chain([table.columns], cells))
+    cells = (list(table.encoded(column).categories) for column in table.columns)
+    return any(labels.meant_by(label, names).any() for names in chain([table.columns], cells))
 
 
 def _renamed(table: Table, all_rules: Sequence[Rules], renames: dict[str, str]) -> Table:

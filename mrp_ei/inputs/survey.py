@@ -115,7 +115,7 @@ def refuse_stacked(frame: Frame, used: Collection[str], source: str) -> None:
             raise InputError(
                 source,
                 f"it counts people once for each {name} ({listing(kinds)})",
-                f"Choose one, as in --where '{name}={kinds[-1]}', or keep them all with --by {name}.",
+                f"Choose one, as in --where '{name}={kinds[-1]}', or keep all with --by {name}.",
             )
 
 
@@ -211,8 +211,8 @@ def read_survey(
 def _with_blanks_shared(survey: Survey, source: str) -> Survey:
     traits, blank = survey.traits, survey.traits.isna()
     outcome = survey.choice if survey.numbers is None else in_bands(survey.numbers)
-    codes = np.column_stack([traits[name].cat.codes for name in traits]).astype(np.int64)
-    whose, codes, size = completed(codes, survey.area, outcome, survey.weight)
+    given = np.column_stack([traits[name].cat.codes for name in traits]).astype(np.int64)
+    whose, codes, size = completed(given, survey.area, outcome, survey.weight)
     each = ", ".join(
         f"{survey.count[rows].sum():,.0f} for '{name}'"
         for name, rows in blank.items()
@@ -224,7 +224,7 @@ def _with_blanks_shared(survey: Survey, source: str) -> Survey:
     )
     parts = replace(survey, whole=~blank.any(axis=1).to_numpy()).take(whose)
     filled = {
-        name: pd.Categorical.from_codes(own, dtype=traits[name].dtype)
+        name: pd.Categorical.from_codes(own, traits[name].cat.categories)
         for name, own in zip(traits, codes.T, strict=True)
     }
     return replace(

@@ -23,8 +23,8 @@ LABELLED = (".dta", ".sav", ".zsav")
 R_DATA = (".rdata", ".rda", ".rds")
 TABLES = (*TEXT, *WORKBOOKS, *PARQUET, *LABELLED, *R_DATA, ".gz", ".zip")
 # What spreadsheets and databases save. Rarer encodings would only add ways to guess wrongly.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932", "gb18030")
-ENCODINGS += ("cp949", *(f"cp{page}" for page in range(1250, 1258)))
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = (*_UNICODE, *(f"cp{page}" for page in (*range(1250, 1258), 932, 949)), "gb18030")
 
 
 def read_bytes(path: Path, most: int = -1) -> bytes:

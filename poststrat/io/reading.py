@@ -11,7 +11,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from poststrat import labels
@@ -277,7 +276,7 @@ def read_recoding(
     single = ~rows.duplicated().to_numpy()
     if not several:
         table.where(single).refuse_repeats(rows[single][RULE_COLUMNS[:2]])
-    return Recoding(table.name, [tuple(row) for row in np.asarray(rows[single])], bands or {})
+    return Recoding(table.name, list(rows[single].itertuples(index=False)), bands or {})
 
 
 def read_numbers(path: Path) -> pd.DataFrame:
