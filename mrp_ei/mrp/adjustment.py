@@ -11,6 +11,7 @@ from mrp_ei.mrp.calibration import Tabulated, roughly_calibrated, tabulated
 from mrp_ei.mrp.coarse import at_mean, coarse, solve
 from mrp_ei.mrp.past_election import PastElection
 from mrp_ei.mrp.survey_error import (
+    area_errors,
     logits_per_error,
     revealed_bias,
     smallness,
@@ -68,8 +69,9 @@ def adjusted(
     if past and past.turnout is not None:
         model = replace(model, turnout=np.broadcast_to(past.turnout[:, None], (areas, draws)))
     small, each = coarse(model), np.ones(options)
-    local = ASSUMED.area_error_if_anchored if past or model.given else ASSUMED.area_error
-    outlook = _Outlook(at_mean(small), each * ASSUMED.shared_error, each * local, model.turnout)
+    centre = at_mean(small)
+    local = each * ASSUMED.area_error_if_anchored if past or model.given else area_errors(centre)
+    outlook = _Outlook(centre, each * ASSUMED.shared_error, local, model.turnout)
     if past and areas >= FEWEST_AREAS:
         outlook = _beside_past(outlook, small, past, adjustment, known)
     usual, own = (adjustment.error * size for size in logits_per_error(outlook.centre))

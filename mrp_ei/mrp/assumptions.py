@@ -30,10 +30,13 @@ class Assumptions:
     unshared_power: float = 1.0
     # How far another question follows the last result, per sd of that.
     past_results_scale: float = 0.15
+    # Without past results, a survey errs in each area by this much of the areas' spread in logits,
+    # between the two limits below.
+    area_error_per_spread: float = 0.25
     # Pollsters differ, and opinion drifts in a campaign, by a few points.
     poll_scale: float = 0.2
     # Groups and areas mostly move with the nation, and stray from it by this much.
-    trend_scale: float = 0.08
+    trend_scale: float = 0.1
 
     # Once past results are in the model, terms for areas describe only change, which is small.
     change_scale: float = 0.25

@@ -25,6 +25,15 @@ def logits_per_error(centre: CellModel) -> tuple[Floats, Floats]:
     return unit * smallness(usual), unit * smallness(shares)
 
 
+def area_errors(centre: CellModel) -> Floats:
+    """Each option's error by area, without past results. It is less where areas hardly differ."""
+    people = centre.by_area()[..., 0]
+    shares = divide(people, people.sum(axis=1, keepdims=True))[people.any(axis=1)]
+    usual = shares.mean(axis=0)
+    wanted = ASSUMED.area_error_per_spread * divide(shares.std(axis=0), usual * (1 - usual))
+    return np.asarray(wanted.clip(ASSUMED.area_error_if_anchored, ASSUMED.area_error))
+
+
 def unseen_errors(
     shared: Floats, local: Floats, patterns: Floats, draws: slice, seed: int, name: str
 ) -> Floats:
