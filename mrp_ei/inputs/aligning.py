@@ -114,7 +114,7 @@ def align(
         aligned.warnings.append(
             f"{told} have no match, or kept their label but not their electors. They were pooled "
             f"into {plural(units, 'unit')}, listed in stations.csv. A lookup (--lookup), or a "
-            "smaller place in both tables (--place), keeps more apart."
+            "smaller place in both tables (--column place=NAME), keeps more apart."
         )
     aligned.warnings += [
         f"{told} have no match or neighbour in the other table, and count as having no votes there."
@@ -176,9 +176,28 @@ def _same_districts(before: Counts, after: Counts) -> Aligned:
         for name, i in zip(ours, found, strict=True)
         if i >= 0
     }
+    for side, (counts, names) in enumerate(((before, gone), (after, new))):
+        for name in names:
+            _refuse_stray(counts, name, districts, side)
     left_out = dict.fromkeys(gone, f"It is not in {after.source}.")
     left_out |= dict.fromkeys(new, f"It is not in {before.source}.")
     return Aligned((before.source, after.source), districts, left_out)
+
+
+def _refuse_stray(
+    counts: Counts, name: str, districts: dict[str, tuple[Tally, Tally]], side: int
+) -> None:
+    """A district whose rows are just those that another lacks is that one, misspelt."""
+    stray = counts.districts[name]
+    rows = {(stray.units[u], stray.options[o]) for u, o in np.argwhere(stray.votes).tolist()}
+    units = {unit for unit, _ in rows}
+    for other, tallies in districts.items():
+        own, theirs = tallies[side], tallies[1 - side]
+        if rows and units <= set(theirs.units):
+            present = units & set(own.units)
+            if {row for row in rows if row[0] in present} <= set(own.unstated):
+                problem = f"district '{name}' has just the rows that '{other}' lacks"
+                raise InputError(counts.source, problem, "Spell the district the same throughout.")
 
 
 def _settle_postal(
@@ -297,5 +316,6 @@ def _refuse_mostly_unmatched(aligned: Aligned, pairs: dict[str, Pairs]) -> None:
             f"most of their units do not match: {listing(lacking[0], 3)} are only in the first, "
             f"and {listing(lacking[1], 3)} only in the second",
             f"{labels.hint(lacking[0][0], lacking[1][:5000])}Use the same labels in both, give a "
-            "--lookup from the first's units to the second's, or name a --place that both have.",
+            "--lookup from the first's units to the second's, or name a place that both have: "
+            "--column place=NAME.",
         )

@@ -82,8 +82,9 @@ def read_sheet(
     return sheet
 
 
-def _shown(table: Table, keys: pd.DataFrame) -> pd.DataFrame:
-    return keys[[key for key in keys if table.find(key)]]
+def _shown(keys: pd.DataFrame) -> pd.DataFrame:
+    """The keys that tell rows apart, for messages."""
+    return keys[[key for key in keys if key == keys.columns[-1] or keys[key].nunique() > 1]]
 
 
 def _electors(findings: list[Finding], values: Floats) -> Floats | None:
@@ -106,7 +107,7 @@ def _long(
     value = "share" if table.find("share") and not table.find("votes") else "votes"
     votes, others = table.counts(value), table.others(*keys, "option", value)
     contests.refuse_unnamed(table, others, unit, votes)
-    table.refuse_repeats(_shown(table, keys).assign(option=option))
+    table.refuse_repeats(_shown(keys).assign(option=option))
     names = option.categories.tolist()
     sheet = Sheet(units, first, names, unit, option.codes.astype(np.int64), votes, None, [])
     summed = np.bincount(unit, votes)
@@ -170,7 +171,7 @@ def _wide(
             )
         findings = [Finding(name, Role.KEY, "holds text") for name in text]
         names = [name for name in others if name not in text]
-    table.refuse_repeats(_shown(table, keys))
+    table.refuse_repeats(_shown(keys))
     if not names:
         raise table.error("there are no votes", "Add one column for each option.")
 

@@ -149,7 +149,7 @@ def fit(prepared: Prepared) -> TransferDraws | Bounds:
         "units": sum(len(district.units) for district in kept.districts),
         "units_with_unequal_totals": election.mismatched,
         "roles": election.roles,
-        "option_kinds": asdict(election.kinds),
+        "option_kinds": {kind: list(own) for kind, own in asdict(election.kinds).items()},
     }
     warnings = [*election.warnings, *found.warnings, *explained(left_out)]
     remarks = [*election.notes, *found.notes], warnings

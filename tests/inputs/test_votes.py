@@ -133,6 +133,14 @@ def test_electors_that_changed_are_never_a_party(seed):
     assert_same(joined(*tables, roles={"Kjörskrá": "electorate"}), joined(*clean))
 
 
+@pytest.mark.parametrize("layout", [pd.DataFrame, long])
+def test_a_misspelt_district_is_refused_and_an_absent_one_left_out(layout):
+    before, after = map(layout, elections(0))
+    with pytest.raises(InputError, match="'DO' has just the rows that 'D0' lacks"):
+        joined(before, after.assign(district=["DO", *after["district"][1:]]))
+    assert list(joined(before, after[after["district"] == "D0"]).left_out) == ["D1"]
+
+
 def two_offices(**columns):
     before, after = elections(0)
     other = elections(1)[1][OPTIONS]
