@@ -12,7 +12,7 @@ import urllib.request
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from typing import Any
 import pandas as pd
 
 from poststrat import InputError
-from poststrat.io import Source, read_r_objects, staging
+from poststrat.io import Source, read_r_objects, read_table, staging
 
 __all__ = ["KnownElection", "download", "load"]
 
@@ -37,13 +37,18 @@ _REMEDY = "Give a folder with from, to and truth tables, or ei.Datasets' .RData 
 
 @dataclass(frozen=True, eq=False)
 class KnownElection:
-    """Inputs for `transfers`, and the answer."""
+    """Inputs for `transfers`, and the answer: a table of counts, or a survey's shares.
+
+    A collection's index may give the `kind` of table, and a `family` to report it under.
+    """
 
     name: str
     before: Source
     after: Source
     truth: Source
     parties: Source | None = None
+    kind: str | None = None
+    family: str | None = None
 
 
 def download(folder: str | os.PathLike[str], urls: tuple[str, ...] = URLS) -> Path:
@@ -93,7 +98,8 @@ def load(path: str | os.PathLike[str]) -> list[KnownElection]:
     Parameters
     ----------
     path
-        A folder with `from`, `to` and `truth` tables, or ei.Datasets' archive, folder or .RData.
+        A folder with `from`, `to` and `truth` (or `reference`) tables, a folder of such folders, or
+        ei.Datasets' archive, folder or .RData.
 
     Returns
     -------
@@ -105,11 +111,8 @@ def load(path: str | os.PathLike[str]) -> list[KnownElection]:
     >>> [election] = datasets.load("ei_NZ_2005.RData")  # doctest: +SKIP
     """
     path = Path(path)
-    found = {name: sorted(path.glob(f"{name}.*")) for name in ("from", "to", "truth", "parties")}
-    if found["from"] and found["to"] and found["truth"]:
-        parties = found["parties"][0] if found["parties"] else None
-        tables = found["from"][0], found["to"][0], found["truth"][0]
-        return [KnownElection(path.resolve().name, *tables, parties)]
+    if cases := _case(path) or _collection(path):
+        return cases
     files = sorted(path.rglob("ei_*.RData")) if path.is_dir() else [path]
     objects = {name: table for file in files for name, table in read_r_objects(file).items()}
     elections = [
@@ -120,6 +123,29 @@ def load(path: str | os.PathLike[str]) -> list[KnownElection]:
     if not elections:
         raise InputError(str(path), "it holds no election with a known table", _REMEDY)
     return elections
+
+
+def _file(folder: Path, name: str) -> Path | None:
+    return min(folder.glob(f"{name}.*"), default=None)
+
+
+def _case(folder: Path) -> list[KnownElection]:
+    before, after = _file(folder, "from"), _file(folder, "to")
+    answer = _file(folder, "truth") or _file(folder, "reference")
+    if not (before and after and answer):
+        return []
+    return [KnownElection(folder.resolve().name, before, after, answer, _file(folder, "parties"))]
+
+
+def _collection(folder: Path) -> list[KnownElection]:
+    cases = [case for inner in sorted(folder.glob("*/")) for case in _case(inner)]
+    if not (cases and (path := _file(folder, "index"))):
+        return cases
+    index = read_table(path, "index", ["case"])
+    for column in filter(index.find, ("kind", "family")):
+        stated = dict(zip(index.labels("case"), index.labels(column), strict=True))
+        cases = [replace(case, **{column: stated.get(case.name)}) for case in cases]
+    return cases
 
 
 def _from_package(name: str, table: pd.DataFrame) -> KnownElection:

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from mrp_ei import datasets
 from mrp_ei.datasets import KnownElection
-from mrp_ei.inputs.counts import districts_of, read_counts
+from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, read_counts
 from mrp_ei.inputs.settings import check_merge_below, check_seed_and_level, choose
 from mrp_ei.results.merging import CELL
 from mrp_ei.results.transfers import Transfers
@@ -22,9 +22,10 @@ from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.methods import METHODS
+from mrp_ei.specs.transfers import Kind
 from mrp_ei.storage.folder import publishing
 from mrp_ei.storage.record import Record, fingerprints
-from mrp_ei.validation import scores, truth
+from mrp_ei.validation import references, scores, truth
 from mrp_ei.validation.reliability import coverage_model
 from poststrat import InputError, labels
 from poststrat.errors import listing
@@ -43,14 +44,38 @@ _BANDS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation:
-    """`cells` has every estimate beside its truth; the other tables summarise it."""
+    """`cells` has every estimate beside its truth; the other tables summarise it.
+
+    Cells that have only a survey's answer have it in `surveyed`.
+    """
 
     cells: pd.DataFrame
     record: Record
 
     def _runs(self) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-        for (method, below), cells in self.cells.groupby(["method", "merge_below"], sort=False):
+        known = self.cells[self.cells["surveyed"].isna()]
+        for (method, below), cells in known.groupby(["method", "merge_below"], sort=False):
             yield {"method": method, "merge_below": below}, cells.dropna(axis=1, how="all")
+
+    def cases(self) -> pd.DataFrame:
+        """A row for each method, merging and election, in which every voter counts alike."""
+        keys, rows = ["method", "merge_below", "family", "election", "kind"], []
+        for key, cells in self.cells.groupby(keys, sort=False):
+            if cells["surveyed"].notna().any():
+                found = {"distance": references.distance(cells)}
+            else:
+                found = scores.of_case(
+                    cells.dropna(axis=1, how="all"), self.record.settings["level"]
+                )
+            rows.append(dict(zip(keys, key, strict=True)) | found)
+        return pd.DataFrame(rows)
+
+    def families(self) -> pd.DataFrame:
+        """The means of `cases` by family, and over all."""
+        cases = self.cases().drop(columns=["election", "kind"])
+        cases = pd.concat([cases[cases["family"] != "all"], cases.assign(family="all")])
+        groups = cases.groupby(["method", "merge_below", "family"], sort=False)
+        return groups.mean().assign(cases=groups.size()).reset_index()
 
     def scores(self) -> pd.DataFrame:
         """For each method and merging: overall, by election, and by the size of things.
@@ -67,7 +92,7 @@ class Validation:
                     level = self.record.settings["level"]
                     found = scores.summarise(part, level, ["election", "district"])
                     rows.append(run | {"by": by, "group": name} | dict(found))
-        return pd.DataFrame(rows).astype({"districts": int, "cells": int})
+        return pd.DataFrame(rows).astype({"districts": int, "cells": int} if rows else {})
 
     def coverage_model(self) -> pd.DataFrame:
         """A logistic regression of whether an interval held, on the shape of its problem."""
@@ -79,13 +104,16 @@ class Validation:
         with publishing(
             folder, "validate", [i["name"] for i in self.record.inputs.values()]
         ) as scratch:
-            write_table(self.scores(), scratch / "scores.csv")
-            write_table(self.coverage_model(), scratch / "coverage_model.csv")
+            write_table(self.cases(), scratch / "cases.csv")
+            write_table(self.families(), scratch / "families.csv")
+            if len(table := self.scores()):
+                write_table(table, scratch / "scores.csv")
+                write_table(self.coverage_model(), scratch / "coverage_model.csv")
             write_table(self.cells, scratch / "cells.parquet")
             self.record.write(scratch)
 
     def __repr__(self) -> str:
-        return self.scores().query("by == 'election'").round(3).to_string(index=False)
+        return self.cases().round(3).to_string(index=False)
 
 
 def validate(
@@ -96,6 +124,7 @@ def validate(
     merge_below: Sequence[float] = (0.03, 0.0),
     pool: bool = True,
     parties: bool = True,
+    kinds: bool = True,
     survey_size: int = 0,
     resume: str | os.PathLike[str] | None = None,
     seed: int = DEFAULT_SEED,
@@ -104,8 +133,9 @@ def validate(
     """Score methods on elections with known tables, at each level of merging (0: full tables).
 
     `methods` are names, or your own functions of (election, merge_below) by name. `estimates`
-    scores a finished table instead. `parties=False` withholds party labels, and `survey_size` adds
-    a survey simulated from the truth. Finished fits are kept in the folder `resume`, and reused.
+    scores a finished table instead. `parties=False` withholds party labels, `kinds=False` the
+    kinds in a collection's index, and `survey_size` adds a survey simulated from the truth.
+    Finished fits are kept in the folder `resume`, and reused.
     """
     check_seed_and_level(seed, level)
     for below in merge_below:
@@ -121,7 +151,7 @@ def validate(
         remedy = "Give each election once, and only one when scoring your own estimates."
         raise InputError("the data", f"the elections are {names}", remedy)
     settings: dict[str, Any] = {"pool": pool, "parties": parties, "survey_size": survey_size}
-    settings["level"] = level
+    settings |= {"kinds": kinds, "level": level}
 
     def ours(method: str) -> Method:
         def run(election: KnownElection, below: float) -> Transfers:
@@ -130,6 +160,7 @@ def validate(
                 election.before,
                 election.after,
                 method=method,
+                kind=cast(Kind, election.kind) if kinds and method == "auto" else None,
                 parties=election.parties if parties else None,
                 survey=survey,
                 pool=pool,
@@ -152,10 +183,16 @@ def validate(
             tables = {k: v for k, v in vars(election).items() if isinstance(v, Table)}
             hashes = fingerprints(**{f"{election.name} {role}": t for role, t in tables.items()})
             inputs |= hashes
-            districts = districts_of(read_table(election.truth, "known")).categories
+            known = read_table(election.truth, "known")
+            districts, surveyed = districts_of(known).categories, references.is_reference(known)
             for method, below in runs:
+                # A survey names its own options, so it is scored once, on the least merged table.
+                if surveyed and below != min(merge_below):
+                    advance()
+                    continue
                 key = [
                     hashes,
+                    election.kind,
                     method,
                     below,
                     settings,
@@ -175,7 +212,8 @@ def validate(
                     warnings.append(
                         f"{election.name}: '{method}' has no score in district {listing(lost)}."
                     )
-                cells.append(found.assign(election=election.name, method=method, merge_below=below))
+                named = {"election": election.name, "family": election.family or "all"}
+                cells.append(found.assign(**named, method=method, merge_below=below))
                 advance()
     settings |= {"methods": list(methods), "merge_below": list(merge_below)}
     record = Record("validate", settings, seed, inputs, warnings=list(dict.fromkeys(warnings)))
@@ -197,7 +235,12 @@ def _compared(
     election: KnownElection, estimates: Transfers | Source, below: float, level: float
 ) -> pd.DataFrame:
     """Each cell's estimate and truth, with the shape of its district's problem."""
-    cells = scores.compare(estimates, election.truth, level)
+    known, kind = read_table(election.truth, "known"), ""
+    if isinstance(estimates, Transfers):
+        kind = estimates.settings.kind or ""
+        if references.is_reference(known):
+            return references.compare(estimates, known).assign(district=ONE_DISTRICT, kind=kind)
+    cells = scores.compare(estimates, known, level)
     if not (isinstance(estimates, Transfers) and estimates.record.settings["merge_below"] == below):
         cells = truth.merge_small(cells, below)
     districts = cells.groupby("district")
@@ -219,7 +262,7 @@ def _compared(
         variances = np.append(shares.var(axis=0), rest.var())
         units[places], variance[places] = len(votes), variances[labels.locate(rows, tally.options)]
     ratio = units / np.maximum(cells["rows"] * (cells["columns"] - 1), 1)
-    return cells.assign(units=units, variance=variance, ratio=ratio)
+    return cells.assign(units=units, variance=variance, ratio=ratio, kind=kind, surveyed=np.nan)
 
 
 def simulate_survey(known: Source, size: int, seed: int = DEFAULT_SEED) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from mrp_ei.inputs.settings import check_level
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.transfers import TransferDraws, Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL
-from mrp_ei.validation import truth, voter_choices
+from mrp_ei.validation import references, truth, voter_choices
 from poststrat import labels
 from poststrat.io import Source, read_table
 
@@ -26,8 +26,8 @@ def score(
     """Error, coverage and interval score against a known table, or known results by area.
 
     `estimates` is a result, or a table shaped like transfers.csv whose intervals are at `level`.
-    A known table with a `unit` column scores the units' tables. For an exit poll, `known` has
-    each voter's `option`, row for row.
+    A known table with a `unit` column scores the units' tables, and one of shares without counts
+    is a survey, which gives a `distance`. For an exit poll, `known` has each voter's `option`, row for row.
     """
     if isinstance(estimates, ExitPoll):
         return _score_poll(estimates, known, level)
@@ -36,7 +36,11 @@ def score(
         from mrp_ei.validation.benchmark import score_opinion
 
         return score_opinion(estimates, known, level)
-    return summarise(compare(estimates, known, level), level)
+    table = read_table(known, "known", ["from", "to"])
+    if isinstance(estimates, Transfers) and references.is_reference(table):
+        cells = references.compare(estimates, table)
+        return pd.Series({"cells": len(cells), "distance": references.distance(cells)})
+    return summarise(compare(estimates, table, level), level)
 
 
 def compare(
@@ -81,15 +85,18 @@ def covered(cells: pd.DataFrame, suffix: str = "") -> pd.Series:
     return cells["true_share"].between(lower - SLACK, upper + SLACK)
 
 
+def _penalised(cells: pd.DataFrame, level: float) -> pd.Series:
+    outside = np.maximum(cells["lower"] - cells["true_share"], cells["true_share"] - cells["upper"])
+    return cells["upper"] - cells["lower"] + 2 / (1 - level) * outside.clip(0)
+
+
 def interval_scores(cells: pd.DataFrame, level: float) -> dict[str, float]:
     if "lower" not in cells:
         return {}
-    width = cells["upper"] - cells["lower"]
-    outside = np.maximum(cells["lower"] - cells["true_share"], cells["true_share"] - cells["upper"])
     found = {
         "coverage": covered(cells).mean(),
-        "width": width.mean(),
-        "interval_score": (width + 2 / (1 - level) * outside.clip(0)).mean(),
+        "width": (cells["upper"] - cells["lower"]).mean(),
+        "interval_score": _penalised(cells, level).mean(),
     }
     for suffix in (c.removeprefix("lower") for c in cells.columns if c.startswith("lower_")):
         found[f"coverage{suffix[:-1]}"] = covered(cells, suffix).mean()
@@ -110,6 +117,17 @@ def summarise(
         "rmse": np.sqrt(np.square(cells["share"] - cells["true_share"]).mean()),
     }
     return pd.Series(scores | interval_scores(cells, level))
+
+
+def of_case(cells: pd.DataFrame, level: float) -> dict[str, float]:
+    """Scores in which every voter counts alike. Cells that are truly 0 or 1 test no interval."""
+    wrong = (cells["count"] - cells["true_count"]).abs().sum()
+    found = {"error_index": 50 * wrong / cells["true_count"].sum()}
+    inner = cells[cells["true_share"].between(0, 1, inclusive="neither")]
+    if "lower" in cells and len(inner):
+        found["coverage"] = covered(inner).mean()
+        found["interval_score"] = np.average(_penalised(inner, level), weights=inner["voters"])
+    return found
 
 
 def _score_poll(poll: ExitPoll, known: Source, level: float) -> pd.Series:
