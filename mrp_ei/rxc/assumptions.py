@@ -47,6 +47,8 @@ class KindPriors:
     # Error that the fit cannot see: in each district, and shared by all.
     discrepancy: float = 0.0
     shared_discrepancy: float = 0.0
+    # Small cells are less predictable: this sd at one voter, falling with the fourth root.
+    small_cell_discrepancy: float = 0.0
 
     def towards(self, other: "KindPriors", weight: float) -> "KindPriors":
         theirs = vars(other)
@@ -61,8 +63,9 @@ def _learnt() -> dict[str, KindPriors]:
 
 @dataclass(frozen=True)
 class Assumptions:
-    """`kinds` has priors for each kind, for `split-tickets`, and for options without ties,
-    whether `partisan` or `unrelated`."""
+    """`kinds` has priors for each kind, for `split-tickets` and `mixed-groups`, and for options
+    without ties, whether `partisan` or `unrelated`.
+    """
 
     kinds: dict[str, KindPriors] = field(default_factory=_learnt)
 
@@ -71,8 +74,6 @@ class Assumptions:
     # Such a party has few other supporters, so its odds ratio is large, and its cells are vague.
     unfitted_loyalty: float = 4.5
     unfitted_discrepancy: float = 0.7
-    # Small cells are less predictable: this sd at one voter, falling with the fourth root.
-    small_cell_discrepancy: float = 0.5
     # How far the effect of an option's size on its loyalty may be from the usual.
     small_loyalty_sd: float = 0.3
     # Per sd of a user's covariate.
@@ -92,11 +93,12 @@ class Assumptions:
 
     def recorded(self, kind: str) -> dict[str, Any]:
         """Without the priors that tables of this kind cannot use. Turnout uses those of groups."""
-        untied = ["unrelated", "partisan", "groups"]
+        untied = ["unrelated", "partisan", "groups", "mixed-groups"]
         names = {
             "same-ballot": ["split-tickets", "elections", *untied],
             "elections": [kind, *untied],
             "run-off": [kind, *untied],
+            "groups": [kind, "mixed-groups"],
         }.get(kind, [kind])
         numbers = {name: value for name, value in vars(self).items() if name != "kinds"}
         return {name: dict(vars(self.kinds[name])) for name in names} | numbers

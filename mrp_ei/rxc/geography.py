@@ -40,6 +40,12 @@ def correlations(x: Floats, y: Floats, covariates: Floats | None = None) -> Floa
     return np.asarray(rows.T @ columns * (len(x) - 1) / (len(x) - 1 + FEW_UNITS))
 
 
+def segregation(votes: Floats) -> float:
+    """Cramér's phi between options and units: 0.05 for men and women, and 0.7 for races."""
+    due = np.outer(votes.sum(axis=1), votes.sum(axis=0)) / votes.sum()
+    return float(np.sqrt(divide((votes - due) ** 2, due).sum() / votes.sum()))
+
+
 def likeness(correlated: Floats, row_shares: Floats, column_shares: Floats) -> Floats:
     """(row, column): near 1 for two options with one map and one size, as one party would have."""
     sizes = row_shares[:, None], column_shares

@@ -20,6 +20,8 @@ NEARLY_ALL = 0.95
 LARGEST_TURNOUT_CHANGE = 1.5
 # Two contests between the same parties have about this likeness, or more.
 PARTISAN = 0.5
+# Groups with this segregation are halfway between mixed and apart.
+MIXED = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,9 +176,13 @@ def ruled_out(ties: Ties, kind: Kind) -> Bools:
 def priors(ties: Ties, kind: Kind, options: OptionKinds, assumed: Assumptions) -> KindPriors:
     """A district's priors. Those that rest on ties apply as far as its options are tied."""
     kinds = assumed.kinds
-    if _is_turnout([ties.district], options):
-        return replace(kinds["groups"], loyalty=0.0)
-    if kind in ("groups", "final-round", "second-choice"):
+    x, y = ties.district.x, ties.district.y
+    if (turnout := _is_turnout([ties.district], options)) or kind == "groups":
+        # Groups that live apart differ in much else. Men and women do neither.
+        apart = geography.segregation(x)
+        own = kinds["mixed-groups"].towards(kinds["groups"], apart**2 / (apart**2 + MIXED**2))
+        return replace(own, loyalty=0.0) if turnout else own
+    if kind in ("final-round", "second-choice"):
         return kinds[kind]
     tied = ties.own.any(axis=0)
     own = kinds["elections" if kind == "same-ballot" else kind]
@@ -186,7 +192,6 @@ def priors(ties: Ties, kind: Kind, options: OptionKinds, assumed: Assumptions) -
     if (share := ties.share(tied)) >= 0.5:
         return own
     # Without ties, the maps show whether the same parties contest both.
-    x, y = ties.district.x, ties.district.y
     mix, result = divide(x.sum(axis=0), x.sum()), divide(y.sum(axis=0), y.sum())
     alike = geography.likeness(geography.correlations(x, y), mix, result).max(axis=0) @ result
     untied = kinds["unrelated"].towards(kinds["partisan"], min(1.0, float(alike) / PARTISAN))

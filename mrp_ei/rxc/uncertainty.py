@@ -76,7 +76,7 @@ def moves(
 
     # Chance: which voters happened to choose what.
     chance = divide(np.ones(1), table.ravel())
-    small = assumed.small_cell_discrepancy**2 / np.sqrt(table.ravel() + 1)
+    small = priors.small_cell_discrepancy**2 / np.sqrt(table.ravel() + 1)
     own = np.sqrt(chance + priors.discrepancy**2 + small)
     unfitted = (rows.lumped[:, None] | columns.lumped).ravel() | ~real
     common = np.hypot(priors.shared_discrepancy, unfitted * assumed.unfitted_discrepancy)

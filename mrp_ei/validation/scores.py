@@ -27,7 +27,8 @@ def score(
 
     `estimates` is a result, or a table shaped like transfers.csv whose intervals are at `level`.
     A known table with a `unit` column scores the units' tables, and one of shares without counts
-    is a survey, which gives a `distance`. For an exit poll, `known` has each voter's `option`, row for row.
+    is a survey, which gives a `distance`. For an exit poll, `known` has each voter's `option`,
+    row for row.
     """
     if isinstance(estimates, ExitPoll):
         return _score_poll(estimates, known, level)

@@ -116,8 +116,10 @@ def test_intervals_of_a_small_cell_match_the_posterior_on_a_grid():
     chances = np.array([[0.985, 0.015], [0.3, 0.7]])
     before, after, _ = election(1, 1, 40, 400, chances, mixing=4, to=list("xy"))
     plain = dict.fromkeys(["context", "free_context", "discrepancy", "shared_discrepancy"], 0.0)
-    groups = replace(Assumptions().kinds["groups"], pair_sd=2.0, **plain)
-    assumed = Assumptions({"groups": groups}, small_cell_discrepancy=0)
+    groups = replace(
+        Assumptions().kinds["groups"], pair_sd=2.0, small_cell_discrepancy=0.0, **plain
+    )
+    assumed = Assumptions({"groups": groups, "mixed-groups": groups})
     (problem,) = problems(before, after, kind="groups")
     (model,) = fit([replace(problem, priors=groups)], None, assumed, 1.0).models
 
