@@ -10,6 +10,7 @@ from mrp_ei.plot.hexes import hexagons
 from mrp_ei.plot.layout import outlines
 from mrp_ei.plot.maps import choropleth, hex_map, winners
 from mrp_ei.plot.rights import support_across_contests, vote_against_share
+from mrp_ei.plot.trends import trend
 from mrp_ei.plot.units import tomography, unit_bounds, unit_estimates
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "subgroups",
     "support_across_contests",
     "tomography",
+    "trend",
     "unit_bounds",
     "unit_estimates",
     "vote_against_share",

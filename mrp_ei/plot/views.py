@@ -68,6 +68,11 @@ def overall(result: Polled) -> pd.DataFrame:
 
 
 @_remembered
+def through_time(result: Opinion) -> pd.DataFrame:
+    return result.track([])
+
+
+@_remembered
 def by_area(result: Opinion) -> pd.DataFrame:
     return result.summary()
 
@@ -190,8 +195,9 @@ def is_between_parties(result: Transfers) -> bool:
 
 
 def is_of_groups(result: Transfers) -> bool:
-    """Whether rows are kinds of people, and not the choices that they made in another vote."""
-    return not is_between_parties(result)
+    """Whether rows are kinds of people, and not earlier choices that they keep or leave."""
+    kind = result.settings.kind
+    return kind == "groups" or (kind in (None, "same-ballot") and not is_between_parties(result))
 
 
 def party_of(result: Transfers) -> dict[str, str]:
@@ -206,15 +212,10 @@ def places(result: Shown) -> list[str]:
 
 
 def without_and_with_context(result: Transfers) -> pd.DataFrame | None:
-    """The whole table's shares under a `weaker` and a `stronger` context effect, if it has one."""
-    if (table := result.checks.get("context")) is None:
+    """The whole table's shares with no context effect (`weaker`) and twice as much (`stronger`)."""
+    if (table := result.checks.get("national_context")) is None:
         return None
-    keys = ["district", "from"]
-    sizes = result.summary().groupby(keys, as_index=False)["count"].sum()
-    table = table.astype(dict.fromkeys([*keys, "to"], "str")).merge(sizes)
-    counts = table[["weaker", "stronger"]].mul(table["count"], axis=0)
-    counts = counts.groupby([table["from"], table["to"]]).sum()
-    return counts / counts.groupby("from").transform("sum")
+    return table.astype({"from": "str", "to": "str"}).set_index(["from", "to"])
 
 
 def option_of(result: Transfers, district: str | None, side: str, name: str) -> str:

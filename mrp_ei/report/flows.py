@@ -23,18 +23,27 @@ def _moves(result: Transfers) -> pd.DataFrame:
     return cells[moved & chosen].nlargest(MOST_MOVES, "count")
 
 
+def job(result: Transfers) -> str:
+    return "Second choices" if result.settings.kind == "second-choice" else "Voter flows"
+
+
+def _can_stay(result: Transfers) -> bool:
+    """Whether the same choice on both sides is possible, and is not forced."""
+    free = result.settings.kind not in ("second-choice", "final-round")
+    return free and views.is_between_parties(result)
+
+
 def findings(result: Transfers) -> list[str]:
     """The headline, and then the rest."""
-    found = [
-        f"{move['from']} to {move['to']}: about {people(move['count'])} people, or "
-        f"{stated(move)} of those counted as “{move['from']}”."
-        for _, move in _moves(result).iterrows()
-    ]
-    found[:1] = [f"The largest move was from {words}" for words in found[:1]]
-    if views.is_between_parties(result):
+    found, absent = [], views.kinds(result).non_voting
+    for _, move in _moves(result).iterrows():
+        source = "the non-voters" if move["from"] in absent else f"voters for {move['from']}"
+        went = "did not vote" if move["to"] in absent else f"went to {move['to']}"
+        found.append(f"{stated(move)} of {source} {went}: about {people(move['count'])} people.")
+    if found and _can_stay(result):
+        found[0] = f"The largest move: {found[0].replace(': about', ', about')}"
         loyal = stated(with_draws(result).loyalty([]).iloc[0], column="loyal")
-        stayed = f"Of those whose choice was on both ballots, {loyal} made it both times."
-        found.insert(1, stayed)
+        found.insert(1, f"Of those whose choice was on both ballots, {loyal} made it both times.")
     return found or ["No option lost people to another."]
 
 
@@ -44,7 +53,7 @@ def fill(page: Section, result: Transfers, look: Look) -> None:
     if (views.grid(result, None, views.MOST).cells["count"] > -1e-6).all():
         words = "Who went where", "Each band is as wide as the number of people."
         page.lead = [draw(*words, plot.flows, result, wide=True, colours=look.colours)]
-    if views.is_between_parties(result):
+    if _can_stay(result):
         loyal = with_draws(result).loyalty(["from"]).sort_values("loyal", ascending=False)
         numbers = estimates(loyal, "Stayed", views.interval_name(result), column="loyal")
         caption = "Only in the districts where the party was on both ballots."

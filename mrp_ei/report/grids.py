@@ -74,6 +74,16 @@ def whole_table(result: Transfers) -> Table:
     return Table.of("The whole table", names, numbers, data, caption=caption)
 
 
+def context_table(result: Transfers) -> list[Table]:
+    if (table := views.without_and_with_context(result)) is None:
+        return []
+    table = table.reset_index().sort_values("count", ascending=False)
+    columns = {"As estimated": "share", "With none": "weaker", "With twice as much": "stronger"}
+    numbers = {heading: list(map(Scale(), table[name])) for heading, name in columns.items()}
+    names, caption = {"From": table["from"], "To": table["to"]}, "Shares in refits of the model."
+    return [Table.of("How much the context effect matters", names, numbers, table, caption=caption)]
+
+
 def district_table(result: Transfers, look: Look) -> Table:
     """Every cell, with what the look-up needs: parties, sources, and the rows that are assumed."""
     keys = ["district", "from", "to"]

@@ -18,11 +18,13 @@ def heading(result: views.Shown) -> str:
     return "Mean" if views.is_mean(result) else "Share"
 
 
+def outcome(result: views.Polled) -> str:
+    return result.settings.formula.partition("~")[0].strip(" `") or "option"
+
+
 def spoken(result: views.Polled, option: str) -> str:
     """An option as a sentence names it. A bare code needs its column."""
-    formula = result.settings.formula
-    outcome = formula.partition("~")[0].strip(" `") or "option"
-    return f"“{outcome} = {option}”" if option.lstrip("-").isdigit() else f"“{option}”"
+    return f"“{outcome(result)} = {option}”" if option.lstrip("-").isdigit() else f"“{option}”"
 
 
 def overall(result: views.Polled, title: str, look: Look) -> Figure:

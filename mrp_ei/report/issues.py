@@ -36,11 +36,11 @@ def headline(result: Opinion, look: Look) -> str:
     high, low = (
         f"{scale(r['share'])} in {look.name(r['area'])}" for _, r in ranked.iloc[[0, -1]].iterrows()
     )
-    alike = " No area clearly differs from the whole." * (_apart(ranked, row["share"]) == (0, 0))
+    alike = " No area clearly differs from the whole." * (apart(ranked, row["share"]) == (0, 0))
     return f"{words}, from {low} to {high}.{alike}"
 
 
-def _apart(areas: pd.DataFrame, value: float) -> tuple[int, int]:
+def apart(areas: pd.DataFrame, value: float) -> tuple[int, int]:
     """How many intervals lie wholly above a value, and wholly below it."""
     return int((areas["lower"] > value).sum()), int((areas["upper"] < value).sum())
 
@@ -55,14 +55,14 @@ def findings(result: Opinion) -> list[str]:
     if len(ranked) < 2:
         return found
     if len(overall) == 2:
-        above, below = _apart(ranked, 0.5)
+        above, below = apart(ranked, 0.5)
         found.append(
             f"Of the {areas}, {above or 'none'} clearly {'has' if above < 2 else 'have'} a "
             f"majority for {groups.spoken(result, option)}, and {below or 'none'} a minority."
         )
         if unsure := len(ranked) - above - below:
             found[-1] += f" In {unsure:,}, the interval includes one half."
-    above, below = _apart(ranked, overall.set_index("option")["share"][option])
+    above, below = apart(ranked, overall.set_index("option")["share"][option])
     if above or below:
         found.append(
             f"Areas clearly above the overall figure: {above:,}. Clearly below it: {below:,}."
@@ -81,17 +81,18 @@ def national_table(result: Opinion) -> Table:
     )
 
 
+def at_each_end(ranked: pd.DataFrame, look: Look) -> pd.DataFrame:
+    """The first and last areas, as the rows of a chart."""
+    if len(ranked) > 2 * AT_EACH_END:
+        top, bottom = ranked.head(AT_EACH_END), ranked.tail(AT_EACH_END)
+        ranked = pd.concat([top.assign(heading="Highest"), bottom.assign(heading="Lowest")])
+    return ranked.assign(label=ranked["area"].map(look.name), place=ranked["area"].map(look.place))
+
+
 def _ends(result: Opinion, look: Look) -> Figure:
     table, shares = _ranked(result), not views.is_mean(result)
     option, scale = table["option"].iloc[0], Scale.of(table, shares)
-    if len(table) > 2 * AT_EACH_END:
-        top, bottom = table.head(AT_EACH_END), table.tail(AT_EACH_END)
-        table = pd.concat([top.assign(heading="Highest"), bottom.assign(heading="Lowest")])
-    table = table.assign(
-        label=table["area"].map(look.name),
-        place=table["area"].map(look.place),
-        colour=look.colours[option],
-    )
+    table = at_each_end(table, look).assign(colour=look.colours[option])
     what = f"The share for {groups.spoken(result, option)}" if shares else "The mean"
     caption = "The line is the overall figure. Where intervals overlap, the order is uncertain."
     middle = views.overall(result).set_index("option")["share"][option]

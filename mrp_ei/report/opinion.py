@@ -8,7 +8,7 @@ from mrp_ei import plot
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance
-from mrp_ei.report import groups, issues, maps, scenarios, seats
+from mrp_ei.report import groups, issues, maps, scenarios, seats, tracker
 from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined
 from mrp_ei.report.pictures import draw
 from poststrat.errors import plural
@@ -18,10 +18,6 @@ MOST_MAPS, MOST_VARIABLES = 6, 3
 MOST_SHAPES = 20_000
 _OF_ELECTIONS = {"past_results", "standing"}
 _BALLOT = re.compile(r"vot(e|ing)(?!d)|party|candidate|ballot|intention|^vi$", re.I)
-
-
-def _outcome(result: Opinion) -> str:
-    return str(result.settings.formula.partition("~")[0].strip(" `"))
 
 
 def is_forecast(result: Opinion, look: Look) -> bool:
@@ -36,7 +32,9 @@ def is_forecast(result: Opinion, look: Look) -> bool:
     one_side = options[1] == f"not {options[0]}" or all(option.isdigit() for option in options)
     if one_side or result.settings.family == "ordered":
         return False
-    asked = _BALLOT.search(_outcome(result)) and len({"yes", "no"} - {*map(str.lower, options)})
+    asked = _BALLOT.search(groups.outcome(result)) and len(
+        {"yes", "no"} - {*map(str.lower, options)}
+    )
     return bool(
         asked
         or result.settings.chamber
@@ -55,6 +53,8 @@ def opening(result: Opinion, look: Look, name: str = "") -> Section:
     covers = f"People in {look.extent(areas, 'area')}"
     if excluded := result.settings.exclude:
         covers += f", leaving out {joined([f'“{option}”' for option in excluded])}"
+    if result.timeline is not None:
+        covers += f", {tracker.as_of(result)}"
     basis = f"Estimated from {plural(result.facts.respondents, 'respondent')}"
     if level := result.record.settings.get("calibrated"):
         partly = "" if _is_calibrated(result) else ", where there are any"
@@ -67,7 +67,7 @@ def opening(result: Opinion, look: Look, name: str = "") -> Section:
             issues.headline(result, look),
             issues.findings(result),
         )
-    title = f"{job}: {_outcome(result)}"
+    title = f"{job}: {groups.outcome(result)}"
     if changes := scenarios.supposed(result):
         title, headline = f"Scenario: {name}" if name else "Scenario", f"If {changes}: {headline}"
         covers += ", in a scenario"
@@ -117,7 +117,14 @@ def _variables(result: Opinion) -> list[str]:
     return [name for name in settings.by if name != "area"] or modelled[:MOST_VARIABLES]
 
 
-def section(result: Opinion, look: Look, name: str = "") -> Section:
+def sections(result: Opinion, look: Look, name: str = "") -> list[Section]:
+    page = _section(result, look, name)
+    if not result.settings.track or result.timeline is None or scenarios.supposed(result):
+        return [page]
+    return [tracker.section(result, page, _variables(result), look), page]
+
+
+def _section(result: Opinion, look: Look, name: str) -> Section:
     page, variables = opening(result, look, name), _variables(result)
     (seats if is_forecast(result, look) else issues).fill(page, result, look)
     page.findings += list(groups.gaps(result, variables).values())[:1]

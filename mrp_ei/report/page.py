@@ -166,7 +166,7 @@ def _sections(named: Mapping[str, Any], look: Look) -> list[Section]:
     pages = []
     for name, result in named.items():
         if isinstance(result, Opinion):
-            pages.append(opinion.section(result, look, name))
+            pages += opinion.sections(result, look, name)
         elif isinstance(result, VotingRights):
             pages.append(rights.section(result, look))
         elif isinstance(result, ExitPoll):

@@ -70,12 +70,12 @@ def _context(result: Transfers) -> list[str]:
     keys = [(gap[side], gap["preferred"]) for side in ("group", "versus")]
     if not all(key in moved.index for key in keys):
         return []
-    own, other = moved.loc[keys].to_numpy()
-    weaker, stronger = (number(100 * change) for change in own - other)
+    own, other = moved.loc[keys, ["weaker", "stronger"]].to_numpy()
+    none, twice = (number(100 * change) for change in own - other)
     return [
-        "The model allows for people voting like their neighbours (the context effect). Were there "
-        f"none, the gap between “{gap['group']}” and “{gap['versus']}” would be about "
-        f"{weaker} points; were it twice as strong, {stronger}."
+        "The model allows for people voting like their neighbours (the context effect). Refitted "
+        f"without that, the gap between “{gap['group']}” and “{gap['versus']}” is {none} points; "
+        f"with twice as much, {twice}."
     ]
 
 

@@ -72,7 +72,7 @@ def opening(result: Transfers, look: Look, name: str = "") -> Section:
     else:
         found = (polarisation if grouped else flows).findings(result)
         basis = f"Estimated from {source or 'the totals of each unit'}"
-    job = polarisation.JOB if grouped else "Voter flows"
+    job = polarisation.JOB if grouped else flows.job(result)
     title = name or (f"{job}, from {source}" if source else job)
     page = Section(job, title, found[0], _covers(result, look), basis, found[1:])
     page.records = {"": result.record}
@@ -102,6 +102,7 @@ def section(result: Transfers, look: Look, name: str = "") -> Section:
         (polarisation if views.is_of_groups(result) else flows).fill(page, result, look)
     if len(result.districts) > 1:
         page.tables.append(grids.district_table(result, look))
+    page.tables += grids.context_table(result)
     page.checks, page.diagnostics = _checks(result, look), result.diagnostics
     page.method, page.caveats = method_of(result.method), caveats(result.method)
     return page

@@ -19,6 +19,7 @@ from shown import AREAS, DOLLARS, MAORI, ODD, SCRIPT
 import mrp_ei
 from mrp_ei import report
 from mrp_ei.plot.digits import chance
+from mrp_ei.simulation.tracker import tracker
 from poststrat import DataWarning, InputError
 
 SAVED = Path(__file__).parents[1] / "saved"
@@ -142,6 +143,24 @@ def test_a_voting_rights_analysis_opens_with_polarisation_and_the_plan(tmp_path)
     assert "Cohesion" in report.fragment(found)
 
 
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_tracker_opens_with_its_change(tmp_path, numbered):
+    waves = tracker(waves=3, respondents=300, areas=4, options=3)
+    survey = waves.survey
+    survey = survey.assign(date=survey["date"].factorize(sort=True)[0] + 1) if numbered else survey
+    opinion = mrp_ei.estimate(
+        "vote ~ (1|area)", survey, waves.frame, date="date", track=True, draws=100
+    )
+    path = report.write(tmp_path / "r.html", opinion)
+    assert found(path, "<h1>(.*?)</h1>") == ["Tracker"] and "Through time" in pictures(path)
+    best = opinion.change(by=[]).nlargest(1, "last").iloc[0]
+    headline = found(path, 'class="headline">(.*?)</p>')[0]
+    assert f"“{best.option}” is on {best['last']:.0%} (" in headline
+    assert f"{abs(100 * best.change):.0f} points" in headline
+    assert headline.endswith("since wave 1." if numbered else "since 1 January 2024.")
+    assert len(tables(path)["Every area on every date"]) == 3 * 4 * 3
+
+
 def test_pictures_keep_labels_as_text_and_the_users_colour(full):
     drawn = pictures(full)
     assert MAORI in list(ElementTree.fromstring(drawn["Who went where"]).itertext())
@@ -209,7 +228,7 @@ def test_bounds_are_never_given_as_estimates(tmp_path):
 def test_warnings_are_shown_and_folders_are_not(tmp_path):
     survey, frame, _ = shown.poll()
     (tmp_path / "secret").mkdir()
-    survey.assign(sex=survey["sex"].where(survey.index > 2)).to_csv(tmp_path / "secret/poll.csv")
+    survey.assign(vote=survey["vote"].where(survey.index > 2)).to_csv(tmp_path / "secret/poll.csv")
     opinion = mrp_ei.estimate(shown.FORMULA, tmp_path / "secret/poll.csv", frame, draws=100)
     with pytest.warns(DataWarning) as warned:
         path = report.write(
