@@ -100,7 +100,7 @@ def parse(text: str) -> Formula:
     try:
         tokens = Tokens.of(text)
         named = not tokens.take("~") and Token("symbol", "~") in tokens.left
-        outcome = _outcome(tokens) if named else (None, (), ())
+        outcome, successes, tallies = _outcome(tokens) if named else (None, (), ())
         found = _sum(tokens)
         if tokens.left:
             raise unexpected(tokens.next())
@@ -110,7 +110,7 @@ def parse(text: str) -> Formula:
         raise _error(text, "it is nested too deeply", _EXAMPLE) from None
     if not (found.with_intercept or found.groups):
         raise _error(text, "it has no terms", _EXAMPLE)
-    formula = Formula(text, *outcome, found.with_intercept, found.groups, set())
+    formula = Formula(text, outcome, successes, tallies, found.with_intercept, found.groups, set())
     as_they_are = variables_of((part,) for part in formula.parts if not _only_labels(part))
     return replace(formula, categorical=set(formula.variables) - as_they_are)
 
@@ -123,7 +123,7 @@ def _only_labels(part: Part) -> bool:
 
 
 def _outcome(tokens: Tokens) -> tuple[str, tuple[str, ...], tuple[Part, ...]]:
-    name, successes, tallies = tokens.next(), [], []
+    name, successes, tallies = tokens.next(), list[str](), list[Part]()
     if name == Token("name", "cbind") and tokens.at("("):
         match arithmetic(tokens.bracketed()):
             case ast.Tuple([_, _, *_] as counts):

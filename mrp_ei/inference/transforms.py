@@ -77,7 +77,7 @@ class Levels:
         kept = np.arange(len(self.levels))
         if self.sums_to_zero or not whole:
             kept = np.delete(kept, self.omitted)
-        columns = (level[:, None] == kept).astype(float)
+        columns: Floats = (level[:, None] == kept).astype(float)
         if self.sums_to_zero:
             columns[level == self.omitted] = -1
             return np.column_stack([np.ones((len(level), int(whole))), columns])
@@ -175,7 +175,7 @@ class _Splines:
 
         each = np.eye(len(self.knots) - self.degree - 1)[int(not self.intercept) :]
         x = np.clip(x, *self.ends)
-        return np.column_stack([splev(x, (self.knots, one, self.degree)) for one in each])  # type: ignore[call-overload]
+        return np.column_stack([splev(x, (self.knots, one, self.degree)) for one in each])
 
 
 def _bs(

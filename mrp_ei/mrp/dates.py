@@ -70,8 +70,8 @@ class Calendar:
         days = read_days(asked, column)
         reference = read_day(when, "reference-date") if when else float(days.max())
         starts = periods.starts if periods.values else days
-        for name, others in {"reference-date": [reference], "areas": starts}.items():
-            if np.abs(np.subtract(others, days.mean())).min() > 10 * (np.ptp(days) + 30):
+        for name, others in {"reference-date": np.array([reference]), "areas": starts}.items():
+            if np.abs(others - days.mean()).min() > 10 * (np.ptp(days) + 30):
                 problem = f"'{when}' is" if name != "areas" else "its dates are"
                 remedy = "Write dates as the survey writes them."
                 raise InputError(name, f"{problem} far from the survey's dates", remedy)

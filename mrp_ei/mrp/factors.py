@@ -44,7 +44,7 @@ def find(surveys: Sequence[Survey]) -> Factors | None:
     for i, (survey, part) in enumerate(zip(surveys, white, strict=True)):
         place = np.searchsorted(rows, survey.row)
         # A respondent with a blank predictor is in several parts.
-        whole, own = np.bincount(place, survey.weight, len(rows)), question == i
+        whole, own = sum_by(place, survey.weight, len(rows)), question == i
         sums = sum_by(place, survey.weight[:, None] * part, len(rows))
         answers[:, own], asked[:, own] = divide(sums, whole[:, None]), whole[:, None] > 0
         weight = np.maximum(weight, whole)

@@ -57,7 +57,9 @@ def _patterns(neighbours: sparse.csr_array, part: Ints) -> Floats:
         def centred(values: Floats) -> Floats:
             return np.asarray(values - (np.bincount(part, values) / sizes)[part])
 
-        covariance = LinearOperator(laplacian.shape, lambda x: centred(solve(centred(x))), float)  # type: ignore[call-overload]
+        covariance = LinearOperator(
+            laplacian.shape, lambda x: centred(solve(centred(x))), dtype=float
+        )
         variances, patterns = eigsh(covariance, kept, v0=np.sin(np.arange(size)), tol=1e-6)
         columns = (patterns * np.sqrt(variances))[:, ::-1]
     variance = np.square(columns).sum(axis=1)

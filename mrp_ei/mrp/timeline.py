@@ -48,9 +48,9 @@ class Timeline:
         if not self.knots[0] <= day <= self.knots[-1]:
             problem = f"'{date}' is not between {names.iloc[0]} and {names.iloc[-1]}"
             raise InputError("date", problem, "To look further, set the reference date.")
-        period, (rows, _) = int(Periods(self.starts, {}).of(day)), model.area_design.shape
-        change = self.changes[period * rows : (period + 1) * rows].copy()
-        change.resize(model.area_design.shape)
+        period, shape = int(Periods(self.starts, {}).of(day)), model.area_design.shape
+        change = self.changes[period * shape[0] : (period + 1) * shape[0]]
+        change = sparse.csr_array((change.data, change.indices, change.indptr), shape)
         coefficients = self.coefficients(model.coefficients, day)
         return replace(model, coefficients=coefficients, area_design=model.area_design + change)
 

@@ -48,7 +48,7 @@ def tracker(
     truth = cross(cross(pd.DataFrame({"date": dates}), cells), answers)
     truth["count"] = (people[:, None] * softmax(logits, axis=2)).ravel()
     asked = truth.groupby("date").sample(
-        respondents, replace=True, weights=truth["count"].to_numpy(), random_state=rng
+        respondents, replace=True, weights=truth["count"], random_state=rng
     )
     survey = asked[["date", "area", "sex", "age"]].assign(vote=asked["option"])
     frame = cells[["area", "sex", "age"]].assign(count=people)
