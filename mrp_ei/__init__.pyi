@@ -9,6 +9,8 @@ from .exitpoll.api import exit_poll as exit_poll
 from .exitpoll.result import ExitPoll as ExitPoll
 from .loading import load as load
 from .mrp.api import estimate as estimate
+from .mrp.average import Average as Average
+from .mrp.choices import Choices as Choices
 from .mrp.cross_validation import cross_validate as cross_validate
 from .mrp.from_bambi import poststratify as poststratify
 from .mrp.questions import questions as questions

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.mrp.average import Average
+from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers
 from mrp_ei.rights.result import VotingRights
@@ -12,7 +13,7 @@ from mrp_ei.storage.record import Record
 from poststrat import InputError
 
 KINDS: dict[str | None, type[Opinion | Transfers | ExitPoll | VotingRights]] = {
-    kind.kind: kind for kind in (Opinion, Average, TransferDraws, Bounds, ExitPoll, VotingRights)
+    kind.kind: kind for kind in (Choices, Average, TransferDraws, Bounds, ExitPoll, VotingRights)
 }
 
 

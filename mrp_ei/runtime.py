@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 DEFAULT_SEED = 0
 DEFAULT_LEVEL = 0.95
 
+# How a notebook shows a result, by media type. The package fills this in from above.
+displays: dict[str, Callable[[object], str]] = {}
+
 _Item = TypeVar("_Item")
 _Out = TypeVar("_Out")
 

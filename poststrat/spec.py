@@ -83,7 +83,7 @@ def pairs(example: str, several: bool = False) -> BeforeValidator:
 
 
 if TYPE_CHECKING:
-    from poststrat.io import Source as Source
+    from poststrat.table import Source as Source
 else:
     Source = Annotated[Any, BeforeValidator(_beside_project)]
 Sources = Annotated[list[Source], BeforeValidator(_listed), Field(min_length=1)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -261,3 +262,6 @@ class Table:
 def is_long(table: Table) -> bool:
     """Whether a table holds several margins, by `variable` and `category`."""
     return bool(table.find("variable") and table.find("category"))
+
+
+Source = str | PathLike[str] | pd.DataFrame | Table

@@ -73,12 +73,17 @@ def opinions(results: Mapping[str, Opinion]) -> None:
 
 
 def _opinion(name: str, result: Opinion) -> None:
-    found, level = result.record.diagnostics, result.record.settings["level"]
-    areas, respondents = len(result.model.frame.areas), found["respondents"]
+    from mrp_ei.mrp.choices import with_options
+
+    found, level = result.record.diagnostics, result.settings.level
+    areas, respondents = len(result.model.frame.areas), result.facts.respondents
     say(f"\n{name} in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
     spread = result.summary().groupby("option")["share"].agg(["min", "max"])
     is_number = len(result.options) == 1
-    seats = {} if is_number else result.seats().set_index("option")["seats"].map("{:.1f}".format)
+    seats = dict[str, str]()
+    if not is_number:
+        led = with_options(result).seats()
+        seats = dict(zip(led["option"], led["seats"].map("{:.1f}".format), strict=True))
     table = result.national().join(spread, on="option")
     if result.settings.family != "ordered":
         table = table.sort_values("share", ascending=False)
@@ -106,8 +111,8 @@ def _opinion(name: str, result: Opinion) -> None:
 
 def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
     for name, result in results.items():
-        found = result.record.diagnostics
-        size = f"{plural(found['districts'], 'district')}, {plural(found['units'], 'unit')}"
+        found = result.facts
+        size = f"{plural(found.districts, 'district')}, {plural(found.units, 'unit')}"
         bounds = isinstance(result, Bounds)
         shown = "its bounds" if bounds else "± its sd"
         say(f"\n{name or 'Transfers'}: {size}. Percent of each row, {shown}", "bold")
@@ -132,8 +137,8 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
 
 
 def exit_poll(poll: ExitPoll) -> None:
-    found, by = poll.record.diagnostics, poll.record.settings["by"]
-    size = f"{plural(found['voters'], 'voter')} in {plural(found['units'], 'unit')}"
+    found, by = poll.facts, poll.settings.by
+    size = f"{plural(found.voters, 'voter')} in {plural(found.units, 'unit')}"
     say(f"\nExit poll of {size}. Percent of each group, ± its sd", "bold")
     whole = poll.summary()
     options = whole.nlargest(MOST_COLUMNS, "share")["option"].tolist()

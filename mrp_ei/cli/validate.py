@@ -44,6 +44,9 @@ def validate(
         data, **dict(methods), resume=out / "finished", seed=job.seed, level=job.level
     )
     found.save(out)
-    display.scores(found.scores())
+    if len(scores := found.scores()):
+        display.scores(scores)
+    if len(families := found.families()) > families["family"].eq("all").sum():
+        display.say(families.round(3).to_string(index=False))
     display.remarks(found.record)
     display.written(out)

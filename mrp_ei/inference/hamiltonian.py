@@ -99,7 +99,7 @@ def sample(
         run = partial(_run, steps=steps, lengths=lengths, moves=max(fewest, -(-draws // CHAINS)))
         points, errors = (np.array(part) for part in zip(*parallel_map(run, chains), strict=True))
         values = np.array([[expanded(point)[watched] for point in chain] for chain in points])
-        if standard.met(found := diagnose([values], errors > DIVERGENT)):
+        if standard.met(found := diagnose([values], 1.0 * (errors > DIVERGENT))):
             kept = [expanded(point) for point in thinned(points, draws)]
             return {name: np.stack([one[name] for one in kept], -1) for name in kept[0]}, found
     raise unconverged(found, subject)

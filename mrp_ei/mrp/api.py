@@ -12,13 +12,19 @@ from mrp_ei.mrp import checks, fitting
 from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.average import Average, averages, with_unseen_error
+from mrp_ei.mrp.choices import (
+    Choices,
+    calibration_notes,
+    calibration_settings,
+    tabulate,
+)
 from mrp_ei.mrp.design import Design, build
 from mrp_ei.mrp.fitting import Sampling
 from mrp_ei.mrp.past_election import absent_options
 from mrp_ei.mrp.planning import Study, opened, read
 from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
-from mrp_ei.mrp.result import Opinion, calibration_notes, calibration_settings, tabulate
+from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.cells import CellModel
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
@@ -68,13 +74,13 @@ def estimate(
     seed: int = DEFAULT_SEED,
     level: float = DEFAULT_LEVEL,
     **reading: Unpack[ReadingArguments],
-) -> Opinion:
+) -> Choices | Average:
     """Estimate each option's share in every area of the frame.
 
     Returns
     -------
-    Opinion
-        For a continuous outcome, an `Average`.
+    Choices or Average
+        Both are kinds of `Opinion`. An `Average` is of a continuous outcome.
 
     Examples
     --------
@@ -155,7 +161,7 @@ def prepare(spec: EstimateSpec) -> Prepared:
         return Prepared(study, build(study.plan, study.survey, study.frame), turnout)
 
 
-def fit(prepared: Prepared) -> Opinion:
+def fit(prepared: Prepared) -> Choices | Average:
     study, design, turnout = prepared.study, prepared.design, prepared.turnout
     if isinstance(turnout, Prepared):
         turnout = fit(turnout)
@@ -201,7 +207,7 @@ def _given(
     return past_model(study.plan, name, study.survey, study.frame, study.recalled, absent, sampling)
 
 
-def _fitted(study: Study, design: Design) -> Opinion:
+def _fitted(study: Study, design: Design) -> Choices | Average:
     spec, survey, known = study.settings, study.survey, study.known
     sampling, given, error = (
         Sampling(spec.engine, spec.draws, spec.seed),
@@ -214,7 +220,7 @@ def _fitted(study: Study, design: Design) -> Opinion:
     sample = survey.by_area(len(study.frame.areas))
     recall = np.array([*gaps.values(), 0.0])[labels.locate(survey.options, list(gaps))]
     adjustment = Adjustment(study.plan.fixed, error, spec.seed, study.past, spec.unflatten, recall)
-    kind = Opinion
+    kind: type[Choices | Average] = Choices
     if survey.numbers is None:
         tabulated, corrections = adjusted(fitted.model, adjustment, known)
         notes += corrections

@@ -1,6 +1,6 @@
 """The result of MRP on a number, such as a rating."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,10 +13,8 @@ from mrp_ei.mrp.result import MEAN, Opinion, grouping
 from mrp_ei.mrp.survey_error import unseen_errors
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
-from poststrat import InputError
 from poststrat.arrays import Floats, divide, sum_by
 from poststrat.cells import cross
-from poststrat.io import Source
 
 
 def averages(model: CellModel, by: Sequence[str]) -> tuple[Draws, Floats]:
@@ -76,11 +74,3 @@ class Average(Opinion):
         return table.assign(option=MEAN, share=divide(total, size), respondents=size).query(
             "respondents > 0"
         )
-
-    def counts_by(self, by: str | Sequence[str] = "area") -> Draws:
-        raise InputError("the result", "a number has no options to count", "Use summary().")
-
-    def calibrate(
-        self, results: Source | Sequence[Source], columns: Mapping[str, str] | None = None
-    ) -> Self:
-        raise InputError("the result", "a number cannot be calibrated", "Band it into options.")

@@ -18,9 +18,10 @@ from mrp_ei.inputs.settings import (
 from mrp_ei.inputs.survey import resolve, this_or_not, with_area_predictors
 from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.bambi_trace import MODEL, TheirColumns, Trace, factors_of, variables_of
+from mrp_ei.mrp.choices import Choices, tabulate
 from mrp_ei.mrp.design import split
 from mrp_ei.mrp.planning import read_frame
-from mrp_ei.mrp.result import Opinion, grouping, tabulate
+from mrp_ei.mrp.result import grouping
 from mrp_ei.results.cells import CellModel
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.storage.record import Record, fingerprints, notes_of
@@ -47,7 +48,7 @@ def poststratify(
     seed: int = DEFAULT_SEED,
     level: float = DEFAULT_LEVEL,
     columns: Mapping[str, str] | None = None,
-) -> Opinion:
+) -> Choices:
     """Opinion in every area, from a bambi `model` and the `idata` that its `fit` returned.
 
     The family is bernoulli, binomial or categorical. Each group that the survey lacks gets its
@@ -117,7 +118,7 @@ def poststratify(
     )
     record.warn()
     counts, sds = tabulate(tabulated)[0], trace.sds(theirs, options)
-    return Opinion(
+    return Choices(
         counts, record, tabulated.model, terms.describe(), sds, None, sample, {}, adjustment
     )
 

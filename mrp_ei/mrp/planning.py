@@ -26,12 +26,13 @@ from mrp_ei.inputs.survey import (
 )
 from mrp_ei.inputs.targets import Results, read_past_results, read_results, read_standing
 from mrp_ei.mrp import outcomes, structured_terms
+from mrp_ei.mrp.choices import calibration_inputs
 from mrp_ei.mrp.dates import Calendar, Periods, split_by_date
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.past_election import PastElection, absent_options, with_non_voters
 from mrp_ei.mrp.past_shares import anchor, changes
 from mrp_ei.mrp.recalled_vote import with_term
-from mrp_ei.mrp.result import calibration_inputs, grouping
+from mrp_ei.mrp.result import grouping
 from mrp_ei.mrp.seats import Chamber
 from mrp_ei.results.cells import check_size, option_column
 from mrp_ei.specs.estimate import EstimateSpec

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from mrp_ei.mrp.choices import with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import GREY, Colours, palette
@@ -101,7 +102,7 @@ def seats(
     >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.seats(opinion)
     """
-    views.refuse_mean(result)
+    result = with_options(result)
     drawn, shades = result.seat_draws(), palette(result, colours=colours)
     order = [i for i in np.argsort(-drawn.point, kind="stable")[:most] if drawn.values[i].any()]
     options = [str(drawn.labels["option"].iloc[i]) for i in order]

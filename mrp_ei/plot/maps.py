@@ -17,6 +17,7 @@ from matplotlib.transforms import (
     blended_transform_factory,
 )
 
+from mrp_ei.mrp.choices import with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, ramp
@@ -213,7 +214,7 @@ def winners(
     >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.winners(opinion, boundaries="boundaries.geojson")
     """
-    views.refuse_mean(result)
+    with_options(result)
     if (source := boundaries if hexes is None else hexes) is None:
         raise InputError("winners", "there is nothing to draw on", "Give boundaries or hexes.")
     layout = outlines(source) if hexes is None else hexagons(source)

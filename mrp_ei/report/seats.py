@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mrp_ei.mrp.result import Opinion
+from mrp_ei.mrp.choices import Choices
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import GREY
 from mrp_ei.plot.digits import Scale, chance, number, whole_span
@@ -19,17 +19,17 @@ def _counted(row: pd.Series) -> str:
     return number(row["seats"]) + span
 
 
-def _noun(result: Opinion) -> str:
+def _noun(result: Choices) -> str:
     """What to call an area, which may have several seats."""
     return "area" if result.settings.area_seats else "seat"
 
 
-def _close(result: Opinion) -> pd.DataFrame:
+def _close(result: Choices) -> pd.DataFrame:
     led = views.leaders(result)
     return led[led["p_win"] < LIKELY].sort_values("p_win", kind="stable")
 
 
-def headline(result: Opinion) -> str:
+def headline(result: Choices) -> str:
     first, seats = views.seats(result).iloc[0], f"of the {plural(result.chamber, 'seat')}"
     if not first["sd"]:
         majority = "a majority" if first["p_majority"] else "short of a majority"
@@ -40,7 +40,7 @@ def headline(result: Opinion) -> str:
     )
 
 
-def findings(result: Opinion, look: Look) -> list[str]:
+def findings(result: Choices, look: Look) -> list[str]:
     seats, found = views.seats(result), []
     first, *others = (row for _, row in seats[seats["upper"] > 0].head(MOST_STATED).iterrows())
     if others:
@@ -67,7 +67,7 @@ def findings(result: Opinion, look: Look) -> list[str]:
     return found
 
 
-def _changes(result: Opinion) -> str:
+def _changes(result: Choices) -> str:
     gains = result.gains().query("upper > 0 or lower < 0").sort_values("change", key=abs)
     words = [
         f"{row['option']} {'up' if row['change'] > 0 else 'down'} {number(abs(row['change']))}"
@@ -77,7 +77,7 @@ def _changes(result: Opinion) -> str:
     return joined(words) or "no net change is expected"
 
 
-def _gains(result: Opinion) -> Table:
+def _gains(result: Choices) -> Table:
     table = result.gains().sort_values("change", ascending=False)
     columns = {"Last time": "past_seats", "Holds": "holds", "Gains": "gains", "Losses": "losses"}
     numbers = {heading: list(map(number, table[name])) for heading, name in columns.items()}
@@ -89,7 +89,7 @@ def _gains(result: Opinion) -> Table:
     )
 
 
-def national_table(result: Opinion) -> Table:
+def national_table(result: Choices) -> Table:
     seats, interval = views.seats(result), views.interval_name(result)
     votes = views.overall(result).set_index("option").reindex(seats["option"]).reset_index()
     numbers = estimates(votes, "Share", interval) | {
@@ -103,7 +103,7 @@ def national_table(result: Opinion) -> Table:
     return Table.of("Votes and seats", {"Option": seats["option"]}, numbers, data)
 
 
-def _races(result: Opinion, look: Look) -> Table:
+def _races(result: Choices, look: Look) -> Table:
     table = views.by_area(result).sort_values(["p_win", "share"], ascending=False, kind="stable")
     table = table[table["option"].isin(views.seats(result)["option"])]
     led = views.leaders(result).sort_values("p_win", kind="stable")
@@ -119,7 +119,7 @@ def _races(result: Opinion, look: Look) -> Table:
     return Table.of(f"Every {_noun(result)}, the closest first", names, numbers, data)
 
 
-def fill(page: Section, result: Opinion, look: Look) -> None:
+def fill(page: Section, result: Choices, look: Look) -> None:
     """Put the seats at the front of a page of opinion."""
     seats, majority = views.seats(result), result.chamber // 2 + 1
     seats = seats[seats["upper"] > 0].head(views.MOST)

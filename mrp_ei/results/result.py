@@ -5,13 +5,13 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import pandas as pd
 
 from mrp_ei.results.draws import Cells, Draws
+from mrp_ei.runtime import displays
 from mrp_ei.specs.shared import Shared
 from mrp_ei.storage import netcdf
 from mrp_ei.storage.folder import earlier_outputs, publishing
@@ -64,8 +64,7 @@ class Result(Frozen, ABC):
         return self.counts.to_xarray("count")
 
     def _repr_html_(self) -> str:
-        # Named, not imported: the report is built on results, and loads matplotlib.
-        return str(import_module("mrp_ei.report").fragment(self))
+        return displays["text/html"](self)
 
     def _level(self, level: float | None) -> float:
         return float(self.settings.level if level is None else level)

@@ -10,6 +10,7 @@ class TransferTests(Spec):
     merge_below: list[float] = setting([0.03, 0.0], "Merge options; 0 is full tables.", "SHARE")
     pool: bool = setting(True, "Let districts inform each other.")
     parties: bool = setting(True, "Use party labels.")
+    kinds: bool = setting(True, "Use a collection's kinds.")
     survey_size: int = setting(0, "Add a survey simulated from the truth.")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from mrp_ei.inputs.settings import check_seed_and_level
+from mrp_ei.mrp.choices import with_options
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from mrp_ei.rxc.api import transfers
 from mrp_ei.simulation.country import Country, simulate
@@ -89,7 +90,7 @@ def verdict(country: Country, outcome: Outcome, seed: int, level: float) -> pd.D
     elections = (country.tables[f"{name}_election.csv"] for name in ("first", "second"))
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         totals = transfers(*elections, seed=seed)
-    flows = {"survey alone": outcome.opinion.transfers(), "totals alone": totals}
+    flows = {"survey alone": with_options(outcome.opinion).transfers(), "totals alone": totals}
     for source, result in (flows | {"both": outcome.transfers[""]}).items():
         scores = score(result, table, level)
         rows.append(("Transfers", source, scores["error_index"], scores["coverage"]))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mrp_ei.loading import load
+from mrp_ei.mrp.choices import with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.result import DRAWS_FILE, Result
 from mrp_ei.results.transfers import Transfers
@@ -99,7 +100,7 @@ def _in_pages(steps: Sequence[Parts]) -> list[Parts]:
     results = [result for parts in pages for result in parts.values()]
     if not any(isinstance(result, Transfers) for result in results):
         recalled = [r for r in results if isinstance(r, Opinion) and r.flows]
-        pages += [{"": opinion.transfers()} for opinion in recalled[:1]]
+        pages += [{"": with_options(opinion).transfers()} for opinion in recalled[:1]]
     return pages
 
 

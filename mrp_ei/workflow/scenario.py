@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import mrp_ei
+from mrp_ei.mrp.choices import with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.storage.folder import check_folder, publishing
@@ -34,7 +35,7 @@ class ScenarioStep(Step[ScenarioJob]):
 
     def made(self) -> dict[str, Opinion]:
         opinion = self.baseline()
-        return {name: opinion.under(spec) for name, spec in self.job.each().items()}
+        return {name: with_options(opinion).under(spec) for name, spec in self.job.each().items()}
 
     def run(self, out: Path) -> dict[str, Opinion]:
         """One scenario is written to `out`; several go in folders."""

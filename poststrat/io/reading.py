@@ -22,9 +22,9 @@ from poststrat.io.pieces import Opening, file_pieces, joined, typed
 from poststrat.recoding import RULE_COLUMNS, Bands, Recoding
 from poststrat.shaping import Rules, shaped
 from poststrat.spec import Reading
+from poststrat.table import Source as Source
 from poststrat.table import Table
 
-Source = str | os.PathLike[str] | pd.DataFrame | Table
 # A table of `variable`, `from` and `to`, or {variable: {from: to}}.
 RecodingRules = Source | Mapping[str, Mapping[Any, Any]]
 

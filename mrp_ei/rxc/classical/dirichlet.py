@@ -209,8 +209,8 @@ def fit(task: Task) -> Estimate:
     x, y = task.district.x, task.district.y
     shape = x.shape[1], y.shape[1]
     prior = np.tile(GAMMA_PRIOR, (*shape, 1)) if task.prior is None else task.prior
-    arrays = task.shares()[0], y, task.standard_covariates(), prior
-    data, weights = [np.array(a, float, order="C") for a in arrays], x / x.sum(axis=0)
+    laid, weights = partial(np.array, dtype=float, order="C"), x / x.sum(axis=0)
+    data = laid(task.shares()[0]), laid(y), laid(task.standard_covariates()), laid(prior)
     size = (1 + data[2].shape[1]) * math.prod(shape) + x.size * (shape[1] - 1)
 
     def expanded(point: Floats) -> dict[str, Floats]:
