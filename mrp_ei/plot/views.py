@@ -12,6 +12,8 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
 from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.inputs.settings import choose
+from mrp_ei.mrp.average import Average
+from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.draws import Cells
 from mrp_ei.results.merging import summed
@@ -51,7 +53,7 @@ def _remembered(function: _Function) -> _Function:
 
 def is_mean(result: Shown) -> bool:
     """Whether the estimates are means of a continuous outcome, and not shares."""
-    return isinstance(result, Opinion) and result.options == ["mean"]
+    return isinstance(result, Average)
 
 
 def interval_name(result: Shown) -> str:
@@ -83,7 +85,7 @@ def by_group(result: Polled, variable: str) -> pd.DataFrame:
 
 
 @_remembered
-def seats(result: Opinion) -> pd.DataFrame:
+def seats(result: Choices) -> pd.DataFrame:
     """The most seats first. The index is each option's place in the draws."""
     return result.seats().sort_values("seats", ascending=False, kind="stable")
 
@@ -230,12 +232,6 @@ def option_of(result: Transfers, district: str | None, side: str, name: str) -> 
 
 def district_of(result: Transfers, name: str) -> str:
     return choose("the result", "district", name, result.districts)
-
-
-def refuse_mean(result: Opinion) -> None:
-    if is_mean(result):
-        remedy = "Plot its choropleth or ranked areas."
-        raise InputError("the result", "a continuous outcome has no winners", remedy)
 
 
 def quantity(result: Polled, option: str) -> str:

@@ -1,10 +1,12 @@
 """The page on opinion by area, which opens as a seat forecast or as a poll on an issue."""
 
 import re
+from typing import TypeGuard
 
 import numpy as np
 
 from mrp_ei import plot
+from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance
@@ -20,10 +22,10 @@ _OF_ELECTIONS = {"past_results", "standing"}
 _BALLOT = re.compile(r"vot(e|ing)(?!d)|party|candidate|ballot|intention|^vi$", re.I)
 
 
-def is_forecast(result: Opinion, look: Look) -> bool:
+def is_forecast(result: Opinion, look: Look) -> TypeGuard[Choices]:
     """Whether the options are rivals for each area's seat, and not answers to a question."""
     options = result.options
-    if len(options) < 2 or len(result.model.frame.areas) < 2:
+    if not isinstance(result, Choices) or len(result.model.frame.areas) < 2:
         return False
     if not result.ballot.contenders.any():
         return False
@@ -77,7 +79,9 @@ def opening(result: Opinion, look: Look, name: str = "") -> Section:
 
 
 def main_table(result: Opinion, look: Look) -> Table:
-    return (seats.national_table if is_forecast(result, look) else issues.national_table)(result)
+    if is_forecast(result, look):
+        return seats.national_table(result)
+    return issues.national_table(result)
 
 
 def _area_table(result: Opinion, look: Look) -> Table:
