@@ -18,7 +18,23 @@ KINDS: dict[str | None, type[Opinion | Transfers | ExitPoll | VotingRights]] = {
 
 
 def load(folder: str | os.PathLike[str]) -> Opinion | Transfers | ExitPoll | VotingRights:
-    """The result that `save` or a command wrote to `folder`, with its draws."""
+    """The result that `save` or a command wrote to `folder`, with its draws.
+
+    Parameters
+    ----------
+    folder
+        Of one result. A project keeps each in a folder of its own.
+
+    Returns
+    -------
+    Result
+        An `Opinion`, `Transfers`, `ExitPoll` or `VotingRights`.
+
+    Examples
+    --------
+    >>> flows.save("flows")
+    >>> table = load("flows").summary()
+    """
     record = Record.read(Path(folder))
     if record.kind in KINDS:
         return KINDS[record.kind]._load(Path(folder), record)

@@ -62,8 +62,21 @@ def locate_bands(values: Iterable[object], bands: Iterable[object]) -> Ints:
 def band(values: Iterable[Any], bands: Iterable[Any]) -> pd.Series:
     """Put numbers, or narrower bands, into `bands`. Blanks stay blank.
 
-    `bands` are labels, such as a frame's column, or where each starts: `[18, 30, 65]` gives
-    `18-29`, `30-64` and `65+`.
+    Parameters
+    ----------
+    values
+        Numbers, or labels such as `18-24`.
+    bands
+        Labels, such as a frame's column, or where each starts: `[18, 30, 65]` gives `18-29`,
+        `30-64` and `65+`.
+
+    Returns
+    -------
+    Series
+
+    Examples
+    --------
+    >>> ages = band(pd.Series([19, 47, 80]), [18, 30, 65])
     """
     series = values if isinstance(values, pd.Series) else pd.Series(list(values))
     source, names = str(series.name or "the values"), list(dict.fromkeys(map(labels.tidy, bands)))

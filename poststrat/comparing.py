@@ -16,8 +16,22 @@ def mismatches(
 ) -> pd.DataFrame:
     """The labels that only one of two tables or frames has, in the variables that both have.
 
-    The columns are `variable`, `category`, `only_in` (`survey` or `census`) and `nearest`: the
-    other's band that holds the label, or its most similar label, or blank.
+    Parameters
+    ----------
+    survey, census
+        Two tables or frames.
+    columns
+        Your names for standard columns, as in `{"unit": "precinct"}`.
+
+    Returns
+    -------
+    DataFrame
+        `variable`, `category`, `only_in` (`survey` or `census`) and `nearest`: the other's band
+        that holds the label, or its most similar label, or blank.
+
+    Examples
+    --------
+    >>> table = mismatches("survey.csv", frame)
     """
     source, asked = _categories(survey, "survey", columns)
     counted = _categories(census, "census", columns)[1]

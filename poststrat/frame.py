@@ -32,6 +32,10 @@ class Frame:
 
     `areas` has the column `area` and any variables that are constant within areas. `cells` has
     one row for each type of person. `counts` is (area, cell).
+
+    Examples
+    --------
+    >>> table = Frame.read("frame.csv").to_pandas()
     """
 
     areas: pd.DataFrame
@@ -49,7 +53,22 @@ class Frame:
     def read(cls, source: Source, *, columns: Settings = None, **reading: Any) -> "Frame":
         """Read a table with `area`, one column for each variable, and `count` or `weight`.
 
-        It takes the settings for reading that every verb takes, such as `columns` and `where`.
+        Parameters
+        ----------
+        source
+            A file or a DataFrame.
+        columns
+            Your names for standard columns, as in `{"unit": "precinct"}`.
+        **reading
+            How to read the tables, as in every verb: `columns`, `where`, `read` and the rest.
+
+        Returns
+        -------
+        Frame
+
+        Examples
+        --------
+        >>> frame = Frame.read("frame.csv")
         """
         with reader_for(columns, reading) as reader:
             table, variables = _in_people(reader.table(source, "frame", ["area", "count"]))
@@ -74,7 +93,21 @@ class Frame:
         return pd.Series(self.counts.sum(axis=1), index=pd.Index(self.areas["area"]), name="count")
 
     def margin(self, variables: str | Sequence[str]) -> "Frame":
-        """The frame summed over all its other variables."""
+        """The frame summed over all its other variables.
+
+        Parameters
+        ----------
+        variables
+            Those to keep, which may include `area`.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = frame.margin(["area", "age"])
+        """
         variables = labels.listed(variables)
         if unknown := [v for v in variables if v not in self.variables]:
             remedy = f"Choose from {listing(self.variables, 12)}."
@@ -82,7 +115,23 @@ class Frame:
         return self._summed(self.cells[variables], ())
 
     def recode(self, rules: RecodingRules | None = None, *, bands: Bands | None = None) -> "Frame":
-        """The frame with categories renamed, merged or banded, as in `poststrat.recode`."""
+        """The frame with categories renamed, merged or banded, as in `poststrat.recode`.
+
+        Parameters
+        ----------
+        rules
+            `{variable: {from: to}}`, or a table with those three columns.
+        bands
+            `{variable: bands}`, as in `band`.
+
+        Returns
+        -------
+        Frame
+
+        Examples
+        --------
+        >>> merged = frame.recode({"education": {"College": "Degree"}})
+        """
         recoding = read_recoding(rules, bands)
         cells = recoding.apply(self.cells)
         if idle := recoding.idle():
@@ -104,9 +153,28 @@ class Frame:
     ) -> "Frame":
         """Split every cell by a variable that the census lacks, such as past vote.
 
-        `chances` has any of the frame's columns, `name` and `share`. `totals` is a results table,
-        to which each area's log-odds are shifted. It fixes the shares of its options among
-        themselves; with `remainder`, or if it has one option, their shares of all the people.
+        Parameters
+        ----------
+        name
+            Of the new variable.
+        chances
+            Any of the frame's columns, `name` and `share`.
+        totals
+            A results table, to which each area's log-odds are shifted. It fixes the shares of its
+            options among themselves.
+        remainder
+            The totals are instead shares of all the people, as they are if they have one option.
+        columns
+            Your names for standard columns, as in `{"unit": "precinct"}`.
+
+        Returns
+        -------
+        Frame
+
+        Examples
+        --------
+        >>> chances = pd.DataFrame({"owns": ["yes", "no"], "share": [0.6, 0.4]})
+        >>> larger = frame.with_variable("owns", chances)
         """
         from poststrat.chances import read_chances, shift
 

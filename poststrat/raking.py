@@ -52,19 +52,51 @@ def rake(
 ) -> Frame:
     """Scale a seed to every area's margins, keeping the associations in the seed.
 
-    With no seed, one cross-table gives an analytic frame, and several margins a synthetic one.
+    This is raking, or iterative proportional fitting. Margins that cannot be met raise
+    `InputError`, unless you give `rank`, `nearest` or `smooth`.
 
-    `use` picks margins by name (default: all). The seed is summed over variables that no margin
-    names, except those in `keep`. Margins are scaled to the area totals in the table
-    `populations`, or of the margin named by `population` (default: the first in counts).
-    `areas` says which region holds each area, for regional margins and for a seed taken
-    `seed_by` region. `weights` names the seed's column of weights. `recode` and `bands` relabel
-    every table, as in `poststrat.recode`; `groups` has the same form, and says which of a
-    margin's coarser categories holds each of the seed's. `columns` maps standard column names to
-    your own.
+    Parameters
+    ----------
+    seed
+        People, or counts of them, by type. With None, one cross-table gives an analytic frame, and
+        several margins a synthetic one.
+    margins
+        One table of totals, or several.
+    use
+        The margins to use, by name. By default, all.
+    keep
+        Seed variables to keep though no margin names them. The seed is summed over the rest.
+    population
+        The margin that sets each area's total. By default, the first in counts.
+    populations
+        A table of each area's total, instead.
+    areas
+        Which region holds each area, for regional margins and for `seed_by`.
+    weights
+        The seed's column of weights.
+    seed_by
+        Give each area the seed of its region.
+    groups
+        Which of a margin's coarser categories holds each of the seed's, in the form of
+        `poststrat.recode`'s rules.
+    rank
+        In a conflict, meet these margins first.
+    nearest
+        In a conflict, accept the nearest frame.
+    smooth
+        Spread this share of the seed over every combination of categories.
+    columns
+        Your names for standard columns, as in `{"unit": "precinct"}`.
+    **reading
+        How to read the tables. `recode` and `bands` relabel every one, as in `poststrat.recode`.
 
-    Margins that cannot be met raise `InputError`, unless you `rank` some to come first, accept
-    the `nearest` frame, or `smooth` that share of the seed over every combination of categories.
+    Returns
+    -------
+    Frame
+
+    Examples
+    --------
+    >>> frame = rake("seed.csv", "margins.csv")
     """
     use, keep, rank = labels.listed(use), labels.listed(keep), labels.listed(rank)
     if not 0 <= smooth < 1:

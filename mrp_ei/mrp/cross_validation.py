@@ -33,11 +33,27 @@ def cross_validate(
 ) -> pd.DataFrame:
     """Each formula's held-out score per respondent, best first, with its gap to the best.
 
-    The sampled areas are dealt into `folds`, and each is predicted from the others. The score is
-    `log_score`, or `squared_error` for a number. Standard errors treat areas as the sample.
+    Parameters
+    ----------
+    formulas
+        Those to compare, with one outcome.
+    survey, frame
+        As for `estimate`.
+    folds
+        The sampled areas are dealt into this many, and each is predicted from the others.
+    **settings
+        Those of `estimate`. Those that act after the fit, such as `calibrate`, do not change how
+        respondents are predicted.
 
-    `settings` are those of `estimate`. Those that act after the fit, such as `calibrate`, do not
-    change how respondents are predicted.
+    Returns
+    -------
+    DataFrame
+        The score is `log_score`, or `squared_error` for a number. Standard errors treat areas as
+        the sample.
+
+    Examples
+    --------
+    >>> table = cross_validate(["vote ~ sex", "vote ~ (1|age)"], "survey.csv", frame, folds=2)
     """
     formulas = list(dict.fromkeys(labels.listed(formulas)))
     outcomes = {(labels.key(f.outcome), labels.key(f.success)) for f in map(parse, formulas)}

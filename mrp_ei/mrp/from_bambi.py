@@ -49,10 +49,34 @@ def poststratify(
     level: float = DEFAULT_LEVEL,
     columns: Mapping[str, str] | None = None,
 ) -> Choices:
-    """Opinion in every area, from a bambi `model` and the `idata` that its `fit` returned.
+    """Opinion in every area, from a fitted bambi model.
 
-    The family is bernoulli, binomial or categorical. Each group that the survey lacks gets its
-    own draw of an effect. At most `draws` are kept. The other settings are those of `estimate`.
+    Each group that the survey lacks gets its own draw of a random effect.
+
+    Parameters
+    ----------
+    model
+        Of the family bernoulli, binomial or categorical.
+    idata
+        What its `fit` returned.
+    frame, areas, exclude, survey_error, by
+        As for `estimate`.
+    draws
+        At most this many are kept.
+    seed
+        Seed of the random draws.
+    level
+        The probability that an interval holds.
+    columns
+        Your names for standard columns, as in `{"unit": "precinct"}`.
+
+    Returns
+    -------
+    Opinion
+
+    Examples
+    --------
+    >>> opinion = poststratify(model, model.fit(), "frame.csv")  # doctest: +SKIP
     """
     check_sampling(draws, seed, level)
     check_survey_error(survey_error)

@@ -43,6 +43,11 @@ class Opinion(Result):
     `counts` has every modelled option, excluded ones too. `flows` splits them by past vote.
     `sample` is respondents (area, option). `checks` holds diagnostic tables by name. If
     the survey has dates, all is for the reference date, and `timeline` leads to the others.
+
+    Examples
+    --------
+    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
+    >>> table = opinion.seats()
     """
 
     counts: Draws
@@ -74,13 +79,48 @@ class Opinion(Result):
 
     @abstractmethod
     def summary(self, by: str | Sequence[str] = "area", level: float | None = None) -> pd.DataFrame:
-        """Each option's share, by area or any grouping. `by=[]`: the nation."""
+        """Each option's share and chance of leading, by area or any grouping.
+
+        Parameters
+        ----------
+        by
+            Any of the frame's variables together. `[]` is the nation.
+        level
+            The probability that an interval holds. By default, the fit's.
+
+        Returns
+        -------
+        DataFrame
+            The grouping, `option`, `share`, `sd`, `lower`, `upper`, `p_win` and `count`.
+
+        Examples
+        --------
+        >>> table = opinion.summary(["area", "age"])
+        """
 
     def national(self, level: float | None = None) -> pd.DataFrame:
+        """The summary of all the areas together."""
         return self.summary([], level)
 
     def groups(self, by: Sequence[str], level: float | None = None) -> pd.DataFrame:
-        """One long table of shares by each of several variables in turn."""
+        """One long table of shares by each of several variables in turn.
+
+        Parameters
+        ----------
+        by
+            The frame's variables.
+        level
+            The probability that an interval holds. By default, the fit's.
+
+        Returns
+        -------
+        DataFrame
+            `variable`, `group`, `option`, and the `share` with its interval.
+
+        Examples
+        --------
+        >>> table = opinion.groups(["age", "sex"])
+        """
         names = grouping(self.model.variables, by, "the frame")
         return by_each({name: self.summary(name, level).drop(columns="p_win") for name in names})
 
@@ -95,6 +135,26 @@ class Opinion(Result):
         """Shares in group `first` of a variable less those in `second`, and the chance it is more.
 
         With the variable `option`, this is one option's lead over another.
+
+        Parameters
+        ----------
+        variable
+            One of the frame's, or `option`.
+        first, second
+            Two of its groups.
+        by
+            Give the difference within each of these groups.
+        level
+            The probability that an interval holds. By default, the fit's.
+
+        Returns
+        -------
+        DataFrame
+            The `difference` with its interval, and `p_positive`.
+
+        Examples
+        --------
+        >>> lead = opinion.contrast("option", "Anchor", "Beacon", by="area")
         """
         own = [] if variable == "option" else grouping(self.model.variables, variable, "the frame")
         shares, column = self.shares([*own, *labels.listed(by)]), (*own, "option")[0]

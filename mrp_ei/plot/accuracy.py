@@ -50,8 +50,6 @@ def against_truth(result: Validation | pd.DataFrame, ax: Axes | None = None) -> 
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> from mrp_ei.validation.scores import compare
     >>> ax = mrp_ei.plot.against_truth(compare(flows, "truth/table.csv"))
     """
@@ -90,8 +88,6 @@ def coverage(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> from mrp_ei.validation.scores import compare
     >>> ax = mrp_ei.plot.coverage(compare(flows, "truth/table.csv"))
     """

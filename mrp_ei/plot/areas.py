@@ -50,8 +50,6 @@ def ranked(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.ranked(opinion)
     """
     (option,) = views.chosen_options(result, option)
@@ -98,8 +96,6 @@ def seats(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.seats(opinion)
     """
     result = with_options(result)
@@ -156,8 +152,6 @@ def raw_against_modelled(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.raw_against_modelled(opinion)
     """
     (option,), raw = views.chosen_options(result, option), result.raw()

@@ -54,8 +54,6 @@ def intervals(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.intervals(flows)
     """
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
@@ -96,8 +94,6 @@ def densities(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.densities(flows)
     """
     named = () if option is None else (views.option_of(result, district, "to", option),)
@@ -155,8 +151,6 @@ def polarisation(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.polarisation(flows)
     """
     contests = _named({"": result} if isinstance(result, Transfers) else result)
@@ -211,7 +205,6 @@ def methods(
 
     Examples
     --------
-    >>> import mrp_ei
     >>> elections = "first_election.csv", "second_election.csv"
     >>> ax = mrp_ei.plot.methods(mrp_ei.compare(*elections, ["goodman", "bounds"]))
     """

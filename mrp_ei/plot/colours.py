@@ -45,8 +45,6 @@ def palette(*results: Shown, colours: Colours = None) -> dict[str, str]:
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> colours = mrp_ei.plot.palette(flows, colours={"Anchor": "navy"})
     """
     own = {labels.key(name): _checked(name, colour) for name, colour in (colours or {}).items()}

@@ -50,8 +50,6 @@ def flows(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.flows(flows)
     """
     with_draws(result)
@@ -140,8 +138,6 @@ def matrix(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.matrix(flows)
     """
     table, shades = views.grid(result, district, most), palette(result, colours=colours)

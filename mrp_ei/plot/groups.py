@@ -73,8 +73,6 @@ def subgroups(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.subgroups(opinion, by="age")
     """
     return _groups(result, ax, by, views.chosen_options(result, options, 5), colours, False)
@@ -109,8 +107,6 @@ def group_bars(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.group_bars(opinion, by="age")
     """
     return _groups(result, ax, by, views.chosen_options(result, options, 4), colours, True)
@@ -155,8 +151,6 @@ def coefficients(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.coefficients(opinion)
     """
     chosen, table = views.chosen_options(result, options, 4), result.coefficients()

@@ -121,8 +121,6 @@ def choropleth(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.choropleth(opinion, boundaries="boundaries.geojson")
     """
     layout, (option,) = outlines(boundaries), views.chosen_options(result, option)
@@ -174,8 +172,6 @@ def hex_map(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.hex_map(opinion, hexes="boundaries.geojson")
     """
     return choropleth(result, ax, boundaries=hexagons(hexes), option=option, colours=colours)
@@ -210,8 +206,6 @@ def winners(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> opinion = mrp_ei.estimate("vote ~ (1|age) + (1|area)", "survey.csv", "frame.csv")
     >>> ax = mrp_ei.plot.winners(opinion, boundaries="boundaries.geojson")
     """
     with_options(result)

@@ -39,6 +39,16 @@ def vote_against_share(
     ----------
     contest, group, candidate
         By default: the first contest, the second largest group, and its preferred candidate.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> years = {"groups": {"where": "year=1850"}, "results": {"where": "year=1854"}}
+    >>> found = mrp_ei.voting_rights("towns/census.csv", "towns/votes.csv", read=years)
+    >>> ax = vote_against_share(found)
     """
     contest = _chosen("contest", contest, result.contests, result.contests[0])
     group, support = _group(result, group), result.support()
@@ -84,6 +94,16 @@ def support_across_contests(
     ----------
     group
         By default, the second largest.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> years = {"groups": {"where": "year=1850"}, "results": {"where": "year=1854"}}
+    >>> found = mrp_ei.voting_rights("towns/census.csv", "towns/votes.csv", read=years)
+    >>> ax = support_across_contests(found)
     """
     group, best = _group(result, group), result.preferred()
     best = best[best["group"] == group].rename(columns={"preferred": "candidate"})

@@ -120,8 +120,6 @@ def tomography(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.tomography(flows)
     """
     cell = _cell(result, group, option, district, colours)
@@ -174,8 +172,6 @@ def unit_bounds(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.unit_bounds(flows)
     """
     cell = _cell(result, group, option, district, colours)
@@ -223,8 +219,6 @@ def unit_estimates(
 
     Examples
     --------
-    >>> import mrp_ei
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> ax = mrp_ei.plot.unit_estimates(flows)
     """
     with_draws(result)

@@ -110,9 +110,7 @@ def write(
 
     Examples
     --------
-    >>> import mrp_ei
     >>> from mrp_ei import report
-    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
     >>> report.write("report.html", flows, title="A simulated election").name
     'report.html'
     """
@@ -262,9 +260,8 @@ def fragment(result: views.Shown) -> str:
 
     Examples
     --------
-    >>> import mrp_ei
     >>> from mrp_ei import report
-    >>> html = report.fragment(mrp_ei.transfers("first_election.csv", "second_election.csv"))
+    >>> html = report.fragment(flows)
     """
     _check(result)
     look = Look({})

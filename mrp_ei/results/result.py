@@ -89,7 +89,19 @@ class Result(Frozen, ABC):
     def save(
         self, folder: str | os.PathLike[str], extra: Mapping[str, pd.DataFrame] | None = None
     ) -> None:
-        """Write the tables (and any `extra` ones, by file name), the draws and run.json."""
+        """Write the tables, the draws and run.json.
+
+        Parameters
+        ----------
+        folder
+            Made if need be. An earlier run's files there are replaced.
+        extra
+            Further tables, by file name.
+
+        Examples
+        --------
+        >>> flows.save("flows")
+        """
         inputs = [source["name"] for source in self.record.inputs.values()]
         folder, command = Path(folder), self.record.command
         with publishing(folder, command, inputs) as scratch:

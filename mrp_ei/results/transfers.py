@@ -55,6 +55,11 @@ class Transfers(Result):
     from-options. `residuals` compares each unit with what the method expected of it, and `checks`
     holds the method's diagnostic tables by name. `unmerged` has the counts before small options
     were merged, if any were.
+
+    Examples
+    --------
+    >>> flows = mrp_ei.transfers("first_election.csv", "second_election.csv")
+    >>> table = flows.matrix("Seat 01")
     """
 
     units: UnitTables | None
@@ -120,7 +125,22 @@ class Transfers(Result):
         return self._table(cells, within, level)
 
     def summary(self, level: float | None = None) -> pd.DataFrame:
-        """Each cell's count, and its share of the from-option."""
+        """Each cell's count, and its share of the from-option.
+
+        Parameters
+        ----------
+        level
+            The probability that an interval holds. By default, the fit's.
+
+        Returns
+        -------
+        DataFrame
+            `district`, `from`, `to`, `count`, `share`, `sd`, `lower` and `upper`.
+
+        Examples
+        --------
+        >>> table = flows.summary(level=0.8)
+        """
         return self._shares(self._reported(self.counts), level)
 
     def sources(self, level: float | None = None) -> pd.DataFrame:
@@ -130,14 +150,44 @@ class Transfers(Result):
         return table[table.groupby(["district", "to"])["count"].transform("sum") > 0]
 
     def matrix(self, district: str | None = None, value: str = "share") -> pd.DataFrame:
-        """One column of the summary as a from × to table, for a district or the whole."""
+        """One column of the summary as a from × to table, for a district or the whole.
+
+        Parameters
+        ----------
+        district
+            By default, all together.
+        value
+            Such as `share`, `count`, `lower` or `upper`.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = flows.matrix("Seat 01", value="count")
+        """
         table = self.total(district, by_party=district is None).summary()
         value = choose("the summary", "column", value, list(table.columns[3:]))
         grid = table.set_index(["from", "to"])[value].unstack(fill_value=0)
         return grid.reindex(index=table["from"].unique(), columns=table["to"].unique())
 
     def among(self, options: Sequence[str]) -> Self:
-        """Shares within these to-options or parties only, such as the two-party vote."""
+        """Shares within these to-options or parties only, such as the two-party vote.
+
+        Parameters
+        ----------
+        options
+            The to-options or parties to keep.
+
+        Returns
+        -------
+        Transfers
+
+        Examples
+        --------
+        >>> table = flows.among(["Anchor", "Beacon"]).national()
+        """
         named = [self._target(option) for option in labels.listed(options)]
         kept = {*named, *self.parties["to"][self.parties["party"].isin(named)]}
         ties = self.parties
@@ -161,6 +211,24 @@ class Transfers(Result):
 
         Candidates from different districts are added up under their party, unless not `by_party`.
         An option that only some of the districts merged has its votes from all of them.
+
+        Parameters
+        ----------
+        districts
+            One or several. By default, all.
+        units
+            Units to add up in place of districts.
+        by_party
+            Whether candidates are added up under their party.
+
+        Returns
+        -------
+        Transfers
+            With one district, `all`.
+
+        Examples
+        --------
+        >>> table = flows.total(["Seat 01", "Seat 02"]).summary()
         """
         unmerged = (
             None
@@ -193,6 +261,7 @@ class Transfers(Result):
         return replace(self, counts=counts, units=None, parties=ties, checks={}, unmerged=None)
 
     def national(self, level: float | None = None) -> pd.DataFrame:
+        """The summary of all the districts together, with candidates under their parties."""
         return self.total().summary(level)
 
     def _unit_tables(self) -> UnitTables:
@@ -233,7 +302,22 @@ class Transfers(Result):
         return pd.concat(tables, ignore_index=True)
 
     def extreme_cases(self, threshold: float = 0.9) -> pd.DataFrame:
-        """Bounds for each row, in just the units where it has `threshold` of the people."""
+        """Bounds for each row, in just the units where it has `threshold` of the people.
+
+        Parameters
+        ----------
+        threshold
+            From 0 to 1.
+
+        Returns
+        -------
+        DataFrame
+            Each cell's bounds, and the number of `units` behind them.
+
+        Examples
+        --------
+        >>> table = flows.extreme_cases(0.6)
+        """
         if self.units is None or self.facts.classical or not 0 < threshold <= 1:
             problem = "they need the method 'bounds' or 'auto', and a threshold from 0 to 1"
             raise InputError("extreme cases", problem, "For 90%, give 0.9.")
@@ -282,7 +366,12 @@ class Transfers(Result):
 
 
 class Bounds(Transfers):
-    """The least and most that the totals allow. They have no probabilities."""
+    """The least and most that the totals allow. They have no probabilities.
+
+    Examples
+    --------
+    >>> bounds = mrp_ei.transfers("first_election.csv", "second_election.csv", method="bounds")
+    """
 
     counts: Limits
     kind, cells = "bounds", Limits
@@ -292,7 +381,12 @@ class Bounds(Transfers):
 
 
 class TransferDraws(Transfers):
-    """Estimated tables, with draws, and the quantities that need them."""
+    """Estimated tables, with draws, and the quantities that need them.
+
+    Examples
+    --------
+    >>> table = flows.loyalty(by=[])
+    """
 
     counts: Draws
     kind = "transfers"
@@ -321,7 +415,20 @@ class TransferDraws(Transfers):
     ) -> pd.DataFrame:
         """The shares who were `loyal` to their own party, and who `split`, where it stood.
 
-        `by` may hold `district` and `from`; `[]` gives one national rate.
+        Parameters
+        ----------
+        by
+            Any of `district` and `from`. `[]` gives one national rate.
+        level
+            The probability that an interval holds. By default, the fit's.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> table = flows.loyalty(["from"])
         """
         by = [
             choose("the result", "column", name, ["district", "from"]) for name in labels.listed(by)
@@ -340,7 +447,24 @@ class TransferDraws(Transfers):
         return quantities.preferred(self._votes_of_groups(), self._level(level))
 
     def gap(self, first: str, second: str, level: float | None = None) -> pd.DataFrame:
-        """Each to-option's share among `first` less its share among `second`."""
+        """Each to-option's share among `first` less its share among `second`.
+
+        Parameters
+        ----------
+        first, second
+            Two from-options or groups.
+        level
+            The probability that an interval holds. By default, the fit's.
+
+        Returns
+        -------
+        DataFrame
+            `district`, `to`, the `gap` with its interval, and `p_positive`.
+
+        Examples
+        --------
+        >>> table = flows.total().gap("Anchor", "Beacon")
+        """
         first, second = self._known("from", [first, second])
         return quantities.gap(self._reported(self.counts), first, second, self._level(level))
 
@@ -359,7 +483,28 @@ class TransferDraws(Transfers):
     ) -> pd.DataFrame:
         """Regress the share of `source` going to `target` (an option or party) on `data`.
 
-        `data` has a row for each district, or for each unit if it has a `unit` column.
+        Parameters
+        ----------
+        source, target
+            The row, and the column.
+        formula
+            The predictors, such as `~ income + urban`.
+        data
+            A row for each district, or for each unit if it has a `unit` column.
+        level
+            The probability that an interval holds. By default, the fit's.
+        columns
+            Your names for standard columns, as in `{"unit": "precinct"}`.
+
+        Returns
+        -------
+        DataFrame
+            Each term's `effect` with its interval, and `p_positive`.
+
+        Examples
+        --------
+        >>> seats = pd.read_csv("areas.csv").rename(columns={"area": "district"})
+        >>> table = flows.regress("Anchor", "Beacon", "~ past_anchor", seats)
         """
         (source,) = self._known("from", source)
         target = self._target(target)

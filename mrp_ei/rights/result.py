@@ -33,6 +33,12 @@ class VotingRights(Result):
     `counts` are votes by contest, group and candidate, and `voters` are ballots by contest and
     group. `people` is (precinct, group), for the precincts in `units`. `pieces` has the share of
     each precinct in each plan's districts, and `compared` the support by other methods.
+
+    Examples
+    --------
+    >>> years = {"groups": {"where": "year=1850"}, "results": {"where": "year=1854"}}
+    >>> found = mrp_ei.voting_rights("towns/census.csv", "towns/votes.csv", read=years)
+    >>> table = found.preferred()
     """
 
     voters: Draws

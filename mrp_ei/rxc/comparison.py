@@ -33,6 +33,25 @@ def each_method(spec: TransfersSpec, methods: Sequence[str]) -> dict[str, Transf
 
 
 def compare(before: Source, after: Source, methods: Sequence[str], **options: Any) -> Comparison:
-    """Run `transfers` by each method. An option goes to those methods that take it."""
+    """Run `transfers` by each method. An option goes to those methods that take it.
+
+    Parameters
+    ----------
+    before, after
+        As for `transfers`.
+    methods
+        Their names.
+    **options
+        Any of those of `transfers`.
+
+    Returns
+    -------
+    Comparison
+        Its `results` by method, and a `summary()` of them all.
+
+    Examples
+    --------
+    >>> both = compare("first_election.csv", "second_election.csv", ["goodman", "bounds"])
+    """
     specs = each_method(TransfersSpec.parse(before=before, after=after, **options), methods)
     return Comparison({name: transfers(**dict(spec)) for name, spec in specs.items()})

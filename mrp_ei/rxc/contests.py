@@ -59,6 +59,25 @@ def contests(groups: Source, results: Mapping[str, Source], **options: Any) -> C
     """Run `transfers` from the same groups to each contest's results, with the same options.
 
     An excluded option need only be in one of the contests.
+
+    Parameters
+    ----------
+    groups
+        Each unit's people, by group.
+    results
+        Each contest's votes, by its name.
+    **options
+        Any of those of `transfers`.
+
+    Returns
+    -------
+    Contests
+        Its `results` by contest, and the `polarisation()` in them all.
+
+    Examples
+    --------
+    >>> found = contests("first_election.csv", {"General": "second_election.csv"})
+    >>> table = found.polarisation()
     """
     specs = each_contest(TransfersSpec.parse(before=groups, after=results, **options), results)
     return Contests({name: transfers(**dict(spec)) for name, spec in specs.items()})

@@ -130,12 +130,40 @@ def validate(
     seed: int = DEFAULT_SEED,
     level: float = DEFAULT_LEVEL,
 ) -> Validation:
-    """Score methods on elections with known tables, at each level of merging (0: full tables).
+    """Score methods on elections with known tables.
 
-    `methods` are names, or your own functions of (election, merge_below) by name. `estimates`
-    scores a finished table instead. `parties=False` withholds party labels, `kinds=False` the
-    kinds in a collection's index, and `survey_size` adds a survey simulated from the truth.
-    Finished fits are kept in the folder `resume`, and reused.
+    Parameters
+    ----------
+    data
+        Folders with `from`, `to` and `truth` tables, or ei.Datasets' files.
+    methods
+        Names, or your own functions of (election, merge_below) by name.
+    estimates
+        A finished table to score instead.
+    merge_below
+        Each level of merging to score at. 0 is full tables.
+    pool
+        Let districts inform each other.
+    parties
+        False withholds party labels.
+    kinds
+        False withholds the kinds in a collection's index.
+    survey_size
+        Adds a survey simulated from the truth.
+    resume
+        A folder in which finished fits are kept, and reused.
+    seed
+        Seed of the random draws.
+    level
+        The probability that an interval holds.
+
+    Returns
+    -------
+    Validation
+
+    Examples
+    --------
+    >>> study = validate(["ei_NZ_2005.RData"], methods=["auto", "goodman"])  # doctest: +SKIP
     """
     check_seed_and_level(seed, level)
     for below in merge_below:

@@ -25,10 +25,25 @@ def score(
 ) -> pd.Series:
     """Error, coverage and interval score against a known table, or known results by area.
 
-    `estimates` is a result, or a table shaped like transfers.csv whose intervals are at `level`.
-    A known table with a `unit` column scores the units' tables, and one of shares without counts
-    is a survey, which gives a `distance`. For an exit poll, `known` has each voter's `option`,
-    row for row.
+    Parameters
+    ----------
+    estimates
+        A result, or a table shaped like transfers.csv.
+    known
+        The truth. With a `unit` column it scores the units' tables. Shares without counts are a
+        survey, which gives a `distance`. For an exit poll, it has each voter's `option`, row for
+        row.
+    level
+        That of a table's intervals.
+
+    Returns
+    -------
+    Series
+        The scores, by name.
+
+    Examples
+    --------
+    >>> scores = score(flows, "truth/table.csv")
     """
     if isinstance(estimates, ExitPoll):
         return _score_poll(estimates, known, level)

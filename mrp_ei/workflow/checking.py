@@ -39,7 +39,22 @@ def _file_errors(job: Spec, reading: Reading | None) -> Iterator[InputError]:
 
 
 def check(path: str | Path) -> Checked:
-    """Prepare each step's models. If that fails, also look for faults in its other files."""
+    """Check a project's files, alone and against each other, without fitting.
+
+    Parameters
+    ----------
+    path
+        A project.toml.
+
+    Returns
+    -------
+    Checked
+        Each step's `errors`, and whether all is `ok`.
+
+    Examples
+    --------
+    >>> found = check("project.toml")
+    """
     project, found, outcome = read_project(Path(path)), Checked(), Outcome(Path())
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         for step in project.steps:

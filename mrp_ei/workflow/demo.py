@@ -100,7 +100,26 @@ def verdict(country: Country, outcome: Outcome, seed: int, level: float) -> pd.D
 def demo(
     out: str | Path = "demo", *, seed: int = DEFAULT_SEED, level: float = DEFAULT_LEVEL
 ) -> tuple[Outcome, pd.DataFrame]:
-    """Write a simulated country to `out` and run it. Also returns how close it came."""
+    """Simulate a country, run the whole workflow on it, and compare with the truth.
+
+    Parameters
+    ----------
+    out
+        The folder for the project.
+    seed
+        Seed of the random draws.
+    level
+        The probability that an interval holds.
+
+    Returns
+    -------
+    tuple
+        What `run` returns, and a table of its errors.
+
+    Examples
+    --------
+    >>> outcome, errors = demo("demo")  # doctest: +SKIP
+    """
     check_seed_and_level(seed, level)
     country = simulate(seed)
     outcome = run(write_project(country, Path(out), seed), seed=seed, level=level)

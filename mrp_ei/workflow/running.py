@@ -57,9 +57,27 @@ def run(
     level: float | None = None,
     force: bool = False,
 ) -> Outcome:
-    """Run every step that has changed, or with `force` every step, and write the report.
+    """Run a project's steps, and write its report.
 
     The output folder changes only if all of them succeed.
+
+    Parameters
+    ----------
+    path
+        A project.toml.
+    out, seed, level
+        Replace the project's own.
+    force
+        Also run the steps that have not changed.
+
+    Returns
+    -------
+    Outcome
+        The `folder`, and each step's results, such as `frame`, `opinion` and `transfers`.
+
+    Examples
+    --------
+    >>> outcome = run("project.toml")  # doctest: +SKIP
     """
     project = read_project(Path(path), seed=seed, level=level)
     files = [str(path), *(name for step in project.steps for name in step.reads)]

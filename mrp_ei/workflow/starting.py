@@ -211,7 +211,25 @@ def init(
     out: str | Path = "project.toml",
     columns: Mapping[str, str] | None = None,
 ) -> Path:
-    """Write a project for these files or folders (default: the folder of `out`)."""
+    """Write a commented project.toml for your files.
+
+    Parameters
+    ----------
+    files
+        Files or folders. By default, the folder of `out`.
+    out
+        The project to write.
+    columns
+        Your names for standard columns, as in `{"unit": "precinct"}`.
+
+    Returns
+    -------
+    Path
+
+    Examples
+    --------
+    >>> path = init(["survey.csv", "seed.csv", "margins.csv"], "mine.toml")
+    """
     out, paths = Path(out), list[Path]()
     if out.exists():
         raise InputError(str(out), "it exists already", "Delete it, or choose another with --out.")
