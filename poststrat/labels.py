@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,8 @@ import pandas as pd
 
 from poststrat.arrays import Bools, Ints
 
+# The same labels come up again and again, in every column of areas. So many are remembered.
+MOST_REMEMBERED = 50_000
 _Name = TypeVar("_Name")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 # What word processors make of apostrophes, quotes and hyphens.
@@ -57,21 +60,35 @@ def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
     `repeats` says how many rows each value stands for.
     """
     codes, distinct = factorized(values)
-    uses = np.bincount(codes + np.intp(1), repeats, len(distinct) + 1)[1:].tolist()
-    spellings = [
-        tidy(v) if n or repeats is not None else ""
-        for v, n in zip(distinct.tolist(), uses, strict=True)
-    ]
-    shown: dict[str, str] = {}
-    for _, spelling in sorted(zip((-n for n in uses), spellings, strict=True)):
+    uses = np.bincount(codes + np.intp(1), repeats, len(distinct) + 1)[1:]
+    used = np.flatnonzero(uses) if repeats is None else np.arange(len(uses))
+    text = distinct[used].tolist()
+    spellings = tuple(text if distinct.dtype == "str" else map(tidy, text))
+    arrange = _arranged if len(used) <= MOST_REMEMBERED else _arranged.__wrapped__
+    kind, positions, merges = arrange(spellings)
+    if merges:
+        kind, positions, _ = _arranged.__wrapped__(spellings, uses[used].tolist())
+    recode = np.full(len(distinct) + 1, -1)
+    recode[used] = positions
+    if not np.array_equal(recode[:-1], np.arange(len(distinct))):
+        codes = recode[codes]
+    return pd.Categorical.from_codes(codes, dtype=kind, validate=False)
+
+
+@lru_cache(maxsize=64)
+def _arranged(
+    values: tuple[str, ...], uses: Sequence[float] = ()
+) -> tuple[pd.CategoricalDtype, list[int], bool]:
+    """The labels in order, each value's position, and whether any has several spellings."""
+    spellings, shown = list(map(tidy, values)), dict[str, str]()
+    for _, spelling in sorted(zip((-n for n in uses or [0] * len(values)), spellings, strict=True)):
         if spelling:
             shown.setdefault(_folded(spelling), spelling)
     categories = sorted(shown.values(), key=natural)
     position = {_folded(label): i for i, label in enumerate(categories)}
-    recode = np.array([*(position.get(_folded(s), -1) for s in spellings), -1])
-    if recode[:-1].tolist() != list(range(len(spellings))):
-        codes = recode[codes]
-    return pd.Categorical.from_codes(codes, pd.Index(categories, dtype="str"), validate=False)
+    positions = [position.get(_folded(spelling), -1) for spelling in spellings]
+    kind = pd.CategoricalDtype(pd.Index(categories, dtype="str"))
+    return kind, positions, len(set(filter(None, spellings))) > len(categories)
 
 
 def factorized(values: pd.Series) -> tuple[Ints, pd.Index]:

@@ -139,10 +139,10 @@ def read_populations(source: Source, columns: Settings = None) -> Margin:
 
 def _margin(table: Table, level: str, value: str, variables: list[str]) -> Margin:
     keys = [level] * (level != NATION) + variables
-    if table.labelled(keys).duplicated().any():
+    if (rows := table.labelled(keys)).duplicated().any():
         # Categories that repeat are most likely those of areas that go unnamed.
         table.require(keys[0] if level != NATION else "area")
-        table.refuse_repeats(table.labelled(keys))
+        table.refuse_repeats(rows)
     table = without_sums(table, keys, value)
     category, categories = labels.distinct_rows(table.labelled(variables), variables)
     places = (

@@ -1,7 +1,9 @@
 """Tell a question's answers from the codes for no answer, and put them in order."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from poststrat import InputError, labels, numerals
 from poststrat.arrays import Bools, Floats, Ints
 from poststrat.bands import plain_numbers, span
 from poststrat.errors import listing
+from poststrat.roles import Role, stated_roles
 from poststrat.table import Table
 
 # What surveys use to mark no answer: 97 to 99, 888, 9998, -1, -9, -77 and the like.
@@ -96,6 +99,7 @@ def answered(table: Table, column: str, family: str = "categorical") -> Table:
                 f"If it means no answer, give --missing '{own}={names[odd[0]]}'. If every value "
                 f"is an answer, give --missing '{own}='.",
             )
+    absent &= [role is None for role in stated_roles(table.roles, names)]
     if not absent.any():
         return table
     blanked = table.rows[own].mask(np.append(absent, False)[values.codes])
@@ -103,6 +107,13 @@ def answered(table: Table, column: str, family: str = "categorical") -> Table:
         f"{listing(np.array(names)[absent])} in column '{own}' was taken to mean no answer. If it "
         f"is one, give --missing '{own}='"
     )
+
+
+def with_known_options(survey: Table, results: Iterable[Table]) -> Table:
+    """A party called NA, or numbered 99, is an answer if a table of results lists it."""
+    names = (t.encoded("option").categories if t.find("option") else t.columns for t in results)
+    known = {name: Role.OPTION for name in chain(*names) if means_no_answer(name)}
+    return replace(survey, roles={**known, **survey.roles})
 
 
 def _has_words(names: Sequence[str], apart: Bools) -> bool:

@@ -6,6 +6,7 @@ import pandas as pd
 from mrp_ei.inference.expressions import Evaluator
 from mrp_ei.inference.formula import Formula
 from mrp_ei.inference.syntax import FormulaError
+from mrp_ei.inputs.answers import answered
 from mrp_ei.inputs.survey import this_or_not
 from poststrat import labels
 from poststrat.errors import listing
@@ -27,6 +28,7 @@ def with_outcome(table: Table, formula: Formula) -> tuple[Table, str | None]:
     if len(formula.successes) < 2:
         return table, formula.success
     outcome = table.require(str(formula.outcome))
+    table = answered(table, outcome)
     answers = table.labels(outcome, blanks=True)
     options, chosen = list(answers.categories), list[str]()
     for success in formula.successes:

@@ -12,7 +12,7 @@ import pandas as pd
 from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
-from mrp_ei.inputs.answers import answered, in_order
+from mrp_ei.inputs.answers import answered, in_order, with_known_options
 from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.settings import ENGINES, check_sampling, check_survey_error, choose, excluded
 from mrp_ei.inputs.survey import (
@@ -85,6 +85,8 @@ def opened(settings: _Spec, formula: Formula) -> _Spec:
         for i, source in enumerate(settings.calibrate or ())
     }
     tables = reader.checked(tables | known)
+    results = [table for role, table in tables.items() if role not in expected]
+    tables["survey"] = with_known_options(tables["survey"], results)
     calibrate = [tables.pop(role) for role in known] or None
     return settings.replace(calibrate=calibrate, **tables)
 

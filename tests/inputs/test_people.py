@@ -122,6 +122,11 @@ def test_a_code_near_the_scale_must_be_explained(scale, code):
     assert kept([*scale, code], missing="q=") == [*scale, code]
 
 
+def test_a_code_is_not_among_the_other_answers():
+    survey = SURVEY.assign(q=np.resize([1, 2, 3, 4, 99], len(SURVEY)))
+    assert study(survey, "q[1, 2] ~ age").survey.left_out == {"q": 300}
+
+
 def test_na_is_no_option_unless_stated():
     assert kept(["Lab", "NA", "None", "Don't know"], "categorical") == ["Lab", "None", "Don't know"]
     assert kept(["Lab", "NA"], "categorical", missing={"q": []}) == ["Lab", "NA"]
