@@ -80,9 +80,13 @@ def read_parties(table: Table, districts: Sequence[District], warnings: list[str
 
 
 def read_survey(
-    table: Table, districts: Sequence[District], parties: Parties, warnings: list[str]
+    table: Table,
+    districts: Sequence[District],
+    parties: Parties,
+    notes: list[str],
+    warnings: list[str],
 ) -> Pairs:
-    earlier, options = len(table.notes), {o for d in districts for o in (*d.rows, *d.columns)}
+    options = {o for d in districts for o in (*d.rows, *d.columns)}
     sizes = read_sizes(table)
     complete = sizes.people > 0
     for column in filter(table.find, ("district", "from", "to")):
@@ -91,7 +95,7 @@ def read_survey(
         for code in filter(means_no_answer, strangers):
             table = blanked(table, column, code).noted(f"'{code}' was taken to mean no answer")
         complete &= table.labels(column, blanks=True).codes >= 0
-    warnings += dict.fromkeys(table.notes[earlier:])
+    notes += dict.fromkeys([*table.notes, *sizes.notes])
     if not complete.any():
         raise table.error("no respondent has both answers", "Fill in 'from' and 'to'.")
     if lost := round(sizes.count[~complete].sum()):

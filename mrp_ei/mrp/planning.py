@@ -1,6 +1,5 @@
 """Read and check the inputs of `estimate`, and turn its settings into a plan."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -94,11 +93,8 @@ def opened(settings: _Spec, formula: Formula) -> _Spec:
 def read_frame(frame: Source | Frame, columns: Settings) -> tuple[Frame, dict[str, str], list[str]]:
     """The frame, its fingerprint, and notes on reading it."""
     if isinstance(frame, Frame):
-        return (
-            frame,
-            {"name": "the frame", "sha256": hashlib.sha256(frame.counts.tobytes()).hexdigest()},
-            [],
-        )
+        sha256 = digest(frame.areas, frame.cells, frame.counts)
+        return frame, {"name": "the frame", "sha256": sha256}, []
     table = read_table(frame, "frame", ["area", "count"], columns)
     found = Frame.read(table)
     return found, fingerprints(frame=table)["frame"], list(found.notes)

@@ -184,7 +184,7 @@ def _evidence(
         kind,
         election.kinds,
         parties,
-        readers.read_survey(survey, districts, parties, warnings) if survey else None,
+        readers.read_survey(survey, districts, parties, notes, warnings) if survey else None,
         readers.read_known(known, districts, parties, notes) if known else None,
         readers.read_zeros(zeros, districts, parties) if zeros else None,
         readers.read_covariates(covariates, districts) if covariates else None,

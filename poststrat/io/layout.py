@@ -96,13 +96,19 @@ def without_padding(table: Table) -> Table:
         if len(empty):
             empty = empty[blank(values.iloc[empty])]
         if len(heading):
-            values = values.iloc[heading]
-            distinct = values.unique().tolist() if pd.api.types.is_string_dtype(values) else []
-            alike = [v for v in distinct if str(v).strip("\ufeff ").lower() == str(name).lower()]
-            heading = heading[values.isin(alike).to_numpy()]
+            heading = heading[_spell(values.iloc[heading], str(name))]
     if not len(empty) + len(heading):
         return table
     return table.take(np.delete(np.arange(len(rows)), np.append(empty, heading)))
+
+
+def _spell(values: pd.Series, name: str) -> Bools:
+    if not pd.api.types.is_string_dtype(values.dtype):
+        return np.zeros(len(values), dtype=bool)
+    if len(values) <= TOP_ROWS:
+        return np.array([labels.key(value) == labels.key(name) for value in values], dtype=bool)
+    cases = {name, name.lower(), name.upper(), name.capitalize(), name.title()}
+    return values.isin([mark + case for case in cases for mark in ("", "\ufeff", " ")]).to_numpy()
 
 
 def blank(values: pd.Series) -> Bools:

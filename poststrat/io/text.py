@@ -50,7 +50,8 @@ def read_delimited(file: IO[bytes], name: str, encoding: str | None) -> Iterator
                 raise _stray_quote(name, first + len(cells) - 1)
             held = text + held
             continue
-        if '"' in text and (row := _swallowing(cells, separator, width)) is not None:
+        runs_over = '"' in text and text.count("\n") + (not text.endswith("\n")) != len(cells)
+        if runs_over and (row := _swallowing(cells, separator, width)) is not None:
             raise _stray_quote(name, first + row)
         grid = cells.to_pandas().set_axis(range(cells.num_columns), axis=1)
         grid.index += first
