@@ -25,11 +25,19 @@ def each_question(spec: EstimateSpec, formulas: Sequence[str]) -> dict[str, Esti
     spec, specs = opened(spec, parse(formulas[0])), dict[str, EstimateSpec]()
     # Past vote is a predictor of every question, and needs the results to be matched to.
     later = spec.without(OF_THE_VOTE if spec.past_vote else (*OF_THE_VOTE, "past_results"))
+    apart = {name: _among_answers(spec.off_scale, spec.survey, name) for name in names}
+    unmet = [answer for answer in spec.off_scale if not any(answer in a for a in apart.values())]
     for name, formula in zip(names, formulas, strict=True):
         others = [labels.key(other) for other in names if other != name]
         order = {k: own for k, own in spec.order.items() if labels.key(k) not in others}
-        specs[name] = (later if specs else spec).replace(formula=formula, order=order)
+        own = {"formula": formula, "order": order, "off_scale": apart[name] + unmet}
+        specs[name] = (later if specs else spec).replace(**own)
     return specs
+
+
+def _among_answers(wanted: Sequence[str], survey: Any, column: str) -> list[str]:
+    answers = survey.encoded(column).categories if wanted and survey.find(column) else []
+    return [name for name, i in zip(wanted, labels.locate(wanted, answers), strict=True) if i >= 0]
 
 
 def questions(
