@@ -32,6 +32,8 @@ COMMANDS = [
     f"estimate {POLL} --spatial boundaries.geojson --draws 100 --out opinion",
     "estimate survey.csv frame.csv --formula \"vote['Anchor'] ~ sex + (1|area)\" --engine nuts"
     " --draws 100 --report --out exact",
+    "scenario opinion --swing Anchor=-0.03 --out what-if",
+    "voting-rights groups.csv mayor.csv --draws 100 --report --out rights",
     "score opinion truth/results.csv",
     f"cross-validate {POLL} --folds 2",
     f"exit-poll {VOTERS} --model averaged-binomial --draws 100 --out poll",

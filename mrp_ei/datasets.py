@@ -144,7 +144,7 @@ def _collection(folder: Path) -> list[KnownElection]:
     index = read_table(path, "index", ["case"])
     for column in filter(index.find, ("kind", "family")):
         stated = dict(zip(index.labels("case"), index.labels(column), strict=True))
-        cases = [replace(case, **{column: stated.get(case.name)}) for case in cases]
+        cases = [replace(case, **dict[str, Any]({column: stated.get(case.name)})) for case in cases]
     return cases
 
 

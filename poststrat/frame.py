@@ -98,15 +98,15 @@ class Frame:
         Parameters
         ----------
         variables
-            Those to keep, which may include `area`.
+            Those to keep, in every area.
 
         Returns
         -------
-        DataFrame
+        Frame
 
         Examples
         --------
-        >>> table = frame.margin(["area", "age"])
+        >>> smaller = frame.margin(["age", "sex"])
         """
         variables = labels.listed(variables)
         if unknown := [v for v in variables if v not in self.variables]:

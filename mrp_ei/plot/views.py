@@ -97,11 +97,21 @@ def leaders(result: Opinion) -> pd.DataFrame:
 
 
 def main_options(result: Polled, most: int) -> list[str]:
-    """The largest options. Of two, one says it all: the later, as `yes`, `voted` or `1` are."""
+    """The largest options. Of two, one says it all: `agree` beside `disagree`, or else the later
+    in the alphabet, as `yes`, `voted` and `1` are.
+    """
     options = overall(result)["option"].tolist()
     if len(options) == 2:
         options, most = sorted(options, key=labels.natural, reverse=True), 1
+        if labels.key(options[0]).endswith(labels.key(options[1])):
+            options.reverse()
     return sorted(options, key=is_abstention)[:most]
+
+
+def in_order(result: Polled, options: Sequence[str]) -> list[str]:
+    """The points of an ordered scale keep its order."""
+    ordered = isinstance(result, Opinion) and result.settings.family == "ordered"
+    return [option for option in result.options if option in options] if ordered else [*options]
 
 
 def chosen_options(result: Polled, names: str | Sequence[str] | None, most: int = 1) -> list[str]:

@@ -11,7 +11,7 @@ from mrp_ei.report.parts import Figure, Look, Table, estimates, stated
 
 # The extremes among groups smaller than this share of the people are mostly noise.
 SMALL_GROUP = 0.02
-MOST_OPTIONS = 6
+MOST_OPTIONS = 8
 
 
 def heading(result: views.Shown) -> str:
@@ -29,6 +29,7 @@ def spoken(result: views.Polled, option: str) -> str:
 
 def overall(result: views.Polled, title: str, look: Look) -> Figure:
     table, shares = views.overall(result).head(2 * MOST_OPTIONS), not views.is_mean(result)
+    table = table.set_index("option").loc[views.in_order(result, [*table["option"]])].reset_index()
     table = table.assign(label=table["option"], colour=table["option"].map(look.colours))
     return charts.intervals(title, "", table, Scale.of(table, shares), bars=shares)
 
@@ -52,7 +53,9 @@ def figures(result: views.Polled, variables: list[str], look: Look) -> list[Figu
             rows = {str(group): f"{people(size)} people" for group, size in sizes.items()}
             words = title, "Read along a row to see how that group divided.", name
             cells = table.set_index(["group", "option"])
-            found.append(charts.matrix(*words, cells, rows, options, look.colours))
+            found.append(
+                charts.matrix(*words, cells, rows, views.in_order(result, options), look.colours)
+            )
     return found
 
 

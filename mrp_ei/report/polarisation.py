@@ -70,7 +70,7 @@ def _context(result: Transfers) -> list[str]:
     keys = [(gap[side], gap["preferred"]) for side in ("group", "versus")]
     if not all(key in moved.index for key in keys):
         return []
-    own, other = moved.loc[keys, ["weaker", "stronger"]].to_numpy()
+    own, other = moved.reindex(keys)[["weaker", "stronger"]].to_numpy()
     none, twice = (number(100 * change) for change in own - other)
     return [
         "The model allows for people voting like their neighbours (the context effect). Refitted "

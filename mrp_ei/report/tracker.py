@@ -6,6 +6,7 @@ from mrp_ei import plot
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance
+from mrp_ei.plot.groups import MOST_GROUPS
 from mrp_ei.report import charts, groups, issues
 from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, in_points, stated
 from mrp_ei.report.pictures import draw
@@ -102,7 +103,7 @@ def section(result: Opinion, latest: Section, variables: list[str], look: Look) 
         page.figures.append(_chart(result, "area", issues.at_each_end(own, look), look))
     for name in variables:
         rows = _changes(result, [name]).query("option == @option")
-        if len(rows) <= groups.MOST_GROUPS:
+        if len(rows) <= MOST_GROUPS:
             page.figures.append(_chart(result, name, rows.assign(label=rows[name]), look))
     page.tables = _tables(result, changes, look)
     page.caveats = [

@@ -117,6 +117,23 @@ def test_an_issue_poll_has_no_seats_or_leaders(tmp_path):
     assert "seats" in findings(report.write(path, opinion, front="seats"))
 
 
+@pytest.mark.parametrize(
+    ("outcome", "answer"), [(f"vote['{MAORI}']", MAORI), ("view", "Agree"), ("scale", None)]
+)
+def test_an_issue_poll_speaks_of_the_answer_that_was_asked_about(tmp_path, outcome, answer):
+    survey, frame, _ = shown.poll()
+    scale = dict(zip(ODD, ["Mid", "Low", "High"], strict=True))
+    view = np.where(survey["vote"] == MAORI, "Agree", "Disagree")
+    survey = survey.assign(view=view, scale=survey["vote"].map(scale).fillna("Mid"))
+    ordered = {} if answer else {"family": "ordered", "order": {"scale": ["Low", "Mid", "High"]}}
+    opinion = mrp_ei.estimate(f"{outcome} ~ (1|area)", survey, frame, **ordered, draws=100)
+    path = report.write(tmp_path / "r.html", opinion)
+    if answer:
+        assert f"of people answer “{answer}”" in findings(path)
+    else:
+        assert found(path, 'class="label">(.*?)</span>')[:3] == ["Low", "Mid", "High"]
+
+
 def test_every_group_has_its_gap_and_the_context_effect_is_explained(tmp_path):
     groups, votes, *_ = shown.election(groups=True)
     groups = groups.assign(A=groups["A"] - groups["A"] // 3, D=groups["A"] // 3)
