@@ -4,10 +4,7 @@ Commands, project tables, docstrings and records are all made from a `Spec`. Not
 imported here, so that `--help` is quick.
 """
 
-import re
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypedDict
@@ -23,6 +20,7 @@ from pydantic import (
     ValidationInfo,
 )
 
+from poststrat import notation
 from poststrat.errors import InputError
 
 
@@ -63,11 +61,6 @@ def _beside_project(value: Any, info: ValidationInfo) -> Any:
     return info.context["folder"] / Path(value).expanduser()
 
 
-def _listed(value: Any) -> Any:
-    several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-    return list(value) if several else [value] if isinstance(value, str | Path) else value
-
-
 def pairs(example: str, several: bool = False) -> BeforeValidator:
     """Lets a mapping be a list of NAME=VALUE or, with `several`, of NAME=VALUE,VALUE."""
 
@@ -86,8 +79,8 @@ if TYPE_CHECKING:
     from poststrat.table import Source as Source
 else:
     Source = Annotated[Any, BeforeValidator(_beside_project)]
-Sources = Annotated[list[Source], BeforeValidator(_listed), Field(min_length=1)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Sources = Annotated[list[Source], BeforeValidator(notation.as_list), Field(min_length=1)]
+Names = Annotated[list[str], BeforeValidator(notation.as_list)]
 
 
 class Spec(BaseModel):
@@ -157,43 +150,12 @@ def unknown(name: str, known: Sequence[str]) -> InputError:
     return InputError(name, "is not a setting", remedy)
 
 
-def _as_texts(value: Any) -> Any:
-    """`{"age": ">=18", "party": ["A", "B"]}` as `["age>=18", "party=A", "party=B"]`."""
-    if not isinstance(value, Mapping):
-        return [value] if isinstance(value, int | float) else _listed(value)
-    texts = []
-    for name, given in value.items():
-        several = _listed(given)
-        for text in map(str, (several if isinstance(several, list) else [given]) or [""]):
-            texts.append(name + ("" if re.match(r"!=|[<>]=?\s*-?[0-9.-]+$", text) else "=") + text)
-    return texts
-
-
-def _conditions(texts: list[str]) -> list[str]:
-    if not all(re.search(r".[=<>]", text) for text in texts):
-        raise ValueError("write it as office=Governor, party!=Green or age>=18")
-    return texts
-
-
-def _encoding(name: str | None) -> str | None:
-    try:
-        "a".encode(name or "ascii")
-    except LookupError:
-        raise ValueError("name an encoding such as utf-8, cp1250 or latin-1") from None
-    return name
-
-
 def _rules(value: Any, info: ValidationInfo) -> Any:
     """A table, `{variable: {from: to}}`, or a list of VARIABLE:FROM=TO."""
     if isinstance(value, list) and len(value) == 1 and "=" not in str(value[0]):
         return Path(value[0])
     if isinstance(value, list):
-        rules: dict[str, dict[str, str]] = {}
-        for text in value:
-            if not (found := re.fullmatch(r"(.+?):(.*)=(.*)", str(text))):
-                raise ValueError("give one file, or rules written as vote:Green=Other")
-            rules.setdefault(found[1], {})[found[2]] = found[3]
-        return rules or None
+        return notation.recoding(value) or None
     if not isinstance(value, Mapping):
         return _beside_project(value, info)
     if not all(isinstance(rules, Mapping) for rules in value.values()):
@@ -210,26 +172,10 @@ def _recorded_rules(rules: Any) -> Any:
     return {name: dict(zip(own["from"], own["to"], strict=True)) for name, own in groups}
 
 
-def _patterns(patterns: dict[str, str]) -> dict[str, str]:
-    try:
-        list(map(re.compile, patterns.values()))
-    except re.error as error:
-        raise ValueError(f"give a regular expression ({error})") from None
-    return patterns
-
-
 def _by_table(value: Any, info: ValidationInfo) -> Any:
     """A mapping by table, or a list of `TABLE: KEY=VALUE`, where the value may be TOML."""
     if isinstance(value, list):
-        texts, value = value, {}
-        for text in texts:
-            if not (found := re.fullmatch(r"(?:([^=]+?):\s*)?(\w+)(\.[^=]+?)?\s*=(.*)", str(text))):
-                raise ValueError("write it as 'survey: sheet=Wave 2'")
-            table, key, name, given = found[1] or "*", found[2], found[3], found[4].strip()
-            with suppress(tomllib.TOMLDecodeError):
-                given = tomllib.loads(f"v = {given}")["v"] if given[:1] in "[{\"'" else given
-            own = value.setdefault(table, {})
-            own[key] = _merged(own.get(key), {name[1:]: given} if name else given)
+        value = notation.by_table(value)
     if not isinstance(value, Mapping):
         return value
     if not all(isinstance(own, Mapping | Shaping) for own in value.values()):
@@ -244,17 +190,9 @@ def _by_table(value: Any, info: ValidationInfo) -> Any:
     }
 
 
-def _merged(old: Any, new: Any) -> Any:
-    if old is None:
-        return new
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old | {name: _merged(old.get(name), value) for name, value in new.items()}
-    return [*_as_texts(old), *_as_texts(new)]
-
-
 Where = str | Sequence[str] | Mapping[str, Any] | None
-_Texts = Annotated[list[str], BeforeValidator(_as_texts)]
-Conditions = Annotated[_Texts, AfterValidator(_conditions)]
+_Texts = Annotated[list[str], BeforeValidator(notation.as_texts)]
+Conditions = Annotated[_Texts, AfterValidator(notation.checked_conditions)]
 _Rules = Annotated[Any, BeforeValidator(_rules), PlainSerializer(_recorded_rules, when_used="json")]
 
 
@@ -286,7 +224,7 @@ class _AnyTable(Spec):
         "LABEL=ROLE",
         flag="--role",
     )
-    encoding: Annotated[str | None, AfterValidator(_encoding)] = setting(
+    encoding: Annotated[str | None, AfterValidator(notation.checked_encoding)] = setting(
         None, "The encoding of text files, such as cp1250. By default it is detected.", "NAME"
     )
 
@@ -295,14 +233,16 @@ class Shaping(_AnyTable):
     """How to get a table out of one file."""
 
     sheet: str | None = setting(None, "The sheet, R object, map layer, or file in a zip.")
-    header: Annotated[list[int], BeforeValidator(_as_texts)] = setting([], "The header's rows.")
+    header: Annotated[list[int], BeforeValidator(notation.as_texts)] = setting(
+        [], "The header's rows."
+    )
     cells: dict[str, str] = setting({}, "New columns, each from a cell such as A9, or 'sheet'.")
     join: dict[str, Names] = setting({}, "New columns, each the labels of others side by side.")
     sum: dict[str, Names] = setting({}, "New columns, each the sum of others, which it replaces.")
     keep: Names = setting([], "The columns to keep, besides those renamed or made.")
     drop: Names = setting([], "The columns to leave out.")
     stack: dict[str, Names] = setting({}, "Columns to turn into rows, by the variable they show.")
-    extract: Annotated[dict[str, str], AfterValidator(_patterns)] = setting(
+    extract: Annotated[dict[str, str], AfterValidator(notation.checked_patterns)] = setting(
         {}, "Columns whose labels are cut down to what a regular expression finds."
     )
     sum_by: Names = setting([], "Add up the rows that agree in these columns.")

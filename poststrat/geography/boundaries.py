@@ -175,7 +175,8 @@ def _chosen_layer(path: Path, wanted: str | None, column: str) -> tuple[str, str
             return possible[0]
     if wanted is None or (place := labels.locate([wanted], names)[0]) < 0:
         problem = "it holds several maps" if wanted is None else f"there is no layer '{wanted}'"
-        raise InputError(str(path), problem, f"Set `layer` to one of {listing(names, 20)}.")
+        remedy = f"Set `layer` (or --read spatial:sheet=NAME) to one of {listing(names, 20)}."
+        raise InputError(str(path), problem, remedy)
     return found[int(place)]
 
 

@@ -90,8 +90,6 @@ class Reader:
             table = self._whole(Path(source), self.opening(source, role, expects))
         found = self._shaped(table, source, role, whole=True)
         self._settle(source, role, table.name, len(found.rows))
-        if filters := found.filters[len(table.filters) :]:
-            found = found.noted(f"only the rows with {listing(filters, 8)} were read")
         return found
 
     def chunks(
@@ -188,7 +186,10 @@ class Reader:
         return self._last[1]
 
     def _shaped(self, table: Table, source: Source, role: str, whole: bool) -> Table:
-        return shaped(table, self._rules_for(source, role), role.endswith(_OF_PEOPLE), whole)
+        found = shaped(table, self._rules_for(source, role), role.endswith(_OF_PEOPLE), whole)
+        filters = found.filters[len(table.filters) :]
+        note = f"only the rows with {listing(filters, 8)} were read"
+        return found.noted(note) if filters else found
 
     def _settle(self, source: Source, role: str, name: str, rows: int) -> None:
         all_rules = self._rules_for(source, role)
