@@ -74,6 +74,7 @@ def opinions(results: Mapping[str, Opinion]) -> None:
 
 def _opinion(name: str, result: Opinion) -> None:
     from mrp_ei.mrp.choices import with_options
+    from mrp_ei.mrp.subject import is_election
 
     found, level = result.record.diagnostics, result.settings.level
     areas, respondents = len(result.model.frame.areas), result.facts.respondents
@@ -81,7 +82,7 @@ def _opinion(name: str, result: Opinion) -> None:
     spread = result.summary().groupby("option")["share"].agg(["min", "max"])
     is_number = len(result.options) == 1
     seats = dict[str, str]()
-    if not is_number:
+    if is_election(result):
         led = with_options(result).seats()
         seats = dict(zip(led["option"], led["seats"].map("{:.1f}".format), strict=True))
     table = result.national().join(spread, on="option")
@@ -89,14 +90,20 @@ def _opinion(name: str, result: Opinion) -> None:
         table = table.sort_values("share", ascending=False)
     fine, rough = (".3g", ".3g") if is_number else (".1%", ".0%")
     show(
-        ["Option", "National", f"{100 * level:g}% interval", "Across areas", "Areas led"],
+        [
+            "Option",
+            "National",
+            f"{100 * level:g}% interval",
+            "Across areas",
+            *["Seats"] * bool(seats),
+        ],
         (
             (
                 row["option"],
                 f"{row['share']:{fine}}",
                 f"{row['lower']:{fine}} to {row['upper']:{fine}}",
                 f"{row['min']:{rough}} to {row['max']:{rough}}",
-                seats.get(row["option"], ""),
+                *[seats.get(row["option"], "")] * bool(seats),
             )
             for row in table.to_dict("records")
         ),

@@ -43,7 +43,8 @@ def findings(result: Transfers) -> list[str]:
     if found and _can_stay(result):
         found[0] = f"The largest move: {found[0].replace(': about', ', about')}"
         loyal = stated(with_draws(result).loyalty([]).iloc[0], column="loyal")
-        found.insert(1, f"Of those whose choice was on both ballots, {loyal} made it both times.")
+        whose = "was on both ballots" + ", or was not to vote" * bool(absent)
+        found.insert(1, f"Of those whose choice {whose}, {loyal} made it both times.")
     return found or ["No option lost people to another."]
 
 

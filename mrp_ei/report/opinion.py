@@ -8,6 +8,7 @@ import numpy as np
 from mrp_ei import plot
 from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
+from mrp_ei.mrp.subject import is_election
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance
 from mrp_ei.report import groups, issues, maps, scenarios, seats, tracker
@@ -18,31 +19,12 @@ from poststrat.errors import plural
 MOST_MAPS, MOST_VARIABLES = 6, 3
 # Each shape of each map adds about 150 bytes to the page.
 MOST_SHAPES = 20_000
-_OF_ELECTIONS = {"past_results", "standing"}
-_BALLOT = re.compile(r"vot(e|ing)(?!d)|party|candidate|ballot|intention|^vi$", re.I)
 
 
 def is_forecast(result: Opinion, look: Look) -> TypeGuard[Choices]:
-    """Whether the options are rivals for each area's seat, and not answers to a question."""
-    options = result.options
-    if not isinstance(result, Choices) or len(result.model.frame.areas) < 2:
-        return False
-    if not result.ballot.contenders.any():
-        return False
-    if look.front:
-        return look.front == "seats"
-    one_side = options[1] == f"not {options[0]}" or all(option.isdigit() for option in options)
-    if one_side or result.settings.family == "ordered":
-        return False
-    asked = _BALLOT.search(groups.outcome(result)) and len(
-        {"yes", "no"} - {*map(str.lower, options)}
-    )
-    return bool(
-        asked
-        or result.settings.chamber
-        or result.settings.area_seats
-        or _OF_ELECTIONS & set(result.record.inputs)
-    )
+    possible = isinstance(result, Choices) and result.ballot.contenders.any()
+    wanted = look.front == "seats" if look.front else is_election(result)
+    return bool(possible and wanted and len(result.model.frame.areas) > 1)
 
 
 def _is_calibrated(result: Opinion) -> bool:

@@ -261,7 +261,7 @@ def init(
     lines += [_line("out", "results"), _line("level", 0.95, "the chance that an interval holds")]
     if columns:
         lines += ["\n[columns]", *(_line(ours, theirs) for ours, theirs in columns.items())]
-    lines += [*steps, "\n[report]", _line("title", "How people voted")]
+    lines += [*steps, "\n[report]", _line("title", "Our report", "the heading", active=False)]
     lines += [
         draft.optional("boundaries", "boundaries", "for maps").replace(
             "boundaries.csv", "boundaries.geojson"
