@@ -53,6 +53,15 @@ def is_like_a_count(column: Floats, others: Floats) -> bool:
     return grows or bool((column + others).std() < 0.7 * others.std())
 
 
+def ignores_size(column: Floats, others: Floats) -> bool:
+    """Whether a column is much the same in large places and small, where they differ greatly."""
+    own, size = np.log1p(column), np.log1p(others)
+    spread = scatter(np.log1p(column + others))
+    if len(column) < 3 * FEWEST or spread < 0.7 or not 0 < scatter(own) < 0.6 * spread:
+        return False
+    return bool(np.median(column) >= FEWEST_VOTES and np.corrcoef(own, size)[0, 1] < 0.2)
+
+
 def is_serial(column: Floats, rest: Floats) -> bool:
     """Whether whole numbers repeat or count up, where votes would vary at least by chance."""
     column, rest = column[: sums.MOST_OBSERVATIONS], rest[: sums.MOST_OBSERVATIONS]
@@ -65,8 +74,16 @@ def is_serial(column: Floats, rest: Floats) -> bool:
         return True
     steps = np.diff(column)
     chance = np.minimum(2 / np.sqrt(4 * np.pi * np.maximum(column[1:], 1)), 0.8)
-    ratios = np.where((steps == 0) | (steps == 1), 0.8 / chance, 0.2 / (1 - chance))
+    ratios = np.where(
+        (steps == 0) | (steps == max(np.median(steps), 1)), 0.8 / chance, 0.2 / (1 - chance)
+    )
     return bool(np.log(ratios).sum() > np.log(rest.shape[1] / sums.FALSE_MATCHES))
+
+
+def is_whole_percentage(column: Floats, votes: Floats) -> bool:
+    """Whether whole numbers are a ratio of `votes`. Small or steady ones could be by chance."""
+    telling = len(column) >= FEWEST and min(np.median(column), np.ptp(column)) >= FEWEST_TO_TELL
+    return bool(telling and votes.shape[1] > 1 and is_ratio(column, votes))
 
 
 def adding_to_last(values: Floats) -> Ints:
@@ -95,11 +112,11 @@ def _shares(votes: Floats) -> Floats:
 
 def follows(column: Floats, votes: Floats, steady: float = STEADY) -> bool:
     """Whether a column keeps to the options' sum, however their mix changes. A party would not."""
-    used = (column > 0) & (votes.sum(axis=1) >= FEWEST_VOTES)
+    leading = votes[:, np.argsort(votes.sum(axis=0))[-2:]]
+    used = (column > 0) & (votes.sum(axis=1) >= FEWEST_VOTES) & leading.all(axis=1)
     if used.sum() < FEWEST or votes.shape[1] < 2:
         return False
-    leading = np.sort(np.argsort(votes.sum(axis=0))[-2:])
-    first, second = np.log(votes[used][:, leading] + 1).T
+    first, second = np.log(leading[used] + 1).T
     ratio = np.log(column[used] / votes[used].sum(axis=1))
     return scatter(ratio) < steady * scatter(first - second)
 

@@ -12,6 +12,8 @@ from poststrat.arrays import Bools, Floats, Ints, divide
 FALSE_MATCHES = 1e-3
 # Once a table is known to hold subtotals, one more is no surprise.
 FALSE_MATCHES_AMONG_TOTALS = 0.1
+# Where a total is not exact, it is off by about this many votes, or by this share of them.
+SLIP, SLIP_SHARE = 2.0, 0.002
 # What is called a total may miss its sum by this fraction.
 NEAR = 0.02
 # Places of about one size differ in each count by at least this fraction.
@@ -44,8 +46,8 @@ def is_near(total: Floats, summed: Floats) -> Bools:
 
 def _log_ratio(total: Floats, summed: Floats, spread: Floats) -> Floats:
     """The evidence along the last axis, where chance would put the two `spread` apart."""
-    gap, slip = np.abs(total - summed), 1 + 0.002 * total
-    if_total = 0.5 * (gap < 0.5) + 0.45 * np.exp(-gap / slip) / (2 * slip)
+    gap, slip = np.abs(total - summed), 1 + SLIP_SHARE * total
+    if_total = 0.45 * (gap < 0.5) + sum(np.exp(-gap / s) / (8 * s) for s in (SLIP, slip))
     ratio = 0.05 + if_total * np.maximum(np.sqrt(2 * np.pi) * spread, 1)
     return np.asarray(np.log(np.where(total + summed > 0, ratio, 1)).sum(axis=-1))
 

@@ -131,19 +131,21 @@ def column_roles(
 def _codes(table: _Columns) -> None:
     for i in sorted(table.open, key=lambda i: not table.called(i, words.CODE)):
         column, named = table.of(i), table.called(i, words.CODE)
-        if i in table.sizes or not (named or column.all()) or not table.beside(i):
+        if i in table.sizes or not (named or (column > 0).mean() > MOSTLY) or not table.beside(i):
             continue
         rest = table.of(table.beside(i))
         if named and signs.is_like_a_count(column, rest.sum(axis=1)):
             continue
         if named or signs.is_serial(column, rest):
-            is_year = ((column > 1700) & (column < 2200)).all()
-            if not (named or is_year or np.ptp(column)):
+            is_date = ((column > 1700) & (column < 2200) | (column > 10 * rest.sum(1).max())).all()
+            if not (named or is_date or np.ptp(column)):
                 if table.called(i, words.SPOILT, words.CATCH_ALL, words.NON_VOTING, words.SHARE):
                     continue
                 if not table.called(i, words.SEATS):
                     raise table.unclear([i], f"is {column[0]:g} everywhere, unlike votes")
             table.settle(i, Role.UNUSED, "holds no votes but codes, years or positions")
+        elif not table.called(i, words.SHARE) and signs.ignores_size(column, rest.sum(axis=1)):
+            raise table.unclear([i], "is no larger in large units, unlike votes")
 
 
 def _size_of_shares(table: _Columns) -> bool:
@@ -190,6 +192,9 @@ def _rates(table: _Columns, listed: bool) -> list[int]:
     if not rates and len(unnamed) > 1 and len(table.values) >= signs.FEWEST_TO_TELL:
         hundred = np.column_stack([table.of(unnamed), 100.0 * table.of(unnamed).any(axis=1)])
         rates = [unnamed[i] for i in signs.adding_to_last(hundred)]
+    rates = rates or [
+        i for i in unnamed if signs.is_whole_percentage(table.of(i), table.of(table.beside(i)))
+    ]
     counts = [i for i in table.beside(-1) if i not in (*named, *rates)]
     if len(counts) < 2 or table.of(counts).max() <= 1:
         return []
@@ -296,7 +301,7 @@ def _outside_totals(table: _Columns, totals: dict[int, set[int]]) -> None:
         for j in outside:
             if table.called(j, words.SPOILT):
                 table.settle(j, Role.UNUSED, "holds no valid votes")
-            elif signs.holds(table.of(j), table.of(i)) and len(totals[i]) == len(votes) - 1:
+            elif signs.holds(table.of(j), table.of(i)) and outside == [j]:
                 table.settle(j, Role.ELECTORATE, "holds no votes but electors")
         doubtful = [j for j in outside if j in table.open and not table.called(j, words.CATCH_ALL)]
         if doubtful:

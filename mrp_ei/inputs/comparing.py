@@ -97,9 +97,8 @@ def _twins_are_not_votes(
     again, their_rest = theirs[:, twin], np.delete(theirs, twin, axis=1)
     size, large = rest.sum(axis=1), outnumbers(column, rest) and outnumbers(again, their_rest)
     if (column == again).mean() > 0.95:
-        unrelated = len(size) >= 3 * signs.FEWEST and (column > 0).mean() > 0.9
-        unrelated = unrelated and np.ptp(size) > 0 and np.ptp(column) > 0
-        if not large and unrelated and abs(np.corrcoef(column, size)[0, 1]) < 0.25:
+        telling = len(size) >= signs.FEWEST and (column > 0).mean() > 0.9
+        if telling and not (large or signs.is_like_a_count(column, size)):
             raise unclear(source, name, "is the same in both tables, and unrelated to the votes")
         return large
     if not large:
@@ -112,9 +111,10 @@ def _twins_are_not_votes(
         return True
     # Electors are steadier than electors and votes together. A party is less steady than turnout.
     steadier = _steadier(own, whole)
-    follows = signs.follows(column, rest, STEADY_TURNOUT)
+    bar = CLEAR / 3 if signs.follows(column, rest, STEADY_TURNOUT) else CLEAR
+    bar = -CLEAR if signs.follows(column, rest) else bar
     like_turnout = signs.scatter(np.log((size + 0.5) / (column + 0.5))) < TURNOUT_SD
-    if like_turnout and steadier > (CLEAR / 3 if follows else CLEAR):
+    if like_turnout and steadier > bar:
         raise unclear(source, name, "outnumbers all the other options, and varies as electors do")
     return False
 
@@ -169,6 +169,7 @@ def cross_checked(before: Counts, after: Counts, abstain: bool) -> tuple[Counts,
         return before, after
     for side in (1, 0):
         counts, (names, ours), (their_names, theirs) = sides[side], tables[side], tables[1 - side]
+        other = theirs.sum(axis=1)
         for at, name in enumerate(names):
             column, rest = ours[:, at], np.delete(ours, at, axis=1)
             if not _open_to_doubt(counts, name):
@@ -176,12 +177,13 @@ def cross_checked(before: Counts, after: Counts, abstain: bool) -> tuple[Counts,
             twin = int(labels.locate([name], their_names)[0])
             if twin >= 0:
                 found = _twins_are_not_votes(counts.source, name, ours, at, theirs, twin)
+            elif (rest.sum(axis=1) == other).mean() > 0.9 and (column > 0).mean() > 0.5:
+                found = True
             else:
-                found = (side or not abstain) and outnumbers(column, rest)
-                other = theirs.sum(axis=1)
+                found = (side == 1 or not abstain) and outnumbers(column, rest)
                 found = found and _is_not_votes(counts.source, name, column, rest, other, abstain)
             if found:
-                electors = signs.grows_with(column, rest.sum(axis=1))
+                electors = outnumbers(column, rest) and signs.grows_with(column, rest.sum(axis=1))
                 sides[side] = _without(counts, name, electors)
                 if twin >= 0:
                     sides[1 - side] = _without(sides[1 - side], their_names[twin], electors)

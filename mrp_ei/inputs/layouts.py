@@ -176,7 +176,8 @@ def _wide(
         raise table.error("there are no votes", "Add one column for each option.")
 
     def numbers(names: list[str]) -> Floats:
-        return np.column_stack([table.numbers(n, blanks=True, counts=True)[first] for n in names])
+        values = np.column_stack([table.parsed(name, counts=True)[first] for name in names])
+        return np.where(np.isfinite(values), values, np.nan)
 
     values = numbers(names)
     if chosen:
@@ -195,8 +196,10 @@ def _wide(
         raise table.error("there are no votes", "Add one column for each option.")
     columns.sort(key=lambda i: labels.natural(names[i]))
     options, votes = [names[i] for i in columns], values[:, columns]
-    for i in np.flatnonzero((votes < 0).any(axis=0)):
-        table.counts(options[i], blanks=True)
+    # A failed formula or a negative number matters only in a column that is used.
+    for finding, column in zip(found, values.T, strict=True):
+        if finding.role in (*CHOICES, Role.COUNT, Role.ELECTORATE) and not (column >= 0).all():
+            table.counts(finding.name, blanks=True)
     notes, warnings = list[str](), list[str]()
     for i in (i for i, finding in enumerate(found) if finding.role is Role.COUNT):
         options, votes = shares.as_counts(

@@ -62,6 +62,9 @@ COUNTS = {
 DESCRIPTIONS = {
     "year": lambda t, rng: {"Ár": 2024},
     "serial": lambda t, rng: {"Röð": 26000 + np.arange(len(t))},
+    "from zero": lambda t, rng: {"Röð": np.arange(len(t))},
+    "date": lambda t, rng: {"Dagur": 20241130},
+    "one percentage": lambda t, rng: {"hA": (100 * t["A"] / size(t)).round()},
     "shuffled serial": lambda t, rng: {"Röð": 1 + rng.permutation(len(t))},
     "code": lambda t, rng: {"Svæði": np.random.default_rng(0).integers(1e5, 1e6, len(t))},
     "county": lambda t, rng: {"Sýsla": 301 + 2 * (t["unit"] // 10)},
