@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from simulated import LOYAL, long
 
+import mrp_ei
 from mrp_ei import InputError
 from mrp_ei.inputs.targets import read_results
 from mrp_ei.rxc.api import prepare
@@ -225,3 +226,15 @@ def test_an_unknown_electorate_never_counts_against_an_option():
     table = clean[OPTIONS].assign(area=clean["unit"], Kjörskrá=electors(clean, rng))
     with pytest.raises(InputError, match="'Kjörskrá' outnumbers"):
         read_results(read_table(table, "results"), areas, ["A", "not A"], [])
+
+
+def test_an_exit_poll_leaves_out_electors_and_keeps_postal_votes():
+    clean, rng = elections(0, units=12)[0].drop(columns="district"), np.random.default_rng(0)
+    voters = pd.DataFrame({"unit": clean["unit"].repeat(size(clean))})
+    voters["sex"] = rng.choice(["f", "m"], len(voters))
+    posted = clean[OPTIONS] // 10
+    results = clean.assign(**clean[OPTIONS] - posted, Kjörskrá=electors(clean, rng))
+    results = pd.concat([results, posted.sum().to_frame().T.assign(unit="Absentee", Kjörskrá=0)])
+    poll = mrp_ei.exit_poll(voters, results, "~ sex", draws=100)
+    found = poll.summary().query("variable == 'sex'").groupby("option")["count"].sum()
+    np.testing.assert_allclose(found, clean[OPTIONS].sum(), rtol=1e-3)
