@@ -24,6 +24,7 @@ from .rxc.api import transfers as transfers
 from .rxc.comparison import compare as compare
 from .rxc.contests import contests as contests
 from .validation.benchmark import benchmark as benchmark
+from .validation.benchmark import score_seats as score_seats
 from .validation.exit_polls import validate_exit_poll as validate_exit_poll
 from .validation.harness import validate as validate
 from .validation.scores import score as score

@@ -29,16 +29,21 @@ def score(
     level: Annotated[float | None, option("Of the intervals. Default: the result's.")] = None,
     columns: Columns = None,
     out: Table = None,
+    seats_out: Annotated[Path | None, file("Also write the table of seats here.")] = None,
 ) -> None:
     """Score an estimate against known results, beside raw means, no change and uniform swing."""
-    from mrp_ei.validation.benchmark import benchmark
+    from mrp_ei.validation.benchmark import benchmark, score_seats
 
     settings: dict[str, Any] = {"options": only or (), "exclude": exclude or (), "level": level}
     settings["columns"] = Reading.parse(columns=columns).columns or None
     shown = {"option": "", "method": "", "areas": ",", "error_points": ".2f", "bias_points": "+.2f"}
-    shown |= {"coverage": ".0%", "winners": ".0%"}
+    shown |= {"coverage": ".0%", "winners": ".0%", "brier": ".3f"}
     inputs = [result, known, past_results, *(result.iterdir() if result.is_dir() else [])]
     _report(lambda: benchmark(result, known, past_results, **settings), shown, out, inputs)
+    if result.is_dir() or seats_out:
+        own = {name: settings[name] for name in ("level", "columns")}
+        shown = {"option": "", "true_seats": "g", "seats": ".1f", "lower": "g", "upper": "g"}
+        _report(lambda: score_seats(result, known, **own), shown, seats_out, [*inputs, out])
 
 
 # These act after the fit.

@@ -59,17 +59,14 @@ class Assumptions:
     contest_patterns: int = 20
     contest_length: float = 0.25
     contest_rank_weight: float = 0.1
-    contest_scale: float = 0.25
-    # They also change alike if their people are alike.
-    make_up_patterns: int = 4
-    make_up_scale: float = 0.1
+    contest_scale: float = 0.15
     # Between elections an area's turnout changes by this fraction, against the nation's.
     turnout_error: float = 0.05
 
     # This much of an option's vote is drawn evenly from everywhere, besides all that it has gained.
     # Its gains follow this power of its past share.
-    even_share: float = 0.02
-    gain_power: float = 0.35
+    even_share: float = 0.03
+    gain_power: float = 0.2
     # The true slope of present on past log shares strays this far from swing's, and further for
     # each log unit by which the option has grown or shrunk.
     swing_slope_sd: float = 0.05
@@ -79,10 +76,12 @@ class Assumptions:
     # Its error in one option's slope, and in one area, is this, and more if it is flat.
     survey_slope_error: float = 0.03
     slope_error_per_flatness: float = 0.7
+    # A slope is plainly real once its square is over this many times the variance of that error.
+    plain_slope: float = 4.0
     local_bias: float = 0.03
     local_bias_per_flatness: float = 0.2
     # However small the survey's departures from swing, at least this much of them is believed.
-    least_believed: float = 0.4
+    least_believed: float = 0.2
 
     # The usual change between elections in the log-odds of two even parties, and of voting.
     national_change: float = 0.25

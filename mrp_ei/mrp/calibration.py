@@ -85,6 +85,8 @@ def tabulated(
         tables = rough.tables()
         size = tables.sum(axis=(1, 2), keepdims=True)
         tables *= off
+        if whole.given and whole.given.totals is not None:
+            tables *= divide(whole.given.totals, tables.sum(axis=2))[:, :, None]
         return np.asarray(tables * divide(size, tables.sum(axis=(1, 2), keepdims=True)))
 
     def fill(batch: slice) -> None:

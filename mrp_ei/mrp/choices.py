@@ -1,6 +1,5 @@
 """The result of MRP on a choice among options, with its seats, calibration and scenarios."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self, Unpack
@@ -25,7 +24,7 @@ from mrp_ei.specs.scenario import ScenarioSpec
 from mrp_ei.specs.shared import documented
 from mrp_ei.storage.record import Record, fingerprints
 from poststrat import InputError, labels
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Floats, blocks, divide
 from poststrat.cells import cross
 from poststrat.errors import listing, plural
 from poststrat.io import Reader, Source, read_table
@@ -113,7 +112,7 @@ class Choices(Opinion):
         counts, ballot, tables = self.counts_by(by), self.ballot, []
         size = len(self.options)
         votes = counts.values.reshape(-1, size, counts.values.shape[1])
-        for block in seats.blocks(votes):
+        for block in blocks(votes):
             own, rows = votes[block].astype(float), slice(block.start * size, block.stop * size)
             point = counts.point[rows].reshape(-1, size)
             mean, drawn = (divide(a, a.sum(axis=1, keepdims=True)) for a in (point, own))
@@ -126,7 +125,8 @@ class Choices(Opinion):
         # An option that is off the ballot has a share of 1e-26, which means none.
         return table.assign(**{c: table[c].mask(table[c] < 1e-15, 0) for c in table.columns[-6:]})
 
-    def _contests(self, **stated: Any) -> tuple[seats.Contests, seats.Chamber]:
+    def contests(self, **stated: Any) -> seats.Contests:
+        """Each area's votes and seats, in a chamber as `stated` here or else to `estimate`."""
         areas, ballot, counts = self.model.frame.areas, self.ballot, self.counts
         own = {name: getattr(self.settings, name) for name in ("chamber", "other_seats")}
         spec = SeatSettings.parse(**own | {k: v for k, v in stated.items() if v is not None})
@@ -136,19 +136,16 @@ class Choices(Opinion):
             areas, ballot.options, spec.chamber, spec.other_seats, self.settings.area_seats
         )
         votes = counts.values.reshape(len(names), len(ballot.options), -1)
-        return seats.Contests(
-            names, ballot.options, ballot.contenders, votes, chamber.seats
-        ), chamber
+        return seats.Contests(names, ballot.options, ballot.contenders, votes, chamber)
 
     @property
     def chamber(self) -> int:
         """The seats in the whole chamber."""
-        return self._contests()[1].size
+        return self.contests().chamber.size
 
     def seat_draws(self) -> Draws:
         """Draws of each option's seats, with any `other_seats`."""
-        contests, chamber = self._contests()
-        return contests.draws(chamber.others)
+        return self.contests().draws()
 
     def seats(
         self,
@@ -177,8 +174,8 @@ class Choices(Opinion):
         --------
         >>> table = opinion.seats(chamber=21, other_seats={"Anchor": 1})
         """
-        contests, own = self._contests(chamber=chamber, other_seats=other_seats)
-        return seats.totals(contests.draws(own.others), own.size, self._level(level))
+        contests = self.contests(chamber=chamber, other_seats=other_seats)
+        return seats.totals(contests.draws(), contests.chamber.size, self._level(level))
 
     def seat_distribution(self) -> pd.DataFrame:
         """The chance of each number of seats, for each option."""
@@ -220,13 +217,13 @@ class Choices(Opinion):
         --------
         >>> table = opinion.gains("first_election.csv")
         """
-        return self._contests()[0].gains(self._holders(past_results), self._level(level))
+        return self.contests().gains(self._holders(past_results), self._level(level))
 
     def winners(self, past_results: Source | None = None) -> pd.DataFrame:
         """Each area's `holder` and likeliest `winner`, the `outcome` (hold or gain), and the
         chances `p_win` and `p_hold`. `past_results` is as in `gains`.
         """
-        return self._contests()[0].winners(self._holders(past_results))
+        return self.contests().winners(self._holders(past_results))
 
     def _of(self, model: CellModel) -> Self:
         return self._with(tabulated(model), self.record)
@@ -336,10 +333,10 @@ class Choices(Opinion):
         sources = [] if spec.results is None else [spec.results]
         known, record = self._known(sources, Reading.taken_from(spec))
         stated = {k: v for k, v in spec.recorded().items() if k in spec.changed()}
-        note = f"This is a scenario: {json.dumps(stated, ensure_ascii=False)}."
         earlier = record.settings.get("scenario", [])
         settings = record.settings | {"scenario": [*earlier, stated]}
-        record = replace(record, settings=settings, notes=[*record.notes, note])
+        notes = record.notes + ["This is a scenario, not a forecast."] * (not earlier)
+        record = replace(record, settings=settings, notes=notes)
         with single_threaded_blas():
             return self._with(changed(self.model, self.ballot, spec, known, record.seed), record)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrp_ei.mrp.assumptions import ASSUMED
-from mrp_ei.mrp.patterns import make_up
 from mrp_ei.mrp.structured_terms import Extra
 from mrp_ei.mrp.swing import swung
 from poststrat import Frame
@@ -45,14 +44,7 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
     )
 
 
-def changes(contests: Floats, frame: Frame) -> list[Extra]:
-    """Terms by which like areas change alike: by their past contest, and by their people."""
-    patterns = {
-        "past contest": (contests, ASSUMED.contest_scale),
-        "make-up": (make_up(frame), ASSUMED.make_up_scale),
-    }
-    return [
-        Extra(name, "areas", values, [f"pattern {i + 1}" for i in range(values.shape[1])], scale)
-        for name, (values, scale) in patterns.items()
-        if values.size
-    ]
+def changes(patterns: Floats, frame: Frame) -> list[Extra]:
+    """The term by which areas with like past contests change alike."""
+    levels = [f"pattern {i + 1}" for i in range(patterns.shape[1])]
+    return [Extra("past contest", "areas", patterns, levels, ASSUMED.contest_scale)] * bool(levels)

@@ -1,11 +1,10 @@
-"""Ways in which areas are alike, as a few columns whose squares add up to 1 on average."""
+"""Ways in which past contests were alike, as a few columns whose squares add up to 1 on average."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from mrp_ei.mrp.assumptions import ASSUMED
-from poststrat import Frame
-from poststrat.arrays import Floats, divide, sum_by
+from poststrat.arrays import Floats, divide
 
 # A Gaussian process over many areas is spanned well enough by its kernel at this many.
 LANDMARKS = 200
@@ -31,14 +30,3 @@ def contests(shares: Floats) -> Floats:
     sizes, axes = np.linalg.eigh(among)
     features = to @ axes[:, sizes > 1e-6] / np.sqrt(sizes[sizes > 1e-6])
     return _components(features, ASSUMED.contest_patterns)
-
-
-def make_up(frame: Frame) -> Floats:
-    """The main ways in which areas differ in their mix of people."""
-    parts = [np.zeros((len(frame.areas), 0))]
-    for variable in frame.variables:
-        levels = frame.cells[variable].cat
-        people = sum_by(levels.codes.to_numpy(), frame.counts.T, len(levels.categories)).T
-        shares = divide(people, people.sum(axis=1, keepdims=True))
-        parts.append(np.sqrt(np.where(people.any(axis=1)[:, None], shares, shares.mean(axis=0))))
-    return _components(np.hstack(parts), ASSUMED.make_up_patterns)

@@ -70,7 +70,12 @@ def past_model(
             "that had no votes in their area. They still inform the present choice."
         )
     gaps = _gaps(fitted.model, past.without(absent), survey.weight.sum())
-    return tabulated(fitted.model, [past]).model, dict(zip(options, gaps, strict=True)), notes
+    found = tabulated(fitted.model, [past])
+    return (
+        replace(found.model, totals=found.people[:, 0]),
+        dict(zip(options, gaps, strict=True)),
+        notes,
+    )
 
 
 def _gaps(model: CellModel, past: Results, respondents: float) -> list[float]:

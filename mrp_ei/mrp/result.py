@@ -21,7 +21,7 @@ from mrp_ei.runtime import single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.storage.record import Record
 from poststrat import InputError, labels
-from poststrat.arrays import Floats, sum_by
+from poststrat.arrays import Floats, blocks, sum_by
 
 MEAN = "mean"
 
@@ -255,11 +255,17 @@ class Opinion(Result):
 
         With two options it is the usual log-odds ratio. With more, effects sum to zero over them.
         """
-        values = self.model.coefficients / self.terms["spread"].to_numpy()[:, None, None]
-        if "centre" in self.terms:
-            at_zero = np.tensordot(self.terms["centre"].to_numpy(), values, axes=1)
-            values[self.terms["term"].eq("Intercept").argmax()] -= at_zero
-        return effects_table(self.terms, self.model.options, values, self._level(level))
+        terms, drawn, tables = self.terms, self.model.coefficients, []
+        spread, intercept = terms["spread"].to_numpy(), terms["term"].eq("Intercept").to_numpy()
+        centre = terms["centre"].to_numpy() / spread if "centre" in terms else 0 * spread
+        at_zero = np.tensordot(centre[centre != 0], drawn[centre != 0], axes=1)
+        for rows in blocks(drawn):
+            values = drawn[rows] / spread[rows, None, None]
+            values[intercept[rows]] -= at_zero
+            tables.append(
+                effects_table(terms.iloc[rows], self.model.options, values, self._level(level))
+            )
+        return pd.concat(tables, ignore_index=True)
 
     def priors(self) -> pd.DataFrame:
         """Each term's prior. `estimate(priors={term: scale})` sets them."""

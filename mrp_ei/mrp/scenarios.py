@@ -9,7 +9,7 @@ import pandas as pd
 from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.targets import Results
 from mrp_ei.mrp.calibration import Tabulated, roughly_calibrated, tabulated
-from mrp_ei.mrp.coarse import NOBODY, coarse
+from mrp_ei.mrp.coarse import NOBODY, at_mean, coarse
 from mrp_ei.results.cells import CellModel
 from mrp_ei.specs.scenario import ScenarioSpec
 from poststrat import InputError
@@ -17,7 +17,7 @@ from poststrat.arrays import Bools, Floats, divide
 from poststrat.errors import listing
 
 # The draws on which a swing is found.
-SWING_DRAWS = 100
+SWING_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def changed(
     cells, areas, moves = _turnout(model, ballot, spec.turnout)
     if (cells != 1).any() or (areas != 1).any():
         frame = replace(model.frame, counts=model.frame.counts * areas[:, None] * cells)
-        given = model.given and replace(model.given, frame=frame)
+        given = model.given and replace(model.given, frame=frame, totals=None)
         model = replace(model, frame=frame, given=given)
         people = tabulated(model).people
     moves = _moves(moves, people.mean(axis=3, dtype=float), model.frame.areas, ballot, spec)
@@ -93,16 +93,20 @@ def _nation(
 
 def _swing(model: CellModel, ballot: Ballot, swing: Mapping[str, float]) -> Floats:
     """One shift for all draws, so that the national vote is as uncertain as it was."""
-    small = coarse(model).take(slice(SWING_DRAWS))
-    people = small.by_area().sum(axis=(0, 2)) * ballot.reported
-    named = ballot.marked(list(swing), "swing")
-    shares = people / people.sum() * named
-    wanted = (shares + ballot.values(swing, "swing"), shares)
-    after, before = (
-        roughly_calibrated(small, [_nation(model, ballot, own, list(swing), "swing")])
-        for own in wanted
-    )
-    return np.asarray((after - before).mean(axis=2, keepdims=True))
+    small, names = coarse(model).take(slice(SWING_DRAWS)), list(swing)
+    named, centre = ballot.marked(names, "swing"), at_mean(small)
+
+    def shares(own: CellModel) -> Floats:
+        people = own.by_area().sum(axis=(0, 2)) * ballot.reported
+        return np.asarray(people / people.sum() * named)
+
+    change = ballot.values(swing, "swing")
+    wanted, aim = shares(small) + change, shares(centre) + change
+    # The mean of the draws does not move quite as the draw at their mean does.
+    for _ in range(3):
+        shifts = roughly_calibrated(centre, [_nation(model, ballot, aim, names, "swing")])
+        aim = aim * divide(wanted, shares(small.shifted(shifts)))
+    return shifts
 
 
 def _in_group(table: pd.DataFrame, column: str, group: str, setting: str) -> Bools:

@@ -7,17 +7,11 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results.cells import TABLES_AT_ONCE, option_column
+from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
 from poststrat import InputError, labels
-from poststrat.arrays import Bools, Floats, Ints, sum_by
+from poststrat.arrays import Bools, Floats, Ints, blocks, sum_by
 from poststrat.errors import listing
-
-
-def blocks(values: Floats) -> list[slice]:
-    """Runs of the first axis that are small enough to copy."""
-    step = max(TABLES_AT_ONCE * len(values) // max(values.size, 1), 1)
-    return [slice(first, first + step) for first in range(0, max(len(values), 1), step)]
 
 
 def leads(votes: Floats, contenders: Bools) -> Floats:
@@ -62,24 +56,27 @@ class Chamber:
 
 @dataclass(frozen=True, eq=False)
 class Contests:
-    """The `areas` that have people, with their `votes` (area, option, draw) and their `seats`."""
+    """The `areas` that have people, with their `votes` (area, option, draw)."""
 
     areas: list[str]
     options: list[str]
     contenders: Bools
     votes: Floats
-    seats: Floats
+    chamber: Chamber
 
     def won(self, group: Ints) -> Floats:
         """Seats (group, option, draw), by each area's `group`."""
         found = np.zeros((group.max() + 1, *self.votes.shape[1:]))
         for block in blocks(self.votes):
-            seats = leads(self.votes[block], self.contenders) * self.seats[block, None, None]
+            seats = (
+                leads(self.votes[block], self.contenders) * self.chamber.seats[block, None, None]
+            )
             found += sum_by(group[block], seats, len(found))
         return found
 
-    def draws(self, others: Mapping[str, int]) -> Draws:
-        """Seats by option: the contenders', and then those that have only `others`."""
+    def draws(self) -> Draws:
+        """Seats by option: the contenders', and then those that have only seats not modelled."""
+        others = self.chamber.others
         won = dict(zip(self.options, self.won(np.zeros(len(self.areas), int))[0], strict=True))
         names = list(dict.fromkeys([*np.array(self.options)[self.contenders].tolist(), *others]))
         none = np.zeros(self.votes.shape[2])
@@ -93,9 +90,9 @@ class Contests:
         holder = pd.Index(names).get_indexer(pd.Index(holders)) + 1
         won = np.zeros((len(names) + 1, len(names), self.votes.shape[2]))
         won[: holder.max() + 1, : len(contenders)] = self.won(holder)[:, self.contenders]
-        before = np.bincount(holder, self.seats, len(names) + 1)[1:]
+        before = np.bincount(holder, self.chamber.seats, len(names) + 1)[1:]
         holds, now = np.diagonal(won[1:]).mean(axis=0), won.sum(axis=0)
-        change = _whole(
+        change = whole(
             Draws.around_mean(option_column(names), now - before[:, None]), level, "change"
         )
         counts = {"past_seats": before.round().astype(int), "holds": holds}
@@ -120,7 +117,7 @@ class Contests:
         )
 
 
-def _whole(seats: Draws, level: float, name: str) -> pd.DataFrame:
+def whole(seats: Draws, level: float, name: str) -> pd.DataFrame:
     """A summary whose intervals end on whole seats."""
     table = seats.summary(level, name)
     # Adding zero turns -0 into 0.
@@ -131,7 +128,7 @@ def _whole(seats: Draws, level: float, name: str) -> pd.DataFrame:
 def totals(seats: Draws, size: int, level: float) -> pd.DataFrame:
     """Each option's seats, and its chances of the most and of over half of a chamber's `size`."""
     most = seats.values == seats.values.max(axis=0)
-    return _whole(seats, level, "seats").assign(
+    return whole(seats, level, "seats").assign(
         p_win=(most / most.sum(axis=0)).mean(axis=1),
         p_majority=(seats.values > size / 2).mean(axis=1),
     )

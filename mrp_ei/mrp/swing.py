@@ -107,7 +107,11 @@ def unflattening(
     """
     flatness, slope, strength = swing.flatness(sampling), swing.slope, swing.strength
     misleads = ASSUMED.survey_slope_error**2 + (ASSUMED.slope_error_per_flatness * flatness) ** 2
-    trust = swing.slope_sd**2 / (swing.slope_sd**2 + misleads + sampling)
+    # The true slopes have a heavy tail: one far beyond the survey's error is mostly real.
+    real = np.maximum(
+        swing.slope_sd**2, (slope + flatness) ** 2 - ASSUMED.plain_slope * (misleads + sampling)
+    )
+    trust = real / (real + misleads + sampling)
     shares = swing.votes / swing.votes.sum(axis=1, keepdims=True)
     rest = swing._centred(np.log(np.maximum(shares, NOBODY**3) / swing.shares)) - slope * strength
     # Log shares move by (1 - share) of the log-odds.
@@ -124,7 +128,7 @@ def unflattening(
 
     def doubts(draws: slice) -> Floats:
         normals = paired_normals(slope.shape, draws, seed, "slope")
-        doubt = error * (swing.slope_sd * np.sqrt(1 - trust))[:, None] * normals
+        doubt = error * np.sqrt(real * (1 - trust))[:, None] * normals
         # The doubt takes the place of each draw's own error in the slopes.
         own = swing.slopes(model.take(draws).by_area()) - slope[:, None]
         return np.asarray(per_slope[..., None] * (doubt - min(error, 1) * own))

@@ -24,7 +24,7 @@ TABLES_AT_ONCE = 2_000_000
 # Areas that share one visit to the cells' odds while those are in the cache.
 AREAS_AT_ONCE = 16
 _ARRAYS = ("person", "stratum", "person_design", "area_design", "coefficients")
-_OPTIONAL = ("turnout", "moves")
+_OPTIONAL = ("turnout", "moves", "totals")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class CellModel:
 
     `turnout` (area, draw) multiplies the frame's people, and in a scenario `moves` (area, given
     option, option, new option) hold the fraction of each option's people who end with each.
+    A given model may know its `totals` (area, option, draw).
     """
 
     frame: Frame
@@ -54,6 +55,7 @@ class CellModel:
     given: "CellModel | None" = None
     turnout: Floats | None = None
     moves: Floats | None = None
+    totals: Floats | None = None
 
     @property
     def draws(self) -> int:
@@ -88,6 +90,7 @@ class CellModel:
             offsets=self.offsets[..., draws],
             given=self.given and self.given.take(draws),
             turnout=None if self.turnout is None else self.turnout[:, draws],
+            totals=None if self.totals is None else self.totals[..., draws],
         )
 
     def shifted(self, shifts: Floats) -> "CellModel":

@@ -2,16 +2,19 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.settings import check_level, choose
 from mrp_ei.inputs.targets import Results, are_counts, read_past_results, read_results
 from mrp_ei.loading import load
+from mrp_ei.mrp import seats
 from mrp_ei.mrp.average import Average
+from mrp_ei.mrp.choices import Choices, with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation.scores import SLACK, interval_scores
@@ -67,13 +70,80 @@ def benchmark(
                 cells &= np.array(ours.options) == name
             if cells.any():
                 scores = _scores(found, truth, cells, ours.level, name is None)
+                scores |= _calls(found, truth, cells & ours.contenders & (name is None))
                 rows.append({"method": method, "option": name or "all", **scores})
     return pd.DataFrame(rows)
 
 
+def score_seats(
+    estimates: Opinion | Source,
+    known: Source,
+    *,
+    level: float | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Each option's seats beside its true ones, in the areas that have a result.
+
+    Parameters
+    ----------
+    estimates
+        A result, or its folder.
+    known
+        Each area's true votes or shares.
+    level, columns
+        Of the intervals, and your names for standard columns. By default, the result's.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `option`, `true_seats`, `seats` with its interval, whether that `holds`, and `p_fewer`:
+        the forecast's chance of fewer seats than were won, plus half that of as many.
+
+    Examples
+    --------
+    >>> table = score_seats(opinion, "truth/results.csv")
+    """
+    ours = _Estimates.read(estimates, level)
+    if not ours.opinion:
+        remedy = "Give the result's folder."
+        raise InputError(str(estimates), "a table has no draws of seat totals", remedy)
+    truth = _Truth.read(known, ours, ours.excluded, ours.columns if columns is None else columns)
+    return _seats(ours, ours.opinion, truth)
+
+
+def _seats(ours: "_Estimates", opinion: Choices, truth: "_Truth") -> pd.DataFrame:
+    contests = opinion.contests()
+    row, scored = (
+        labels.locate(contests.areas, ours.areas["area"]),
+        np.array(ours.options)[truth.among],
+    )
+    contests = replace(
+        contests,
+        contenders=contests.contenders & np.isin(contests.options, scored),
+        chamber=replace(
+            contests.chamber, seats=contests.chamber.seats * truth.given[row], others={}
+        ),
+    )
+    true = np.zeros((len(row), len(contests.options), 1))
+    true[:, opinion.ballot.reported, 0] = truth.shares[row]
+    drawn, won = contests.draws(), replace(contests, votes=true).draws().values
+    table = seats.whole(drawn, ours.level, "seats")
+    table.insert(1, "true_seats", won[:, 0])
+    return table.assign(
+        holds=table["true_seats"].between(table["lower"], table["upper"]),
+        p_fewer=((drawn.values < won) + (drawn.values == won) / 2).mean(axis=1),
+    )
+
+
 def score_opinion(opinion: Opinion, known: Source, level: float) -> pd.Series:
-    """The estimate's own scores over all the options."""
-    return benchmark(opinion, known, level=level).iloc[0, 2:].dropna().astype(float).rename(None)
+    """The estimate's own scores over all the options, and over those that win or may win seats."""
+    scores = benchmark(opinion, known, level=level).iloc[0, 2:].dropna().astype(float).rename(None)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        table = score_seats(opinion, known, level=level).query("true_seats > 0 or upper > 0")
+    if "winners" in scores:
+        scores["seat_error"] = (table["seats"] - table["true_seats"]).abs().sum() / 2
+        scores["seat_coverage"] = table["holds"].mean()
+    return scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +154,7 @@ class _Estimates:
     areas: pd.DataFrame
     options: list[str]
     level: float
-    opinion: Opinion | None = None
+    opinion: Choices | None = None
 
     @classmethod
     def read(cls, source: Opinion | Source, level: float | None) -> "_Estimates":
@@ -97,6 +167,7 @@ class _Estimates:
             remedy = "Compare formulas for it by cross-validation."
             raise InputError("the result", "a number has no shares to score", remedy)
         if isinstance(source, Opinion):
+            source = with_options(source)
             level = source.record.settings["level"] if level is None else level
             cells = source.summary(level=level)
             areas = pd.DataFrame({"area": source.model.frame.areas["area"]})
@@ -107,6 +178,7 @@ class _Estimates:
         cells = table.labelled(["area", "option"])
         table.refuse_repeats(cells)
         ends = ["lower", "upper"] if table.find("lower") or table.find("upper") else []
+        ends += ["p_win"] if table.find("p_win") else []
         cells = cells.assign(**{name: table.numbers(name) for name in ("share", *ends)})
         above = cells["share"].to_numpy() > 1 + SLACK
         table.refuse(above, "share", "is above 1", "Give fractions, not percentages.")
@@ -115,6 +187,11 @@ class _Estimates:
         remedy = "Give every option's share, and spell the area alike in each row."
         table.refuse(partial, "area", "has shares that do not add up to 1", remedy)
         return cls(cells, areas, list(cells["option"].cat.categories), level)
+
+    @property
+    def contenders(self) -> Bools:
+        roles = self.opinion.settings.roles if self.opinion else {}
+        return kinds_of(self.options, roles)[0].votes(self.options)
 
     @property
     def excluded(self) -> list[str]:
@@ -129,7 +206,7 @@ class _Estimates:
         area = labels.locate_rows(pd.Categorical(cells["area"]), self.areas["area"])
         option = labels.locate_rows(pd.Categorical(cells["option"]), self.options)
         found = {}
-        for name in (name for name in ("share", "lower", "upper") if name in cells):
+        for name in (name for name in ("share", "lower", "upper", "p_win") if name in cells):
             found[name] = grid = np.full((len(self.areas), len(self.options)), np.nan)
             grid[area] = 0
             grid[area, option] = cells[name]
@@ -233,13 +310,27 @@ def _scores(
 ) -> dict[str, float]:
     cells = pd.DataFrame({name: values[scored] for name, values in found.items()})
     errors, areas = cells["share"] - truth.shares[scored], scored.any(axis=1)
-    leaders = [np.where(scored, s, -1)[areas].argmax(1) for s in (found["share"], truth.shares)]
-    has_contest = overall and scored.any(axis=0).sum() > 1
     return {
         "areas": int(areas.sum()),
         "cells": len(cells),
         "error_points": 100 * errors.abs().mean(),
         "bias_points": np.nan if overall else 100 * errors.mean(),
         "rmse": np.sqrt(np.square(errors).mean()),
-        "winners": np.mean(leaders[0] == leaders[1]) if has_contest else np.nan,
     } | interval_scores(cells.assign(true_share=truth.shares[scored]), level)
+
+
+def _calls(found: dict[str, Floats], truth: _Truth, scored: Bools) -> dict[str, float]:
+    """How well the leaders among the `scored` were named, and their chances given."""
+    if scored.any(axis=0).sum() < 2:
+        return {"winners": np.nan}
+    areas = scored.any(axis=1)
+    called, won = (np.where(scored, s, -1)[areas].argmax(1) for s in (found["share"], truth.shares))
+    scores = {"winners": float(np.mean(called == won))}
+    # A rival is sure of its leader. Chances among some of the options are unknown.
+    chances = np.eye(scored.shape[1])[called]
+    if "lower" in found:
+        chances = (found.get("p_win", np.nan) * scored)[areas]
+        if not np.allclose(chances.sum(axis=1), 1, atol=ROUNDING):
+            return scores
+        scores["expected_winners"] = chances[np.arange(len(called)), called].mean()
+    return scores | {"brier": np.square(chances - np.eye(scored.shape[1])[won]).sum(axis=1).mean()}
