@@ -19,16 +19,18 @@ from poststrat import InputError
 _SPARSE_PARTS = ("data", "indices", "indptr")
 # Bytes, or values, written at once.
 _BLOCK = 1 << 20
+# How netCDF marks a dimension that has no coordinates.
+_BARE = "This is a netCDF dimension but not a netCDF variable."
 
 
 def write(path: Path, parts: Mapping[str, Any], drawn: Mapping[str, pd.DataFrame]) -> None:
     """`drawn` has the labels of those parts that are draws (cell, draw) of the posterior."""
-    import h5netcdf
+    import h5py
 
     arrays, manifest = _flattened({k: v for k, v in parts.items() if k not in drawn})
     sizes = [array.nbytes * (32 if array.dtype == object else 1) for array in arrays.values()]
     _try_space(path, sum(sizes) + sum(parts[k].nbytes + 512 * len(v) for k, v in drawn.items()))
-    with h5netcdf.File(path, "w") as file:
+    with h5py.File(path, "w") as file:
         group = file.create_group("constant_data")
         group.attrs["manifest"] = json.dumps(manifest | {name: {"drawn": True} for name in drawn})
         for name, array in arrays.items():
@@ -59,31 +61,38 @@ def _flattened(parts: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     return arrays, manifest
 
 
-def _add(group: Any, name: str, axes: list[str], array: Any) -> None:
+def _add(group: Any, name: str, axes: list[str], array: Any, fill: bool = True) -> Any:
+    """netCDF's dimensions are HDF5's scales. h5netcdf would take several times as long."""
     import h5py
 
-    for axis, length in zip(axes, array.shape, strict=True):
-        if axis not in group.dimensions:
-            group.dimensions[axis] = length
     kind = {"O": h5py.string_dtype(), "b": np.int8}.get(array.dtype.kind, array.dtype)
-    variable = group.create_variable(name, axes, kind, data=np.asarray(array, kind))
+    variable = group.create_dataset(
+        name, array.shape, kind, np.asarray(array, kind) if fill else None
+    )
     if array.dtype == bool:
         variable.attrs["dtype"] = "bool"
+    if axes == [name]:
+        return variable.make_scale(name)
+    for dimension, axis, length in zip(variable.dims, axes, array.shape, strict=True):
+        if axis not in group:
+            group.create_dataset(axis, (length,), "f4").make_scale(f"{_BARE}{length:10}")
+        dimension.attach_scale(group[axis])
+    return variable
 
 
 def _add_draws(group: Any, name: str, labels: pd.DataFrame, values: Any) -> None:
     """Dimensions `chain`, `draw` and `cell`. Those of later tables start with their name."""
-    prefix, (cells, draws) = f"{name}_" if group.variables else "", values.shape
+    prefix, (cells, draws) = f"{name}_" if len(group) else "", values.shape
     if not prefix:
         _add(group, "chain", ["chain"], np.arange(1))
         _add(group, "draw", ["draw"], np.arange(draws))
     cell, text = f"{prefix}cell", labels.astype("str").to_numpy(object)
     _add(group, cell, [cell], np.array([*map(", ".join, text)], object))
     titles = [f"{prefix}{title}".replace("/", "_").replace(" ", "_") for title in labels]
-    coordinates = {t: c for t, c in zip(titles, text.T, strict=True) if t not in group.variables}
+    coordinates = {t: c for t, c in zip(titles, text.T, strict=True) if t not in group}
     for title, column in coordinates.items():
         _add(group, title, [cell], column)
-    variable = group.create_variable(name, ["chain", "draw", cell], values.dtype)
+    variable = _add(group, name, ["chain", "draw", cell], values.T[None], fill=False)
     variable.attrs["coordinates"] = " ".join(coordinates)
     for first in range(0, draws, step := max(8, _BLOCK // max(cells, 1))):
         variable[0, first : min(first + step, draws)] = values[:, first : first + step].T

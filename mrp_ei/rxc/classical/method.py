@@ -12,6 +12,7 @@ from mrp_ei.results import limits
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import parallel_map
 from mrp_ei.rxc import estimate
+from mrp_ei.rxc.classical.sampling import check_size
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate, Solution
 from mrp_ei.rxc.failures import attempt, sift
@@ -34,6 +35,8 @@ class ByDistrict:
 
     def check(self, prepared: Prepared) -> None:
         prepared.check_memory(prepared.spec.draws)
+        if self.sampler:
+            sift(prepared.reported, [attempt(check_size, d) for d in prepared.reported])
 
     def solve(self, prepared: Prepared) -> Solution:
         spec, districts = prepared.spec, prepared.reported

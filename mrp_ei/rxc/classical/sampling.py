@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mrp_ei.inference.sampler import Standard
+from mrp_ei.inputs.districts import District
 from mrp_ei.results.units import UNIT_DRAWS
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
@@ -22,16 +23,20 @@ STANDARD = Standard(
 MOST_UNIT_CELLS = 25_000
 
 
+def check_size(district: District) -> None:
+    if (size := district.x.size * int(district.y.any(axis=0).sum())) > MOST_UNIT_CELLS:
+        problem = f"its units have {size:,} cells in all; samplers take {MOST_UNIT_CELLS:,}"
+        remedy = "Merge small options, split the district, or use the default method."
+        raise InputError(f"district '{district.name}'", problem, remedy)
+
+
 def sampled(fit: Callable[[Task], Estimate]) -> Callable[[Task], Estimate]:
     """Spare a sampler the options with no votes, and tables that their totals determine."""
 
     @wraps(fit)
     def guarded(task: Task) -> Estimate:
         district, chosen = task.district, task.district.y.sum(axis=0) > 0
-        if (size := district.x.size * int(chosen.sum())) > MOST_UNIT_CELLS:
-            problem = f"its units have {size:,} cells in all; samplers take {MOST_UNIT_CELLS:,}"
-            remedy = "Merge small options, split the district, or use the default method."
-            raise InputError(f"district '{district.name}'", problem, remedy)
+        check_size(district)
         if len(district.rows) == 1 or chosen.sum() == 1:
             rates = task.shares()[1][:, None, :, None]
             report = {"r_hat": 1.0, "ess": task.draws, "divergences": 0, "iterations": 0}
