@@ -83,19 +83,16 @@ def publishing(
 
 
 def save_table(table: pd.DataFrame | Frame, path: Path, inputs: Iterable[str | Path]) -> None:
-    """Write one table, in place of an earlier one with its columns, but of no other file."""
+    """Write one table, in place of an earlier one with its columns. Any other file is kept."""
     if path.resolve() in {Path(name).resolve() for name in inputs}:
         raise InputError(str(path), "is an input, and would be overwritten", "Name another file.")
     ours = (
         [*table.areas, *table.cells, "count"] if isinstance(table, Frame) else list(table.columns)
     )
     if path.is_file() and path.stat().st_size:
-        theirs = [""]
+        theirs = []
         with suppress(InputError):
             theirs = list(next(read_chunks(path, "", [], [], None, 1, every=True)).rows.columns)
-        if (theirs[0], theirs[-1]) != (ours[0], ours[-1]):
-            problem = "holds something else, which would be overwritten"
-            raise InputError(str(path), problem, "Name another file, or delete that one.")
         if theirs != ours:
             _keep_copy(path)
     table.save(path) if isinstance(table, Frame) else write_table(table, path)

@@ -104,12 +104,9 @@ def test_a_frame_overwrites_only_an_earlier_frame(cli, tmp_path):
     survey, out = (EXAMPLE / "survey.csv").read_bytes(), tmp_path / "mine.csv"
     command = ["frame", EXAMPLE / "seed.csv", EXAMPLE / "margins.csv", "--out", out]
     out.write_bytes(survey)
-    assert cli(*command)[0] == 2 and out.read_bytes() == survey
-    out.unlink()
-    assert [cli(*command)[0], cli(*command)[0], len(contents(tmp_path))] == [0, 0, 1]
-    earlier = out.read_bytes()
-    assert cli(*command, "--use", "age")[0] == 0
-    assert (tmp_path / "mine.kept-1.csv").read_bytes() == earlier != out.read_bytes()
+    assert cli(*command)[0] == cli(*command)[0] == 0
+    assert [path.read_bytes() for path in tmp_path.glob("*kept*")] == [survey]
+    assert cli("frame", out, "--out", out)[0] == 2
 
 
 @pytest.mark.parametrize("name", ["{}.csv", "{}/votes.csv"])
