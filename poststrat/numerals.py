@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from poststrat.arrays import Floats
 
 # What statistics programs write in a column of numbers where one is missing.
-MISSING = ("", "na", "n/a", "nan", "#n/a", "null", ".")
+MISSING = ("", "na", "<na>", "n/a", "nan", "#n/a", "null", ".")
 
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _SPACED = r"[+-]?[0-9]{1,3}([ '’][0-9]{3})+([.,][0-9]*)?"

@@ -17,11 +17,17 @@ from poststrat.table import Table
 
 # What surveys use to mark no answer: 97 to 99, 888, 9998, -1, -9, -77 and the like.
 _CODE = re.compile(r"-?(9+[4-9]|66+|77+|88+|9{3,}0)|-[1-9]")
+# Stata writes its further kinds of missing value as .a to .z.
+_BLANK = re.compile("|".join([*map(re.escape, numerals.MISSING), r"\.[a-z]"]))
 _REFUSAL = re.compile(
     r"refus(ed|al)|no (answer|response)|not (asked|answered|applicable|stated|ascertained)|"
     r"inapplicable|skipped|missing|keine angabe|prefer not to"
 )
-_DONT_KNOW = re.compile(r"do ?n.?t know|do not know|^dk\b|not sure|^unsure|weiss nicht|ne sait pas")
+_DONT_KNOW = re.compile(
+    r"do ?n.?t know|do not know|^dk\b|not sure|^unsure|can(no|.)?t (choose|say)|weiss nicht|"
+    r"ne sait pas"
+)
+THIS_OR_NOT = "this or not"
 # A value just past the end of a scale is suspect if this many people, and this share, have it.
 FEWEST_TO_SUSPECT, LEAST_TO_SUSPECT = 5, 0.005
 # Rating scales have at most this many points.
@@ -51,6 +57,20 @@ def far_codes(values: Floats, uses: Floats | Ints) -> Bools:
     return np.asarray(coded & ((values > 2 * high - low) | below))
 
 
+def refuse_codes(table: Table, column: str, values: Floats, uses: Floats | Ints) -> None:
+    """Among a predictor's distinct numbers, a code for unknown would set its slope."""
+    odd = values[far_codes(values, uses)]
+    # Where every row differs, as areas do, a lone 98 or -3 may well be measured.
+    odd = odd[(odd <= -99) | (odd > 100)] if 2 * len(values) > uses.sum() else odd
+    if len(odd) and table.find(column) not in table.literal:
+        code = labels.tidy(odd[0])
+        raise table.error(
+            f"'{code}' in column '{column}' lies far outside its other values",
+            f"If it means unknown, correct it or give --missing '{column}={code}'. If every value "
+            f"is real, give --missing '{column}='.",
+        )
+
+
 def _suspects(values: Floats, uses: Ints) -> Bools:
     """Values such as 9 beside a scale of 1 to 5, or -1 beside 0 to 10."""
     odd = np.isin(values, (-2, -1, 7, 8, 9))
@@ -76,9 +96,10 @@ def answered(table: Table, column: str, family: str = "categorical") -> Table:
     own, values = table.require(column), table.labels(column, blanks=True)
     if own in table.literal:
         return table
-    names, is_scale = list(values.categories), family != "categorical"
+    names, is_scale = list(values.categories), family in ("ordered", "continuous")
     keys, coded = list(map(labels.key, names)), own in table.codes
-    absent = np.isin(keys, numerals.MISSING)
+    free = np.array([role is None for role in stated_roles(table.roles, names)], dtype=bool)
+    absent = np.array([bool(_BLANK.fullmatch(key)) for key in keys], dtype=bool)
     if coded or is_scale:
         absent |= [bool(_REFUSAL.search(key)) for key in keys]
     unsure = np.array([is_dont_know(name) for name in names], dtype=bool)
@@ -93,13 +114,15 @@ def answered(table: Table, column: str, family: str = "categorical") -> Table:
         far = far_codes(np.where(absent | unsure, np.nan, numbers), uses)
         absent |= far & (is_scale | ~named | (numbers < 0))
         rest = np.flatnonzero(~absent & ~unsure & np.isfinite(numbers))
-        if is_scale and len(odd := rest[_suspects(numbers[rest], uses[rest]) & ~named[rest]]):
+        # Among several options, such a code shows for what it is. Otherwise it would be hidden.
+        hidden = free & (is_scale | ((family == THIS_OR_NOT) & ~named))
+        if len(odd := rest[_suspects(numbers[rest], uses[rest]) & hidden[rest]]):
             raise table.error(
                 f"'{names[odd[0]]}' in column '{own}' lies outside the scale of the other answers",
                 f"If it means no answer, give --missing '{own}={names[odd[0]]}'. If every value "
                 f"is an answer, give --missing '{own}='.",
             )
-    absent &= [role is None for role in stated_roles(table.roles, names)]
+    absent &= free
     if not absent.any():
         return table
     blanked = table.rows[own].mask(np.append(absent, False)[values.codes])
@@ -124,7 +147,7 @@ def _has_words(names: Sequence[str], apart: Bools) -> bool:
 def means_no_answer(label: str) -> bool:
     """For a label that is none of a variable's known categories."""
     key = labels.key(label)
-    said = key in numerals.MISSING or _REFUSAL.search(key) or _CODE.fullmatch(key)
+    said = _BLANK.fullmatch(key) or _REFUSAL.search(key) or _CODE.fullmatch(key)
     return bool(said) or is_dont_know(label)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mrp_ei.inputs.answers import far_codes
+from mrp_ei.inputs.answers import refuse_codes
 from poststrat import labels
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import listing
@@ -133,18 +133,6 @@ class ColumnReader:
         sample = Table(table.name, top.to_frame(), comma_separated=table.comma_separated)
         return len(top) > MOST_MIXED_LABELS and np.isfinite(sample.parsed(self.name)).mean() > 0.5
 
-    def _refuse_codes(self, table: Table) -> None:
-        values, uses = self.histogram.values, self.histogram.counts
-        if table.find(self.name) not in table.literal and len(
-            odd := values[far_codes(values, uses)]
-        ):
-            code = labels.tidy(odd[0])
-            raise table.error(
-                f"'{code}' in column '{self.name}' lies far outside its other values",
-                f"If it means unknown, give --missing '{self.name}={code}'. If every value is "
-                f"real, give --missing '{self.name}='.",
-            )
-
     def finish(self, last: Table) -> Column:
         """`last` is any chunk of the file."""
         lexicon = self.lexicon
@@ -162,7 +150,7 @@ class ColumnReader:
             if many or (known.any() and not len(stray)):
                 self.histogram.add(numbers[known], lexicon.uses[known].astype(float))
                 if self.name != "weight":
-                    self._refuse_codes(last)
+                    refuse_codes(last, self.name, self.histogram.values, self.histogram.counts)
                 blanks = self.blanks + int(lexicon.uses[blank].sum())
                 lookup = np.append(np.where(known, numbers, np.nan), np.nan)
                 return Column(lookup, uses, self.histogram, blanks)

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.answers import (
+    THIS_OR_NOT,
     answered,
     codes_of,
     in_order,
     is_dont_know,
     means_no_answer,
+    refuse_codes,
     stored_order,
 )
 from mrp_ei.inputs.imputation import completed, in_bands
@@ -20,6 +22,7 @@ from poststrat import Frame, InputError, labels, numerals
 from poststrat.arrays import Bools, Floats, Ints, sum_by
 from poststrat.errors import listing, plural
 from poststrat.people import read_sizes
+from poststrat.roles import Role
 from poststrat.table import Table
 
 MOST_OPTIONS = 40
@@ -102,7 +105,9 @@ def with_area_predictors(
             continue
         used = labels.key(column) in needed
         if used and labels.locate([column], categorical)[0] < 0:
-            joined[column] = areas.predictor(column)
+            joined[column] = values = areas.predictor(column)
+            if isinstance(values, np.ndarray):
+                refuse_codes(areas, column, *np.unique(values, return_counts=True))
         else:
             joined[column] = areas.labels(column, blanks=not used)
     return replace(frame, areas=frame.areas.assign(**joined))
@@ -166,7 +171,12 @@ def read_survey(
 ) -> Survey:
     """Code respondents by the labels of `areas` and `cells`. They must also have the `needed`."""
     outcome, earlier = question.column, len(table.notes)
-    table = answered(table, outcome, question.family)
+    placed = dict.fromkeys(filter(None, [*(question.order or ()), question.success]), Role.OPTION)
+    family = THIS_OR_NOT if question.success else question.family
+    table = replace(
+        answered(replace(table, roles={**placed, **table.roles}), outcome, family),
+        roles=table.roles,
+    )
     numbers = table.numbers(outcome, blanks=True) if question.family == "continuous" else None
     columns = {name: table.labels(name, blanks=True) for name in (outcome, *needed)}
     known = {"area": areas["area"], **{str(trait): cells[trait] for trait in cells}}

@@ -6,7 +6,7 @@ import pandas as pd
 from mrp_ei.inference.expressions import Evaluator
 from mrp_ei.inference.formula import Formula
 from mrp_ei.inference.syntax import FormulaError
-from mrp_ei.inputs.answers import answered
+from mrp_ei.inputs.answers import THIS_OR_NOT, answered
 from mrp_ei.inputs.survey import this_or_not
 from poststrat import labels
 from poststrat.errors import listing
@@ -28,7 +28,7 @@ def with_outcome(table: Table, formula: Formula) -> tuple[Table, str | None]:
     if len(formula.successes) < 2:
         return table, formula.success
     outcome = table.require(str(formula.outcome))
-    table = answered(table, outcome)
+    table = answered(table, outcome, THIS_OR_NOT)
     answers = table.labels(outcome, blanks=True)
     options, chosen = list(answers.categories), list[str]()
     for success in formula.successes:

@@ -270,14 +270,15 @@ def read_recoding(
 ) -> Recoding:
     """With `several`, a label may go to more than one other."""
     if rules is None or isinstance(rules, Mapping):
-        pairs = [(v, *map(labels.tidy, p)) for v, to in (rules or {}).items() for p in to.items()]
+        each = ((v, *pair) for v, own in (rules or {}).items() for pair in own.items())
+        pairs = [(v, labels.tidy(old), labels.tidy(new)) for v, old, new in each]
         return Recoding("the recoding" if pairs else "the bands", pairs, bands or {})
     table = read_table(rules, "recoding", RULE_COLUMNS)
     rows = table.labelled(RULE_COLUMNS)
     single = ~rows.duplicated().to_numpy()
     if not several:
         table.where(single).refuse_repeats(rows[single][RULE_COLUMNS[:2]])
-    return Recoding(table.name, list(rows[single].itertuples(index=False)), bands or {})
+    return Recoding(table.name, [(v, a, b) for v, a, b in rows[single].to_numpy()], bands or {})
 
 
 def read_numbers(path: Path) -> pd.DataFrame:

@@ -107,7 +107,7 @@ def kept(values, family="continuous", **settings):
         ([-1, 0, 1], [88]),
         (range(18, 100), []),
         ([0.5, -1.25, -1.0, 3.5], [999.0]),
-        (["1", "2", "3"], ["NA", ".", "Don't know", "Refused", "99"]),
+        (["1", "2", "3"], ["NA", "<NA>", ".a", ".", "Don't know", "Refused", "99"]),
     ],
 )
 def test_codes_for_no_answer(answers, codes):
@@ -125,6 +125,16 @@ def test_a_code_near_the_scale_must_be_explained(scale, code):
 def test_a_code_is_not_among_the_other_answers():
     survey = SURVEY.assign(q=np.resize([1, 2, 3, 4, 99], len(SURVEY)))
     assert study(survey, "q[1, 2] ~ age").survey.left_out == {"q": 300}
+    with pytest.raises(InputError, match="--missing 'q=9'"):
+        study(survey.replace(99, 9), "q[1] ~ age")
+    assert study(survey, "q ~ age", order={"q": [1, 2, 3, 4, 99]}).survey.left_out == {}
+
+
+def test_a_code_among_area_predictors_is_refused():
+    areas = pd.DataFrame({"area": sorted(FRAME["area"].unique()), "x": [3, 12, 8, 21, 5, 98]})
+    assert study(SURVEY, "vote ~ x", areas=areas).frame.areas["x"].max() == 98
+    with pytest.raises(InputError, match="'-999' in column 'x' lies far outside"):
+        study(SURVEY, "vote ~ x", areas=areas.replace(98, -999))
 
 
 def test_na_is_no_option_unless_stated():
