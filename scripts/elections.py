@@ -12,11 +12,16 @@ def real(name, formula=None, **settings):
     """The settings, and the truth as votes by area."""
     tables = {table: data(name, table) for table in ("survey", "frame", "areas", "past_results")}
     formula = formula or data(name, "survey").with_name("formula.txt").read_text().strip()
+    return tables | settings | {"formula": formula}, votes(name)
+
+
+def votes(name):
+    """The true result as people, taking each area's size from the frame if it is in shares."""
     truth = read(name, "truth")
     if "share" in truth:
         people = read(name, "frame").groupby("area")["count"].sum()
         truth = truth.assign(votes=truth.pop("share") * truth["area"].map(people))
-    return tables | settings | {"formula": formula}, truth
+    return truth
 
 
 def england_wales():

@@ -25,7 +25,7 @@ from mrp_ei.mrp.planning import Study, opened, read
 from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.cells import CellModel
+from mrp_ei.results.cells import CellModel, check_size
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.specs.shared import DEFAULT_DRAWS, Shared, documented
@@ -158,7 +158,9 @@ def prepare(spec: EstimateSpec) -> Prepared:
         own = {name: getattr(spec, name) for name in shared}
         turnout = prepare(EstimateSpec.parse(formula=turnout, frame=spec.frame, **own))
     with single_threaded_blas():
-        return Prepared(study, build(study.plan, study.survey, study.frame), turnout)
+        design = build(study.plan, study.survey, study.frame)
+    check_size(design.logit.layout.size * len(study.survey.options), spec.draws, "draws")
+    return Prepared(study, design, turnout)
 
 
 def fit(prepared: Prepared) -> Choices | Average:

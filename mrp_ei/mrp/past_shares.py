@@ -7,7 +7,6 @@ import numpy as np
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.structured_terms import Extra
 from mrp_ei.mrp.swing import swung
-from poststrat import Frame
 from poststrat.arrays import Floats, divide
 
 
@@ -44,7 +43,7 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
     )
 
 
-def changes(patterns: Floats, frame: Frame) -> list[Extra]:
+def changes(patterns: Floats) -> list[Extra]:
     """The term by which areas with like past contests change alike."""
     levels = [f"pattern {i + 1}" for i in range(patterns.shape[1])]
     return [Extra("past contest", "areas", patterns, levels, ASSUMED.contest_scale)] * bool(levels)

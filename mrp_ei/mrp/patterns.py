@@ -1,7 +1,6 @@
 """Ways in which past contests were alike, as a few columns whose squares add up to 1 on average."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from mrp_ei.mrp.assumptions import ASSUMED
 from poststrat.arrays import Floats, divide
@@ -21,6 +20,8 @@ def _components(values: Floats, most: int) -> Floats:
 
 def contests(shares: Floats) -> Floats:
     """Smooth functions of the past `shares` (area, option), and of who was first and second."""
+    from scipy.spatial.distance import cdist
+
     shares = divide(shares, shares.sum(axis=1, keepdims=True))
     ranks = (shares[:, None] > shares[..., None]).sum(axis=2)
     places = [ASSUMED.contest_rank_weight * (ranks == rank) for rank in (0, 1)]

@@ -14,7 +14,7 @@ from poststrat import Frame, InputError, labels
 from poststrat.io import Source
 
 # These describe the options of an election, so they go to the first question alone.
-OF_THE_VOTE = ("calibrate", "standing", "exclude", "priors")
+OF_THE_VOTE = ("calibrate", "standing", "exclude", "priors", "chamber", "other_seats")
 
 
 def each_question(spec: EstimateSpec, formulas: Sequence[str]) -> dict[str, EstimateSpec]:

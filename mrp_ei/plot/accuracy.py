@@ -10,7 +10,7 @@ from mrp_ei.plot.marks import diagonal
 from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation.harness import Validation
-from mrp_ei.validation.scores import covered
+from mrp_ei.validation.intervals import covered
 from poststrat import InputError
 from poststrat.errors import listing
 

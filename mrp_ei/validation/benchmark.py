@@ -17,7 +17,7 @@ from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.choices import Choices, with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.runtime import DEFAULT_LEVEL
-from mrp_ei.validation.scores import SLACK, interval_scores
+from mrp_ei.validation.intervals import SLACK, interval_scores
 from poststrat import DataWarning, InputError, labels
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.errors import listing

@@ -6,7 +6,7 @@ from scipy.special import expit, log_expit
 
 from mrp_ei.inference.arrow import Factor
 from mrp_ei.inference.newton import maximise
-from mrp_ei.validation.scores import covered
+from mrp_ei.validation.intervals import covered
 from poststrat.arrays import Floats, sum_by
 from poststrat.labels import distinct_rows
 

@@ -11,13 +11,13 @@ from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.transfers import TransferDraws, Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation import references, truth, voter_choices
+from mrp_ei.validation.benchmark import score_opinion
+from mrp_ei.validation.intervals import covered, interval_scores, penalised
 from poststrat import labels
 from poststrat.io import Source, read_table
 
 # Coverage is also reported at these levels, where there are draws to give it.
 LEVELS = (0.5, 0.8, 0.9)
-# Rounding error in a share that sits on the end of its interval.
-SLACK = 1e-9
 
 
 def score(
@@ -48,9 +48,6 @@ def score(
     if isinstance(estimates, ExitPoll):
         return _score_poll(estimates, known, level)
     if isinstance(estimates, Opinion):
-        # That module builds on this one.
-        from mrp_ei.validation.benchmark import score_opinion
-
         return score_opinion(estimates, known, level)
     table = read_table(known, "known", ["from", "to"])
     if isinstance(estimates, Transfers) and references.is_reference(table):
@@ -96,29 +93,6 @@ def _read_estimates(source: Source, by_unit: bool) -> pd.DataFrame:
     return cells
 
 
-def covered(cells: pd.DataFrame, suffix: str = "") -> pd.Series:
-    lower, upper = cells[f"lower{suffix}"], cells[f"upper{suffix}"]
-    return cells["true_share"].between(lower - SLACK, upper + SLACK)
-
-
-def _penalised(cells: pd.DataFrame, level: float) -> pd.Series:
-    outside = np.maximum(cells["lower"] - cells["true_share"], cells["true_share"] - cells["upper"])
-    return cells["upper"] - cells["lower"] + 2 / (1 - level) * outside.clip(0)
-
-
-def interval_scores(cells: pd.DataFrame, level: float) -> dict[str, float]:
-    if "lower" not in cells:
-        return {}
-    found = {
-        "coverage": covered(cells).mean(),
-        "width": (cells["upper"] - cells["lower"]).mean(),
-        "interval_score": _penalised(cells, level).mean(),
-    }
-    for suffix in (c.removeprefix("lower") for c in cells.columns if c.startswith("lower_")):
-        found[f"coverage{suffix[:-1]}"] = covered(cells, suffix).mean()
-    return found
-
-
 def summarise(
     cells: pd.DataFrame, level: float, places: Sequence[str] = ("district",)
 ) -> pd.Series:
@@ -142,7 +116,7 @@ def of_case(cells: pd.DataFrame, level: float) -> dict[str, float]:
     inner = cells[cells["true_share"].between(0, 1, inclusive="neither")]
     if "lower" in cells and len(inner):
         found["coverage"] = covered(inner).mean()
-        found["interval_score"] = np.average(_penalised(inner, level), weights=inner["voters"])
+        found["interval_score"] = np.average(penalised(inner, level), weights=inner["voters"])
     return found
 
 
