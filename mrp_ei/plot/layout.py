@@ -1,5 +1,6 @@
 """Where each area is drawn on a map."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,9 +15,12 @@ from poststrat.arrays import Floats, Ints
 from poststrat.errors import listing, plural
 from poststrat.geography import read_boundaries
 from poststrat.geography.boundaries import Shapes, on_one_plane, table_of
+from poststrat.table import Table
 
 # Detail finer than this fraction of the map cannot be seen.
 DETAIL = 1 / 2000
+# As in NAMELSAD, pcon-name and PCON24NM.
+_NAME = re.compile("name|nm$", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +78,6 @@ def outlines(boundaries: "Shapes | Layout") -> Layout:
     if isinstance(boundaries, Layout):
         return boundaries
     shapes = read_boundaries(boundaries)
-    column = table_of(shapes).find("name")
-    named = shapes[["area", column]].dropna().to_numpy().tolist() if column else []
     # Shapes with no coordinate system may be a cartogram, so they are drawn as they are.
     plane = shapes if shapes.crs is None else on_one_plane(shapes)[0]
     drawn, insets = with_insets(plane.geometry)
@@ -87,9 +89,18 @@ def outlines(boundaries: "Shapes | Layout") -> Layout:
         [_path(shape) for shape in simple],
         plane.centroid.get_coordinates().to_numpy(),
         plane.area.to_numpy(),
-        {area: labels.tidy(name) for area, name in named},
+        names_in(table_of(shapes)),
         insets=insets,
     )
+
+
+def names_in(table: Table) -> dict[str, str]:
+    """Each area's name, if a column holds them."""
+    named = [name for name in table.rows if _NAME.search(str(name)) and table.rows[name].is_unique]
+    if not (column := table.find("name") or next(map(str, named), None)):
+        return {}
+    pairs = zip(table.labels("area"), table.rows[column].fillna("").map(labels.tidy), strict=True)
+    return {area: name for area, name in pairs if name}
 
 
 def _path(shape: Any) -> Path:

@@ -19,7 +19,7 @@ from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.hexes import MOST_DERIVED, hexagons, read_hexjson
-from mrp_ei.plot.layout import outlines
+from mrp_ei.plot.layout import names_in, outlines
 from mrp_ei.report import (
     exit_poll,
     grids,
@@ -40,7 +40,7 @@ from mrp_ei.storage.record import Record
 from poststrat import DataWarning, Frame, InputError, labels
 from poststrat.errors import listing
 from poststrat.geography.boundaries import Shapes
-from poststrat.io import staging
+from poststrat.io import Source, read_table, staging
 
 Reported: TypeAlias = views.Shown | Mapping[str, views.Shown] | Comparison | Contests
 
@@ -78,6 +78,7 @@ def write(
     boundaries: "Shapes | None" = None,
     hexes: str | os.PathLike[str] | None = None,
     colours: Colours = None,
+    names: Source | None = None,
     front: Literal["seats", "issue"] | None = None,
     frame_record: Record | None = None,
 ) -> Path:
@@ -97,6 +98,8 @@ def write(
         Shapes with an `area` column, and a HexJSON file, for maps of opinion.
     colours
         Colours by option.
+    names
+        A table of `area` and `name`, where areas or districts are codes.
     front
         Whether opinion opens as a forecast of `"seats"` or as a poll on an `"issue"`. By default,
         a choice among parties or candidates is a forecast.
@@ -125,6 +128,11 @@ def write(
     if not single and frame is None:
         raise InputError(str(path), "there is nothing to report", "Give at least one result.")
     look = _look(single, boundaries, hexes, colours)
+    if names is not None:
+        table = read_table(names, "names", ["area"])
+        if not (given_names := names_in(table)):
+            table.require("name")
+        look = replace(look, names=look.names | {labels.key(a): n for a, n in given_names.items()})
     if front is not None:
         look = replace(look, front=choose("the report", "front", front, ["seats", "issue"]))
     sections: list[Section] = []

@@ -31,13 +31,17 @@ def _close(result: Choices) -> pd.DataFrame:
 
 def headline(result: Choices) -> str:
     first, seats = views.seats(result).iloc[0], f"of the {plural(result.chamber, 'seat')}"
-    if not first["sd"]:
+    if first["sd"]:
+        words = (
+            f"{first['option']} is expected to win {_counted(first)} {seats}. "
+            f"Its chance of a majority is {chance(first['p_majority'])}."
+        )
+    else:
         majority = "a majority" if first["p_majority"] else "short of a majority"
-        return f"{first['option']} leads in {_counted(first)} {seats}, {majority}."
-    return (
-        f"{first['option']} is expected to win {_counted(first)} {seats}. "
-        f"Its chance of a majority is {chance(first['p_majority'])}."
-    )
+        words = f"{first['option']} leads in {_counted(first)} {seats}, {majority}."
+    if outside := round(result.chamber - views.seats(result)["seats"].sum()):
+        words += f" This gives nobody the {plural(outside, 'seat')} outside the estimate."
+    return words
 
 
 def findings(result: Choices, look: Look) -> list[str]:

@@ -14,6 +14,7 @@ class ReportJob(Spec):
     layer: str | None = setting(None, "The boundaries' layer, in a file of several.", "NAME")
     crs: str | None = setting(None, "The boundaries' coordinate system, if they lack it.")
     hexes: Source | None = file(None, "A HexJSON layout of the areas.")
+    names: Source | None = file(None, "Names to show for area codes: area, name.", header=["area"])
     colours: Annotated[dict[str, str], pairs("Labour=red")] | None = setting(
         None, "An option's colour: Labour=#d50000.", "OPTION=COLOUR", flag="--colour"
     )

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 import shown
 from shown import AREAS, DOLLARS, MAORI, ODD, SCRIPT
@@ -76,7 +77,10 @@ def test_a_chamber_gains_and_scenarios(tmp_path):
     stated = {"past_results": truth, "chamber": 21, "other_seats": {"Islands": 2}}
     opinion = mrp_ei.estimate(shown.FORMULA, survey, frame, **stated, draws=100)
     cases = {"Slump": opinion.scenario(swing={MAORI: -0.05}, stand_down=[DOLLARS])}
-    path = report.write(tmp_path / "r.html", opinion, cases)
+    names = pd.DataFrame({"area": ["a4"], "PCON24NM": ["Aldershot"]})
+    path = report.write(tmp_path / "r.html", opinion, cases, names=names)
+    assert "Aldershot (a4)" in {row[0] for row in tables(path)["Every seat, the closest first"]}
+    assert "nobody the 3 seats outside" in findings(path)
     assert "of the 21 seats" in findings(path) and "the 11 needed" in findings(path)
     assert f"If {MAORI} is down 5 points and {DOLLARS} stands down: " in findings(path)
     assert "Scenario: Slump" in found(path, "<h2>(.*?)</h2>")
