@@ -61,6 +61,7 @@ GROUP = _words(
     femmes männer frauen uomini donne maschi femmine aged? years ^\\d\\d_(to_)?\\d\\d$
     (under|over)_\\d\\d catholics? protestants? graduates? degree"""
 )
+ANSWER = _words("^yes ^no$ ^for$ ^against$ ^ja$ ^nein$ ^nee$ ^oui$ ^non$ ^s[íìi]$ ^tak$ ^nie$")
 CATCH_ALL = _words(
     """^(all_)?others?$ ^other_(parties|party|candidates?) ^oth$ ^otr[oa]s$ ^outr[oa]s$ ^autres?$
     ^sonstige ^andere$ ^übrige$ ^altri$ ^overige?$ ^övriga ^andre$ ^muut$ ^inn[ie]$ ^ostatní$

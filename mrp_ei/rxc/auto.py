@@ -46,11 +46,14 @@ def problems_of(
 ) -> list[Problem]:
     seen = Counter(column for district in districts for column in district.columns)
     kind, options, problems = evidence.kind, evidence.options, []
-    for i, ties in enumerate(kinds.Ties.of_all(districts, evidence.parties, options)):
+    parties = [
+        kinds.lasting(*own, kind, options) for own in zip(districts, evidence.parties, strict=True)
+    ]
+    for i, ties in enumerate(kinds.Ties.of_all(districts, parties, options)):
         district, shape = ties.district, ties.same.shape
         identities = [
-            party or (column if seen[column] > 1 or len(districts) == 1 else INDEPENDENT)
-            for column, party in zip(district.columns, evidence.parties[i], strict=True)
+            party or (f" {column}" if seen[column] > 1 or len(districts) == 1 else INDEPENDENT)
+            for column, party in zip(district.columns, parties[i], strict=True)
         ]
         allowed = evidence.allowed[i] if evidence.allowed else np.ones(shape, dtype=bool)
         empty = kinds.ruled_out(ties, kind) & ~np.isin(district.columns, options.bookkeeping)

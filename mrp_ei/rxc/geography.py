@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from mrp_ei.inputs.districts import District
 from mrp_ei.inputs.evidence import Parties
@@ -85,7 +85,9 @@ def infer_parties(districts: Sequence[District], known: Parties) -> Parties:
         for (names, local, fit), parties in zip(problems, inferred, strict=True):
             usual = np.array([habit[name] / recurring[name] for name in names])
             gain = np.maximum(fit + HABIT_BONUS * usual[:, None] - WEAKEST_MATCH, 0)
-            for i, j in zip(*linear_sum_assignment(gain, maximize=True), strict=True):
+            for i, j in zip(
+                *scipy.optimize.linear_sum_assignment(gain, maximize=True), strict=True
+            ):
                 if gain[i, j] > 0:
                     parties[local[j]] = names[i]
         habit = Counter(party for parties in inferred for party in parties)

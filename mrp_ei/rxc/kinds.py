@@ -132,6 +132,24 @@ def _counts_abstainers(ties: Sequence[Ties], options: OptionKinds) -> bool:
     return bool(absent > 0.15 * sum(d.x.sum() for d in districts))
 
 
+def lasting(
+    district: District, parties: Sequence[str | None], kind: Kind, options: OptionKinds
+) -> list[str | None]:
+    """The ties that mean loyalty.
+
+    Yes to one question on a ballot is not Yes to another, but choosing nobody is the same however
+    it is labelled.
+    """
+    absent = district.x.sum(axis=0) * np.isin(district.rows, options.non_voting)
+    nobody = district.rows[absent.argmax()] if absent.any() else None
+    return [
+        None
+        if party and kind == "same-ballot" and words.says(words.ANSWER, party)
+        else party or (nobody if column in options.non_voting else None)
+        for column, party in zip(district.columns, parties, strict=True)
+    ]
+
+
 def possible(ties: Ties, kind: Kind) -> Bools:
     """(unit): whether the totals allow the cells that this kind rules out to be empty."""
     (before, after), d = ties.own_votes(), ties.district

@@ -78,7 +78,7 @@ class Model:
         self._within: tuple[Observations, Floats] | None = None
         self._scales: Floats = np.zeros((self.design.shape[1], self.shape[1]))
         self._offset: Floats = np.zeros(self.seen.y.shape)
-        self._lean: Floats = np.zeros(self.seen.y.shape)
+        self.lean: Floats = np.zeros(self.seen.y.shape)
         self.survey: Floats = np.zeros(self.shape)
         self.survey_offset: Floats = np.zeros(self.shape)
 
@@ -119,7 +119,7 @@ class Model:
             free = float(np.hypot(self.priors.free_context, self.priors.main_context))
             self._within = places.differences(*self._boxes, self.unit_of, odds, tilts, free)
         if fitted:
-            self._lean = self._pull(odds, variance.sum(axis=0) / self.sizes.sum())
+            self.lean = self._pull(odds, variance.sum(axis=0) / self.sizes.sum())
 
     def _pull(self, odds: Floats, variance: Floats) -> Floats:
         """(column, unit): how strong each option's sources are there, capped at a dispersion."""
@@ -134,7 +134,7 @@ class Model:
     def set_context(self, context: float) -> None:
         """Multiply the context effect. Under 1, all else that credits place falls with it."""
         priors, kept = self.priors, min(context, 1)
-        self._offset = context * priors.context * self._lean
+        self._offset = context * priors.context * self.lean
         free = np.hypot(priors.free_context, priors.main_context * np.sqrt(self._importance))
         self._scales[: len(free)] = kept * np.outer(free, self.dispersion)
         self._scales[len(free) :] = self.assumed.covariate_sd

@@ -16,18 +16,18 @@ ALWAYS_FITTED = 6
 # fewer units than this, they are more likely miscounted, and are left to show as outliers.
 ABSENT_ABOVE, FEWEST_ABSENCES = 100.0, 3
 # These names cannot be labels, which have no leading space.
-SMALL, INDEPENDENT = " small", " independent"
+SMALL, INDEPENDENT = "  small", "  independent"
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """One district and what else is known of it.
 
-    `identities` names what each to-option is across districts: its party, its label if that
-    recurs, or INDEPENDENT. `allowed` and `known` (NaN where unknown) are (row, column), and
-    `covariates` is (unit, covariate). `leaky` cells are ruled out by the kind of table, though some
-    unit's totals need them. `blank` rows are not one candidate or party, and `added` options only
-    balance the totals.
+    `identities` names what each to-option is across districts: its party, a space and its label
+    if that recurs, or INDEPENDENT. `allowed` and `known` (NaN where unknown) are (row, column),
+    and `covariates` is (unit, covariate). `leaky` cells are ruled out by the kind of table, though
+    some unit's totals need them. `blank` rows are not one candidate or party, and `added` options
+    only balance the totals.
     """
 
     district: District
