@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,8 +16,8 @@ from mrp_ei.results.transfers import Transfers
 from mrp_ei.specs.report import ReportJob
 from mrp_ei.storage.record import RECORD_FILE, Record
 from mrp_ei.workflow.step import folder_name
-from poststrat import Frame
-from poststrat.io import read_bytes
+from poststrat import Frame, InputError
+from poststrat.io import read_bytes, read_table
 
 REPORT_FILE, SETTINGS_FILE = "report.html", "report.json"
 _OF_BOUNDARIES = ("area", "layer", "crs")
@@ -46,6 +47,8 @@ class ReportStep:
 
         results, record = _in_pages(steps), Record.read(folder)
         opinion = next((r for p in results for r in p.values() if isinstance(r, Opinion)), None)
+        if opinion and self.job.names is None:
+            self = replace(self, job=self.job.replace(names=_file_of_names(opinion)))
         options = {name: value for name, value in self.job if name not in _OF_BOUNDARIES}
         options["boundaries"] = self.shapes(opinion.settings.columns if opinion else {})
         made = _frame_record(record)
@@ -80,6 +83,16 @@ class ReportStep:
             earlier = earlier.without(_OF_BOUNDARIES)
         given = {name: getattr(self.job, name) for name in self.job.changed()}
         return replace(self, job=earlier.replace(**given))
+
+
+def _file_of_names(opinion: Opinion) -> Path | None:
+    """The estimate's table of areas, if it is still there and gives their names."""
+    from mrp_ei.plot.layout import names_in
+
+    with suppress(KeyError, InputError):
+        path = Path(opinion.record.inputs["areas"]["name"])
+        return path if names_in(read_table(path, "areas", ["area"])) else None
+    return None
 
 
 def _frames(run: Record) -> list[str]:

@@ -3,12 +3,13 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from simulated import EXAMPLE
 
 PROJECT = """
 frame = {seed = "seed.csv", margins = "margins.csv"}
-estimate = {survey = "survey.csv", formula = "vote ~ sex + (1|area)", draws = 100}
+estimate = {survey = "survey.csv", formula = "vote ~ sex", areas = "named.csv", draws = 100}
 report = {title = "Our poll", boundaries = "boundaries.geojson", colours = {Anchor = "#123456"}}
 """
 
@@ -20,9 +21,12 @@ def example(tmp_path, monkeypatch):
 
 def test_a_project_keeps_its_title_maps_and_frame_after_a_move(cli, tmp_path, monkeypatch):
     Path("project.toml").write_text(PROJECT)
+    areas = pd.read_csv("areas.csv")
+    areas.assign(name="Town of " + areas["area"]).to_csv("named.csv", index=False)
     assert cli("run", "project.toml")[0] == 0
     first = Path("results/report.html").read_text("utf-8")
     assert all(words in first for words in ("Our poll", 'class="map"', "seed.csv", "margins.csv"))
+    assert "Town of Seat 01" in first
     monkeypatch.chdir(tmp_path)
     results = Path("project").rename("moved") / "results"
     assert cli("report", results)[0] == 0
