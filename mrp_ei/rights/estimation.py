@@ -17,6 +17,7 @@ from mrp_ei.rights.sharing import Fitted
 from mrp_ei.rights.tables import BOUNDS, DEFAULT, EXTREME_CASES, UNMARKED, Question
 from mrp_ei.runtime import stream
 from mrp_ei.rxc import api
+from mrp_ei.rxc.uncertainty import context_draws
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, divide
 from poststrat.errors import listing
@@ -49,11 +50,11 @@ class Estimation:
     def principal(self) -> tuple[Draws, Draws]:
         """Votes by contest, group and candidate, and ballots by contest and group."""
         spec, fits = self.ready.spec, []
+        context = context_draws(spec.seed, spec.draws)
         for question in self.ready.questions:
             flows = self._flows(question, spec.methods[0])
             point, values = question.cells(flows)
-            context = getattr(flows, "context_draws", np.zeros((0, spec.draws)))
-            fits.append(Fitted(question, point, values, context.reshape(-1, spec.draws)))
+            fits.append(Fitted(question, point, values, context))
         covariance = self.ready.population.covariance
         if spec.methods[0] == DEFAULT:
             fits, ballots = sharing.shared(fits)

@@ -1,8 +1,9 @@
 """What contests on the same precincts have in common: context and, on one ballot, turnout.
 
-Each contest is fitted alone. The posteriors of what they share are then averaged, not multiplied,
-since the same precincts are not new evidence. Each contest's draws are conditioned on one set of
-draws from that average, so that sums over contests do not treat a common error as averaging out.
+Each contest is fitted alone, and each draw has the same context effect in all of them, so that sums
+over contests do not treat that error as averaging out. On one ballot, the contests' posteriors of
+turnout are averaged, not multiplied, since the same precincts are not new evidence. Each contest's
+draws are then conditioned on one set of draws from that average.
 """
 
 from collections.abc import Callable, Sequence
@@ -25,7 +26,7 @@ EDGE = 1e-3
 @dataclass(frozen=True, eq=False)
 class Fitted:
     """A table's estimate `point` (group, column), its `values` (group, column, draw), and the
-    `context` effects (parameter, draw) that go with them.
+    strength of the `context` effect (draw) that goes with them.
     """
 
     question: Question
@@ -46,15 +47,12 @@ def shared(fits: Sequence[Fitted]) -> tuple[list[Fitted], list[list[str]]]:
     found, ballots = dict(enumerate(fits)), []
     for alike in _sets(range(len(fits)), lambda i, j: _same_precincts(fits[i], fits[j])):
         on_ballot = _sets(alike, lambda i, j: _roll_off(fits[i], fits[j]) is not None)
-        firsts = [ballot[0] for ballot in on_ballot]
-        agreed = _agreed([fits[i] for i in firsts], [fits[i].context for i in firsts])
-        found |= zip(firsts, agreed, strict=True)
         for ballot in (ballot for ballot in on_ballot if len(ballot) > 1):
-            own = [found[i] for i in ballot]
+            own = [fits[i] for i in ballot]
             features = [np.vstack([fit.context, _turnout_gaps(own[0], fit)]) for fit in own]
             found |= zip(ballot, _agreed(own, features), strict=True)
             names = list(dict.fromkeys(fit.question.contest.name for fit in own))
-            ballots += [names] if len(names) > 1 and own[0].question.contest.abstain else []
+            ballots += [names] if len(names) > 1 else []
     return list(found.values()), ballots
 
 
@@ -79,7 +77,7 @@ def _roll_off(first: Fitted, other: Fitted) -> Floats | None:
     """
     ours, theirs = first.question, other.question
     if not (ours.contest.abstain and theirs.contest.abstain):
-        return None if ours.contest.abstain or theirs.contest.abstain else np.zeros(0)
+        return None
     people = ours.people.sum(axis=1)
     one, two = (logit((own.votes.sum(axis=1) / people).clip(0.02, 0.98)) for own in (ours, theirs))
     root = np.sqrt(people / people.mean())
@@ -97,8 +95,7 @@ def _roll_off(first: Fitted, other: Fitted) -> Floats | None:
 def _turnout_gaps(first: Fitted, fit: Fitted) -> Floats:
     """(group, draw): log-odds of voting against the largest group's, as they are in `first`."""
     change = _roll_off(first, fit)
-    if change is None or not len(change):
-        return np.zeros((0, fit.values.shape[2]))
+    assert change is not None
     people = fit.point.sum(axis=1)
     absent = divide(fit.values[:, -1], people[:, None]).clip(EDGE, 1 - EDGE)
     odds = -logit(absent) - change[:, None]
@@ -111,8 +108,6 @@ def _agreed(fits: list[Fitted], features: list[Floats]) -> list[Fitted]:
     from scipy.spatial.distance import cdist
 
     varied = np.all([own.std(axis=1) > 1e-9 for own in features], axis=0)
-    if len(fits) < 2 or not varied.any():
-        return fits
     features = [own[varied] for own in features]
     precisions = np.array([np.linalg.pinv(np.atleast_2d(np.cov(own))) for own in features])
     means = np.array([own.mean(axis=1, keepdims=True) for own in features])
@@ -129,7 +124,7 @@ def _agreed(fits: list[Fitted], features: list[Floats]) -> list[Fitted]:
         )
         logs = np.log(fit.values + EDGE * fit.point[..., None] + 1e-12)
         slopes = logs @ np.linalg.pinv(own - mean)
-        paired = replace(fit, values=fit.values[..., order], context=fit.context[:, order])
+        paired = replace(fit, values=fit.values[..., order], context=fit.context[order])
         agreed.append(paired.moved(slopes @ (common - own[:, order])))
     return agreed
 

@@ -58,7 +58,9 @@ class Question:
             level=given.level,
         )
         try:
-            return api.prepare(spec.replace(context=given.context) if method == DEFAULT else spec)
+            return api.prepare(
+                spec.replace(context=given.context, kind="groups") if method == DEFAULT else spec
+            )
         except InputError as error:
             source = f"contest '{self.contest.name}'"
             raise InputError(source, error.problem, error.remedy) from None
