@@ -1,4 +1,7 @@
-"""The exit poll's figures. Name any of: real, calibration, nuts, scale."""
+"""The exit poll's figures.
+
+Name any of: real, survey, others, agreement, wide, calibration, nuts, scale.
+"""
 
 import subprocess
 import sys
@@ -9,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from common import _MEASURE, HISTORY, MICHIGAN, command, data, read, timed
+from measure_voting_rights import polarised_counties
 from pyarrow import csv, parquet
 from scipy import sparse
 
@@ -17,6 +21,7 @@ from mrp_ei.inference.nuts import sparse_product
 
 GROUPS = ["band", "sex", "household", "primary_2004", "primary_2002", "general_2002"]
 TRAITS = ["eth", "sex", "age", "educ"]
+VOTER_FILES = ["kansascity2003_voters_turnout", "pima2020_voters_school_tax"]
 
 
 def michigan():
@@ -35,19 +40,33 @@ def scored(formula, voters, by, **options):
     return mrp_ei.score(poll, voters[["option"]])
 
 
+def labelled(formula_of, people, outcome):
+    """Scores with every other column as a covariate."""
+    by = [name for name in formula_of if name != outcome]
+    voters = people[["unit", *by]].assign(option=people[outcome].astype(str))
+    return scored("~ " + " + ".join(by), voters, by)
+
+
+def voter_file(name):
+    return read(f"voter_files/{name}", "voters").join(read(f"voter_files/{name}", "truth"))
+
+
+def listed(table):
+    """A voter file from counts by `unit`, `from` and `to`."""
+    table = table.rename(columns={"from": "group", "to": "option"})
+    rows = table.index.repeat(table["count"].round().astype(int))
+    return table.drop(columns="count").astype("category").loc[rows].reset_index(drop=True)
+
+
+def show(rows):
+    table = pd.DataFrame(rows).T
+    print(pd.concat([table, table.mean().to_frame("mean").T]).round(4))
+
+
 def real():
     """Voter files whose choices are known, fitted from their units' totals."""
     voters = michigan()
-    rows = {
-        "michigan": scored(MICHIGAN, voters, GROUPS),
-        "averaged binomial": scored(MICHIGAN, voters, GROUPS, model="averaged-binomial"),
-    }
-    surveys = [voters.sample(1000, random_state=seed) for seed in range(20)]
-    joined = pd.DataFrame([scored(MICHIGAN, voters, GROUPS, survey=s) for s in surveys])
-    rows["survey of 1,000, mean of 20"], rows["greatest of those"] = joined.mean(), joined.max()
-    for units in (100, 30):
-        merged = voters.assign(unit=(voters["unit"] - 1) * units // 1000)
-        rows[f"{units} units"] = scored(MICHIGAN, merged, GROUPS)
+    rows = {"michigan": scored(MICHIGAN, voters, GROUPS)}
     for name in HISTORY[1:]:
         formula, by = MICHIGAN.replace(f" + {name}", ""), [g for g in GROUPS if g != name]
         rows[f"outcome {name}"] = scored(formula, voters.assign(option=voters[name]), by)
@@ -56,13 +75,72 @@ def real():
         ("us_2020", "vote", [*TRAITS, "vote_2016"]),
         ("us_2018", "abortion", TRAITS),
     ):
-        people = read(name, "survey").rename(columns={"area": "unit", outcome: "option"})
-        rows[f"{name}, up to {by[-1]}"] = scored("~ " + " + ".join(by), people, by)
-    table = read("north_carolina", "unit_truth").rename(columns={"from": "race", "to": "option"})
-    people = table.loc[table.index.repeat(table["count"]), ["unit", "race", "option"]]
-    rows["north_carolina"] = scored("~ race", people, ["race"])
+        people = read(name, "survey").rename(columns={"area": "unit"})
+        rows[f"{name}, up to {by[-1]}"] = labelled(by, people, outcome)
+    rows["north_carolina"] = scored(
+        "~ group", listed(read("north_carolina", "unit_truth")), ["group"]
+    )
+    for name in VOTER_FILES:
+        rows[name] = labelled((people := voter_file(name)).columns[1:], people, "option")
+    show(rows)
+
+
+def survey():
+    """Michigan with less evidence, with more, and by the plain model."""
+    voters = michigan()
+    rows = {"averaged binomial": scored(MICHIGAN, voters, GROUPS, model="averaged-binomial")}
+    surveys = [voters.sample(1000, random_state=seed) for seed in range(20)]
+    joined = pd.DataFrame([scored(MICHIGAN, voters, GROUPS, survey=s) for s in surveys])
+    rows["survey of 1,000, mean of 20"], rows["greatest of those"] = joined.mean(), joined.max()
+    for units in (100, 30):
+        merged = voters.assign(unit=(voters["unit"] - 1) * units // 1000)
+        rows[f"{units} units"] = scored(MICHIGAN, merged, GROUPS)
     print(pd.DataFrame(rows).T.round(4))
-    print("Each survey's error:", joined["error_points"].sort_values().round(2).tolist())
+
+
+def others():
+    """Outcomes on which no constant was set: the files' own covariates, and issue polls."""
+    rows = {}
+    for name in VOTER_FILES:
+        columns = (people := voter_file(name)).columns[1:-1]
+        rows |= {outcome: labelled(columns, people, outcome) for outcome in columns}
+    for name in ("us_issues_2006", "us_issues_2010"):
+        people = read(f"opinion/{name}", "full").rename(columns={"area": "unit"})
+        for item in people.columns[5::2]:
+            answered = people[pd.to_numeric(people[item], errors="coerce").notna()]
+            rows[item] = labelled(people.columns[1:5], answered, item)
+    show(rows)
+
+
+def agreement():
+    """The largest gap to `transfers`, in points, among groups with a tenth of the voters."""
+    index = read("tables", "index")
+    cases = {
+        name: [read(f"tables/{name}", side) for side in ("from", "to")]
+        for name in index["case"][index["kind"] == "groups"]
+    }
+    for name, (people, votes) in (cases | polarised_counties()).items():
+        people = people.assign(votes=people["votes"].round())
+        voters = listed(people.rename(columns={"option": "from", "votes": "count"}))
+        poll = mrp_ei.exit_poll("~ group", voters, votes).summary("group")
+        flows = mrp_ei.transfers(people, votes, kind="groups").total()
+        table = flows.among(votes["option"].unique()).summary()
+        table = table.merge(poll, left_on=["from", "to"], right_on=["group", "option"])
+        large = table.groupby("group")["count_y"].transform("sum") > table["count_y"].sum() / 10
+        print(name, (100 * (table["share_x"] - table["share_y"])[large].abs().max()).round(2))
+
+
+def wide(units=3000, size=100, levels=400):
+    """Simulated: three options, and a group term whose levels overlap within units."""
+    rng, unit = np.random.default_rng(0), np.repeat(np.arange(units), size)
+    level = (unit * levels // units + rng.integers(-10, 10, len(unit))) % levels
+    age = 0.6 * rng.normal(size=units)[unit] + 0.8 * rng.normal(size=len(unit))
+    logits = 0.4 * rng.normal(size=(levels, 3))[level] + np.outer(age, [0.4, -0.3, 0])
+    logits += 0.15 * rng.normal(size=(units, 3))[unit] + rng.gumbel(size=logits.shape)
+    voters = pd.DataFrame({"unit": unit, "age": age, "level": level, "option": logits.argmax(1)})
+    results = counted(voters)
+    _, wall, cpu = timed(lambda: mrp_ei.exit_poll("~ age + (1|level)", voters, results))
+    print(f"{wall:.1f} s ({cpu:.1f} CPU)")
 
 
 def calibration():
@@ -150,6 +228,6 @@ def scale():
 
 
 if __name__ == "__main__":
-    for part in (real, calibration, nuts, scale):
+    for part in (real, survey, others, agreement, wide, calibration, nuts, scale):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

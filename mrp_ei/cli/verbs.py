@@ -4,7 +4,17 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from mrp_ei.cli.options import Boundaries, Level, Out, Report, argument, file, from_spec, option
+from mrp_ei.cli.options import (
+    Boundaries,
+    Columns,
+    Level,
+    Out,
+    Report,
+    argument,
+    file,
+    from_spec,
+    option,
+)
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.specs.estimate import EstimateJob
 from mrp_ei.specs.exit_poll import ExitPollJob
@@ -13,6 +23,7 @@ from mrp_ei.specs.report import ReportJob
 from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.specs.transfers import TransfersJob
 from mrp_ei.specs.voting_rights import VotingRightsSpec
+from poststrat.spec import Reading
 
 
 @from_spec(FrameJob)
@@ -97,6 +108,26 @@ def exit_poll(out: Out, report: Report = False, **settings: Any) -> None:
     display.exit_poll(poll)
     if report:
         _report(out, {"": poll})
+    display.written(out)
+
+
+def predict(
+    result: Annotated[Path, argument("RESULT", "The folder of an exit poll.")],
+    people: Annotated[Path, argument("PEOPLE", "One row for each person, with its covariates.")],
+    out: Annotated[Path, file("The scores: .csv, .csv.gz, .tsv or .parquet.")],
+    keep: Annotated[
+        list[str] | None, option("Copy this column beside the scores. Repeatable.", metavar="COL")
+    ] = None,
+    columns: Columns = None,
+) -> None:
+    """Score people who were not in an exit poll's voter file."""
+    from mrp_ei.cli import display
+    from mrp_ei.workflow import exit_poll
+
+    count = exit_poll.predict(
+        result, people, out, keep or [], Reading.parse(columns=columns).columns
+    )
+    display.say(f"Scored {count:,} people, in the order of {people}.")
     display.written(out)
 
 

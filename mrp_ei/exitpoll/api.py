@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Unpack
 
@@ -14,6 +15,7 @@ from mrp_ei.exitpoll.fit import FREE_PASSES, Fit
 from mrp_ei.exitpoll.fit import fit as fit_totals
 from mrp_ei.exitpoll.groups import Tabulator
 from mrp_ei.exitpoll.model import FULL, attenuation
+from mrp_ei.exitpoll.one_label import Groups
 from mrp_ei.exitpoll.planning import Prepared, prepare
 from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
 from mrp_ei.inputs.columns import MOST_MIXED_LABELS
@@ -31,8 +33,8 @@ from mrp_ei.runtime import (
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.specs.shared import DEFAULT_DRAWS, documented
 from mrp_ei.storage.record import Record
+from poststrat.cells import cross
 from poststrat.errors import listing
-from poststrat.frame import cross
 from poststrat.io import Source, write_numbers
 from poststrat.spec import ReadingArguments
 
@@ -97,6 +99,14 @@ def fit(ready: Prepared) -> ExitPoll:
     passes, returns = totals.passes, totals.returns
     fitted = fit_totals(totals, ready.answers, spec.engine, spec.draws, spec.seed)
 
+    alone = ready.answers is None and spec.engine == "laplace"
+    if groups := Groups.of(totals) if alone else None:
+        fitted = groups.applied_to(fitted, spec.seed)
+        note = (
+            f"With '{groups.variable}' alone in the formula, its effects are those of "
+            "transfers --kind groups."
+        )
+        ready = replace(ready, notes=[*ready.notes, note])
     tabulator = Tabulator.of(totals, fitted, ready.spread, spec.seed)
     mean, offsets, kept = fitted.effects.mean(axis=2), tabulator.offsets, Scratch(spec.scratch)
     slopes = tabulator.slopes.mean(axis=2)
@@ -139,17 +149,18 @@ def _record(ready: Prepared, spec: ExitPollSpec, fitted: Fit) -> Record:
     diagnostics = {
         "voters": int(returns.people.sum()),
         "ballots": float(returns.ballots.sum()),
+        "whole_votes": not (returns.votes % 1).any(),
         "units": len(returns.people),
         "units_with_results": int(returns.counted.sum()),
         "respondents": len(answers.counts) if answers and spec.opinion is None else 0,
         "respondents_left_out": sum(ready.left_out.values()),
         "unit_sds": fitted.unit_sds.tolist(),
         "unidentified": [term.name for term in ready.unidentified],
+        "option_kinds": {kind: list(own) for kind, own in asdict(returns.kinds).items()},
         **fitted.diagnostics,
     }
-    return Record(
-        "exit-poll", spec.recorded(), spec.seed, ready.inputs, diagnostics, notes, warnings
-    )
+    settings = spec.recorded() | {"assumptions": asdict(ready.totals.model.assumptions)}
+    return Record("exit-poll", settings, spec.seed, ready.inputs, diagnostics, notes, warnings)
 
 
 def labels_of(coding: Coding) -> list[str]:

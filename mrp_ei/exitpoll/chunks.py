@@ -11,11 +11,9 @@ import pandas as pd
 from scipy import sparse
 
 from mrp_ei.exitpoll.coding import Coding
+from mrp_ei.exitpoll.packing import Design
 from mrp_ei.inputs.voters import VoterFile
-from poststrat.arrays import Floats, Ints, kernel, sum_by
-
-# Designs are stored in single precision, and summed in double this many entries at a time.
-DOUBLES_AT_ONCE = 2_000_000
+from poststrat.arrays import Floats, Ints, kernel
 
 
 def encode(chunk: int, voters: VoterFile, coding: Coding) -> tuple[Ints, Floats, Floats]:
@@ -25,28 +23,26 @@ def encode(chunk: int, voters: VoterFile, coding: Coding) -> tuple[Ints, Floats,
     rows = coding.aligned(voters.rows(chunk, keys), voters.name)
     needed = [v for v in coding.of_units if any(v in t.variables for t in coding.personal)]
     rows = rows.assign(**{str(name): coding.of_units[name].array[unit] for name in needed})
-    design = np.ascontiguousarray(coding.design(rows))
+    design = coding.packed(rows)
     local, units = pd.factorize(unit)
-    for name, array in {"design": design, "local": local.astype(np.int32), "units": units}.items():
+    for name, array in (vars(design) | {"local": local.astype(np.int32), "units": units}).items():
         np.save(voters.folder / f"{chunk}_{name}.npy", array)
-    sums, squares = np.zeros((len(units), design.shape[1])), np.zeros((design.shape[1],) * 2)
-    for start in range(0, len(design), rows_at_once := DOUBLES_AT_ONCE // design.shape[1]):
-        part = design[start : start + rows_at_once].astype(float)
-        sums += sum_by(local[start : start + rows_at_once], part, len(units))
-        squares += part.T @ part
-    return units, sums, squares
+    return units, design.sums(local, len(units)), design.squares()
 
 
-def load(chunk: int, folder: Path) -> tuple[Floats, Ints, Ints]:
+def load(chunk: int, folder: Path) -> tuple[Design, Ints, Ints]:
     """The design, each voter's place in the chunk's list of units, and that list."""
-    local, units = (np.load(folder / f"{chunk}_{name}.npy") for name in ("local", "units"))
-    return np.asarray(np.load(folder / f"{chunk}_design.npy", mmap_mode="r")), local, units
+    names = ("dense", "values", "columns", "width", "local", "units")
+    dense, values, columns, width, local, units = (
+        np.asarray(np.load(folder / f"{chunk}_{name}.npy", mmap_mode="r")) for name in names
+    )
+    return Design(dense, values, columns, int(width)), local.copy(), units.copy()
 
 
-def chances_of(design: Floats, slopes: Floats, offsets: Floats) -> Floats:
+def chances_of(design: Design, slopes: Floats, offsets: Floats) -> Floats:
     """(person, option), from each person's own `offsets`."""
-    odds = np.empty(offsets.shape)
-    _logits(design, np.vstack([np.zeros(slopes.shape[1]), slopes]).T.copy(), offsets, odds)
+    odds, padded = np.empty(offsets.shape), np.vstack([np.zeros(slopes.shape[1]), slopes])
+    _logits(design.dense, design.values, design.columns, padded.T.copy(), offsets, odds)
     np.exp(odds, out=odds)
     _normalise(odds)
     return odds
@@ -75,19 +71,19 @@ def group_sums(
     design, local, units = load(chunk, folder)
     unit = units[local]
     chances = chances_of(design, slopes, offsets.take(unit, axis=0))
-    whole = _summed(design, chances, group, groups, by[unit], design.shape[1])
+    whole = _summed(design, chances, group, groups, by[unit], design.width)
     cell, cells = pd.factorize(group.astype(np.int64) * len(offsets) + unit)
     products = _summed(design, chances, cell, len(cells), np.ones(len(cell)), 1)[1][..., 0]
     places, shape = np.divmod(cells, len(offsets)), (groups, len(offsets))
     by_unit = [sparse.csr_array((pair, places), shape=shape) for pair in products.T]
-    return [*whole, sum_by(group, design, groups), *by_unit]
+    return [*whole, design.sums(group, groups), *by_unit]
 
 
 def _summed(
-    design: Floats, chances: Floats, codes: Ints, count: int, weights: Floats, width: int
+    design: Design, chances: Floats, codes: Ints, count: int, weights: Floats, width: int
 ) -> tuple[Floats, Floats]:
     """By code: the sum of chances (code, option), and of the product of each pair of options'
-    chances times the first `width` columns of the design (code, pair, width).
+    chances times the design's first column or its whole `width` (code, pair, width).
 
     The pairs' products give both the Poisson-binomial covariance and the Jacobian.
     """
@@ -96,18 +92,31 @@ def _summed(
         np.zeros((count, options)),
         np.zeros((count, options * (options - 1) // 2, width)),
     )
-    _accumulate(design, chances, codes.astype(np.int32, copy=False), weights, means, pairs)
+    _accumulate(
+        design.dense,
+        design.values,
+        design.columns,
+        chances,
+        codes.astype(np.int32, copy=False),
+        weights,
+        means,
+        pairs,
+    )
     return means, pairs
 
 
 @kernel
-def _logits(design: Floats, slopes: Floats, offsets: Floats, out: Floats) -> None:
+def _logits(
+    design: Floats, values: Floats, columns: Ints, slopes: Floats, offsets: Floats, out: Floats
+) -> None:
     for person in range(len(design)):
         most = -1e300
         for option in range(len(slopes)):
             logit = offsets[person, option]
             for column in range(design.shape[1]):
                 logit += design[person, column] * slopes[option, column]
+            for i in range(values.shape[1]):
+                logit += values[person, i] * slopes[option, columns[person, i]]
             out[person, option] = logit
             most = max(most, logit)
         for option in range(len(slopes)):
@@ -126,9 +135,17 @@ def _normalise(odds: Floats) -> None:
 
 @kernel
 def _accumulate(
-    design: Floats, chances: Floats, codes: Ints, weights: Floats, means: Floats, pairs: Floats
+    design: Floats,
+    values: Floats,
+    columns: Ints,
+    chances: Floats,
+    codes: Ints,
+    weights: Floats,
+    means: Floats,
+    pairs: Floats,
 ) -> None:
-    options = chances.shape[1]
+    options, dense = chances.shape[1], min(pairs.shape[2], design.shape[1])
+    rest = values.shape[1] if pairs.shape[2] > 1 else 0
     for person in range(len(codes)):
         code, pair = codes[person], 0
         for first in range(options):
@@ -136,6 +153,8 @@ def _accumulate(
             means[code, first] += weighted
             for second in range(first + 1, options):
                 product = weighted * chances[person, second]
-                for column in range(pairs.shape[2]):
+                for column in range(dense):
                     pairs[code, pair, column] += product * design[person, column]
+                for i in range(rest):
+                    pairs[code, pair, columns[person, i]] += product * values[person, i]
                 pair += 1

@@ -10,19 +10,22 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
+from mrp_ei.exitpoll.packing import Design
 from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.terms import Term, Terms, compile_terms
 from mrp_ei.inputs.columns import BLANK
 from mrp_ei.inputs.voters import PLACE, Key, VoterFile
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints
+from poststrat.cells import cross
 from poststrat.errors import listing, plural
-from poststrat.frame import cross
 
 # Scales and knots are learnt from this many evenly spaced quantiles of each variable.
 EXAMPLE_ROWS = 10_000
 # Each is a column of every chunk's design, and of every unit's sums.
 MOST_PERSONAL_COLUMNS = 500
+# A term with more columns has too few units for each of them to learn from the logit's bend.
+SMALL_TERM = 50
 
 
 def keys_of(formula: Formula) -> list[Key]:
@@ -100,6 +103,12 @@ class Coding:
         ends = np.cumsum([0, *(term.positions.size for term in self.personal)])
         return [slice(*pair) for pair in pairwise(ends)]
 
+    @cached_property
+    def of_small_terms(self) -> Ints:
+        """The personal columns, but for those of terms that have very many."""
+        own = (np.arange(s.start, s.stop) for s in self.spans if s.stop - s.start <= SMALL_TERM)
+        return np.concatenate([np.zeros(0, int), *own])
+
     def _mixing(self, term: Term) -> Floats:
         """Mix a label's columns so that, under independent priors, no level is the reference."""
         size, kinds = term.positions.size, self.example[sorted(term.variables)].dtypes
@@ -140,19 +149,25 @@ class Coding:
             out[name] = pd.Categorical.from_codes(codes, known.cat.categories, ordered=True)
         return pd.DataFrame(out, index=rows.index, copy=False)
 
-    def design(self, rows: pd.DataFrame) -> Floats:
+    def packed(self, rows: pd.DataFrame) -> Design:
         """(person, 1 + personal column) of aligned rows. The first column is all ones."""
-        out = np.zeros((1 + len(self.positions), len(rows)), dtype=np.float32)
-        out[0] = 1
+        dense, values, columns = [np.ones((len(rows), 1), np.float32)], [], []
+        # Group terms come last.
         for term, span in zip(self.personal, self.spans, strict=True):
-            values, own = self.terms.values(rows, term), out[1:][span]
+            own = self.terms.values(rows, term)
             if term.factors:
-                level = term.level_of(rows)
-                own = own.reshape(-1, values.shape[1], len(rows))
-                own[level, :, np.arange(len(rows))] = values * (level >= 0)[:, None]
+                level, size = term.level_of(rows)[:, None], own.shape[1]
+                values.append(own * (level >= 0))
+                columns.append(1 + span.start + level.clip(0) * size + np.arange(size))
             else:
-                own[:] = values.T if len(own) == 1 else self.mixing[span, span] @ values.T
-        return out.T
+                mixed = own if own.shape[1] == 1 else own @ self.mixing[span, span]
+                dense.append(mixed.astype(np.float32))
+        rest = np.hstack([dense[0][:, :0], *values], dtype=np.float32)
+        places = np.hstack([np.zeros((len(rows), 0), int), *columns], dtype=np.int32)
+        return Design(np.hstack(dense), rest, places, 1 + len(self.positions))
+
+    def design(self, rows: pd.DataFrame) -> Floats:
+        return self.packed(rows).whole()
 
 
 def learn(formula: Formula, voters: VoterFile, places: pd.DataFrame) -> tuple[Coding, list[str]]:

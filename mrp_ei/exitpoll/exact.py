@@ -26,7 +26,9 @@ def likelihood(weighed: Weighed) -> Callable[[Any], Any]:
         problem = f"NUTS would need {entries * 40 / 1e9:,.1f} GB for so many voters"
         raise voters.error(problem, "Use the default engine, or fit one region.")
     loaded = (chunks.load(chunk, voters.folder) for chunk in range(len(voters.sizes)))
-    rows = np.vstack([np.column_stack([units[local], x[:, 1:]]) for x, local, units in loaded])
+    rows = np.vstack(
+        [np.column_stack([units[local], x.whole()[:, 1:]]) for x, local, units in loaded]
+    )
     kinds, repeats = np.unique(rows, axis=0, return_counts=True)
     unit, design = kinds[:, 0].astype(int), kinds[:, 1:]
     places = unit, np.arange(len(unit))
@@ -35,7 +37,7 @@ def likelihood(weighed: Weighed) -> Callable[[Any], Any]:
     def log_likelihood(point: Any) -> Any:
         effects = pt.dot(point, basis.T) / weighed.at.scale
         offsets = sparse_product(totals.design, effects) + OFF_BALLOT * ~returns.standing
-        logits = offsets[unit] + pt.dot(design, effects[totals.model.personal])
+        logits = offsets[unit] + pt.dot(design, pt.dot(totals.model.loading.toarray(), effects))
         shares = sparse_product(averaging, pt.special.softmax(logits, axis=1))
         if totals.model.kind == AVERAGED:
             return (returns.votes * pt.log(shares)).sum()

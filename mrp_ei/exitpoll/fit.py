@@ -62,8 +62,9 @@ def fit(totals: Totals, answers: Answers | None, engine: str, draws: int, seed: 
     if model.kind == FULL:
         # Totals cannot tell how far people lean towards their neighbours. Each draw takes its own
         # answer, and moves as the fit would.
-        around = model.context.around(totals.means, totals.returns.people)
-        leaning = weighed.at.response @ (around @ settled.mode.point[model.personal])[..., None]
+        leaning = (
+            weighed.at.response @ (totals.around @ model.slopes(settled.mode.point))[..., None]
+        )
         move = settled.mode.factor.solve(weighed.pull(leaning[..., 0])) @ totals.basis.T
         normals = stream(seed, "lean").standard_normal(draws)
         effects = effects + model.assumptions.lean_sd * move[..., None] * (normals - normals.mean())

@@ -8,8 +8,8 @@ from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import divide, sum_by
+from poststrat.cells import cross
 from poststrat.errors import listing
-from poststrat.frame import cross
 
 
 def with_vote(frame: Frame, name: str, groups: Draws, returns: Returns) -> Frame:

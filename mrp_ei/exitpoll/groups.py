@@ -18,10 +18,11 @@ from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE, VoterFile
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import MOST_VALUES, Draws
+from mrp_ei.results.quantities import share_table
 from mrp_ei.runtime import stream
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints, divide, sum_by
-from poststrat.frame import cross
+from poststrat.cells import cross
 from poststrat.ipf import fit_tables
 
 
@@ -31,11 +32,10 @@ def slopes_given_results(slopes: Floats, returns: Returns) -> Floats:
     return slopes * (people.sum() / (people - 1).sum() if len(people) else 1.0)
 
 
-def shares_table(counts: Draws, level: float) -> pd.DataFrame:
+def shares_table(counts: Draws, level: float, whole: bool = True) -> pd.DataFrame:
     """Each option's share of its group. The last label of `counts` is the option."""
-    table = counts.shares(list(counts.labels.columns[:-1])).summary(level)
-    lower, upper = table[["lower", "share"]].min(axis=1), table[["upper", "share"]].max(axis=1)
-    return table.assign(lower=lower, upper=upper, count=counts.point)
+    table = share_table(counts, list(counts.labels.columns[:-1]), level, whole)
+    return table[[*table.columns.drop("count"), "count"]]
 
 
 def _cells(chunk: int, voters: VoterFile, of_units: Ints, by: Sequence[str]) -> Ints:
@@ -72,7 +72,7 @@ class Tabulator:
     @classmethod
     def of(cls, totals: Totals, fitted: Fit, spread: Floats, seed: int) -> "Tabulator":
         passes, returns, mean = totals.passes, totals.returns, fitted.effects.mean(axis=2)
-        slopes = slopes_given_results(fitted.effects[totals.model.personal], returns)
+        slopes = slopes_given_results(totals.model.slopes(fitted.effects), returns)
         offsets = passes.shifted(slopes.mean(axis=2), totals.logits(mean)[1], returns.targets)
         return cls(passes, returns, slopes, offsets, spread, totals.model.assumptions, seed)
 

@@ -10,7 +10,7 @@ from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.results.evidence import Poll
 from poststrat import InputError, labels
-from poststrat.arrays import Ints, divide, sum_by
+from poststrat.arrays import Ints, divide
 from poststrat.errors import listing
 
 # A column is the frame's variable if this share of voters have one of the frame's labels.
@@ -58,13 +58,12 @@ def answers_of(poll: Poll, totals: Totals) -> Answers:
     for chunk in range(len(voters.sizes)):
         (design, local, units), group = chunks.load(chunk, voters.folder), group_of(chunk)
         kept = group >= 0
-        sums += sum_by(group[kept], design[kept], len(groups))
+        sums += design.sums(group, len(groups))
         places = group[kept], units[local[kept]]
         in_units = in_units + sparse.csr_array((np.ones(kept.sum()), places), shape=in_units.shape)
     occupied = sums[:, 0] > 0
     size, in_units = sums[occupied, :1], in_units[occupied]
-    mean = (in_units @ totals.design).toarray()
-    mean[:, totals.model.personal] += sums[occupied, 1:]
+    mean = (in_units @ totals.design + totals.model.of_columns(sums[occupied, 1:])).toarray()
     # The first coefficient is a survey's bias.
     mean[:, :1] = size
     standing = in_units @ returns.standing > 0

@@ -22,6 +22,8 @@ _Out = TypeVar("_Out")
 
 # Scores are shifted until every unit is within this many votes of its result.
 SHIFT_TOLERANCE = 1e-6
+# Seconds for which a scheduler may be silent, or have no workers.
+PATIENCE = 10.0
 
 
 @contextmanager
@@ -33,12 +35,33 @@ def connected(scheduler: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
 
-        client = Client(scheduler, timeout=10, set_as_default=False)
+        client = Client(scheduler, timeout=PATIENCE, set_as_default=False)
     except (ImportError, OSError, ValueError) as error:
         remedy = 'Install the extra, with pip install ".[dask]", and check the address.'
         raise InputError(scheduler, f"the scheduler cannot be used ({error})", remedy) from None
     with client:
+        _require_workers(client)
         yield client
+
+
+def _require_workers(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+    except TimeoutError:
+        problem = f"the scheduler has had no workers for {PATIENCE:g} seconds"
+        remedy = "Start some with 'dask worker', or leave out --scheduler."
+        raise InputError(client.scheduler.address, problem, remedy) from None
+
+
+def _gathered(client: Any, futures: list[Any]) -> list[Any]:
+    """The results, unless the cluster loses its last worker, when Dask would wait for ever."""
+    for future in futures:
+        while not future.done():
+            try:
+                future.exception(timeout=PATIENCE)
+            except TimeoutError:
+                _require_workers(client)
+    return list(client.gather(futures))
 
 
 def pair_directions(options: int) -> Floats:
@@ -53,7 +76,7 @@ def as_information(pairs: Floats, options: int) -> Floats:
     Column 0, for the design's ones, is also the Poisson-binomial covariance.
     """
     along = pair_directions(options)
-    return np.asarray(np.einsum("npc,pa,pb->nacb", pairs, along, along, optimize=True))
+    return np.asarray(pairs.mT[:, None] @ (along.T[:, :, None] * along))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +93,7 @@ class Passes:
         for first in range(0, count, wave := 2 * max(threads, 1)):
             items = range(first, min(first + wave, count))
             if self.client:
-                yield from self.client.gather(self.client.map(function, items, pure=False))
+                yield from _gathered(self.client, self.client.map(function, items, pure=False))
             else:
                 yield from parallel_map(function, items)
 

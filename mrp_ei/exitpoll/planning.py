@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 
+from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.coding import keys_of, learn
 from mrp_ei.exitpoll.context import Context, unsorted
 from mrp_ei.exitpoll.fit import Answers
@@ -118,8 +119,9 @@ def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Pr
         coding, blanks = learn(parsed, file, returns.places)
         passes = Passes(file, client)
         means, within = passes.encode(coding)
-        context = Context.learn(means, within, returns.people, coding.spans)
-        totals = Totals.of(Model(coding, context, spec.model), passes, returns, means)
+        assumed = Assumptions()
+        context = Context.learn(means, within, returns.people, coding.spans, assumed)
+        totals = Totals.of(Model(coding, context, spec.model, assumed), passes, returns, means)
         inputs = {"voters": {"name": file.name, "sha256": file.sha256}} | fingerprints(
             results=table
         )

@@ -1,7 +1,7 @@
 """The result of an exit poll."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.context import Context
 from mrp_ei.exitpoll.framing import with_vote
@@ -21,7 +22,7 @@ from mrp_ei.exitpoll.people import Placer
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.settings import choose
-from mrp_ei.inputs.voters import PLACE, read_voters
+from mrp_ei.inputs.voters import CHUNK_ROWS, PLACE, read_voters
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
 from mrp_ei.results.transfers import TransferDraws
@@ -30,8 +31,9 @@ from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.storage.record import Record
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
-from poststrat.frame import cross
-from poststrat.io import Source, read_numbers
+from poststrat.cells import cross
+from poststrat.io import Source, read_chunks, read_numbers
+from poststrat.spec import Reading, Shaping
 
 SCORES_FILE = "scores.parquet"
 _ARRAYS = ("effects", "unit_sds", "offsets", "expected", "spread")
@@ -42,6 +44,7 @@ class PollFacts(NamedTuple):
     units: int
     units_with_results: int
     respondents: int
+    whole_votes: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +81,7 @@ class ExitPoll(Result):
 
     @property
     def _slopes(self) -> Floats:
-        return slopes_given_results(self.effects[self.placer.model.personal], self.placer.returns)
+        return slopes_given_results(self.placer.model.slopes(self.effects), self.placer.returns)
 
     @property
     def _scores_file(self) -> Path:
@@ -129,7 +132,7 @@ class ExitPoll(Result):
 
     def summary(self, by: str | Sequence[str] = (), level: float | None = None) -> pd.DataFrame:
         """Each option's share in every combination of `by`: voters' columns, or `district`."""
-        return shares_table(self.counts_by(by), self._level(level))
+        return shares_table(self.counts_by(by), self._level(level), self.facts.whole_votes)
 
     def groups(
         self, by: Sequence[str], level: float | None = None, *, districts: bool = False
@@ -163,11 +166,36 @@ class ExitPoll(Result):
             raise InputError("the frame", problem, "Name those that the voter file has, with by=.")
         return with_vote(frame, name, self.counts_by(by), self.placer.returns)
 
-    def predict(self, people: Source) -> pd.DataFrame:
-        """Scores for other people. Those in a fitted unit get that unit's shift."""
+    def predict(
+        self,
+        people: Source,
+        keep: str | Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+    ) -> pd.DataFrame:
+        """Scores for other people. Those in a fitted unit get that unit's shift.
+
+        Parameters
+        ----------
+        people
+            A row for each person, with the formula's columns and perhaps `unit`. It is read as
+            the voter file was, but every row is scored.
+        keep
+            Columns to copy into the result, such as an id.
+        columns
+            Its names for standard columns, where they differ from the voter file's.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person, in order, and a column for each option.
+        """
+        own = self.settings.read.get("voters")
+        read = {"people": Shaping.parse(**dict(own) | {"where": None})} if own else {}
+        reading = self.settings.without(["where"]).replace(read=read)
+        reading = reading.replace(columns={**reading.columns, **(columns or {})})
         model, mean, parts = self.placer.model, self.effects.mean(axis=2), []
         with Scratch(self.settings.scratch) as folder:
-            file = self.placer.read(people, "people", folder, self.settings.without(["where"]))
+            file = self.placer.read(people, "people", folder, reading)
             for chunk in self.placer.people(file):
                 logits = chunk.design @ mean / attenuation(self.unit_sds)
                 logits += OFF_BALLOT * ~chunk.standing
@@ -176,6 +204,13 @@ class ExitPoll(Result):
                     logits[known] = own + self.offsets[chunk.unit[known]]
                 parts.append(softmax(logits, axis=1))
         scores = pd.DataFrame(np.vstack(parts), columns=self.options)
+        if keep := labels.listed(keep):
+            if both := [name for name in keep if name in self.options]:
+                raise InputError("keep", f"'{both[0]}' is also an option", "Rename that column.")
+            plain = Reading.parse(encoding=reading.encoding)
+            tables = read_chunks(people, "people", keep, (), plain, CHUNK_ROWS)
+            kept = pd.concat([table.rows for table in tables], ignore_index=True)
+            scores = pd.concat([kept, scores], axis=1)
         return scores.set_axis(people.index) if isinstance(people, pd.DataFrame) else scores
 
     def coefficients(self, level: float | None = None) -> pd.DataFrame:
@@ -236,10 +271,17 @@ class ExitPoll(Result):
             for table in (parts["example"], parts["of_units"])
         )
         coding = Coding(parts["formula"]["text"][0], example, of_units)
+        # Before format 3, there were no traits, and every term had the same lean.
+        none = {
+            "context_traits": parts["context_standard"][:, :0],
+            "context_term_sorting": np.zeros(len(coding.personal)),
+        }
+        parts = none | parts
+        assumed = record.settings.get("assumptions", {"lean": 0.1})
         context = Context(*(parts[f"context_{part.name}"] for part in fields(Context)))
         options = list(counts.labels["option"].cat.categories)
         units = (parts["people"], parts["votes"], parts["standing"].astype(bool))
-        model = Model(coding, context, record.settings["model"])
+        model = Model(coding, context, record.settings["model"], Assumptions(**assumed))
         placer = Placer(model, Returns(parts["places"], options, *units), parts["means"])
         tables = [draws_from(n, parts) for n in parts if n.removeprefix("table").isdigit()]
         tabulated = {tuple(table.labels.columns[1:-1]): table for table in tables}

@@ -16,26 +16,29 @@ from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.inference.logit import OFF_BALLOT, Quadratic, contrasts, directions
 from mrp_ei.inference.terms import Layout
 from mrp_ei.inputs.reconciling import Returns
-from poststrat.arrays import Floats, Ints, divide, sum_by
+from poststrat.arrays import Floats, Ints, divide, kernel, sum_by
 
 MOST_JACOBIAN_ENTRIES = 150_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """The units: their results, `design` (unit, coefficient), and mean voters (unit, column)."""
+    """The units: their results, `design` (unit, coefficient), mean voters (unit, column), and
+    the make-up of the neighbourhoods `around` them.
+    """
 
     model: Model
     passes: Passes
     returns: Returns
     design: sparse.csr_array
     means: Floats
+    around: Floats
 
     @classmethod
     def of(cls, model: Model, passes: Passes, returns: Returns, means: Floats) -> "Totals":
         around = model.context.around(means, returns.people)
         totals = cls(
-            model, passes, returns, model.place_design(model.coding.of_units, around), means
+            model, passes, returns, model.place_design(model.coding.of_units, around), means, around
         )
         entries = len(means) * totals.layout.border * len(returns.options) ** 2
         if entries > MOST_JACOBIAN_ENTRIES:
@@ -70,7 +73,16 @@ class Totals:
     def logits(self, effects: Floats) -> tuple[Floats, Floats]:
         """Slopes and offsets, from `effects` (coefficient, option)."""
         closed = OFF_BALLOT * ~self.returns.standing
-        return effects[self.model.personal], self.design @ effects + closed
+        return self.model.slopes(effects), self.design @ effects + closed
+
+    def pooled_effects(self, point: Floats) -> Floats:
+        """(unit, contrast): the random effects of places, and of terms that have many levels."""
+        model, own = self.model, np.zeros(point.shape)
+        for term in (term for term in model.coding.impersonal if term.factors):
+            own[model.first + term.positions] = point[model.first + term.positions]
+        slopes = model.slopes(point)
+        slopes[model.coding.of_small_terms] = 0
+        return np.asarray(self.design @ own + self.means @ slopes)
 
     def linearise(self, point: Floats, unit_sds: Floats) -> "Linearised":
         scale, returns = attenuation(unit_sds), self.returns
@@ -86,7 +98,8 @@ class Totals:
             noise = np.maximum(thinning, 1) * covariance
         noise = noise + self.model.assumptions.least_variance * np.eye(noise.shape[1])
         residual = (returns.targets - means) @ self.basis
-        return Linearised(self, point, scale, means, residual, noise, information / scale)
+        information /= scale
+        return Linearised(self, point, scale, means, residual, noise, information)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,29 +142,84 @@ class Linearised:
         return np.asarray(sds)
 
     def weighed(self, unit_sds: Floats) -> "Weighed":
-        totals, white = self.totals, self.whitening(unit_sds)
-        units, free = self.residual.shape
-        response = white @ self.response
+        totals, model, white = self.totals, self.totals.model, self.whitening(unit_sds)
+        (units, free), response = self.residual.shape, white @ self.response
 
         def through_offsets(design: Floats) -> Floats:
             return (response[:, :, None] * design[:, None, :, None]).reshape(units * free, -1)
 
-        own = (white @ self.information[:, :, 1:].reshape(units, free, -1)).reshape(
-            units * free, -1
-        )
-        border = through_offsets(totals.in_border)
-        places = (totals.model.personal[:, None] * free + np.arange(free)).ravel()
-        border[:, places] += own
-        bend: Floats = np.zeros((units * free, 0))
-        trust = totals.model.assumptions.units_for_bend / totals.returns.counted.sum()
-        if totals.model.kind != AVERAGED and trust < 1 and len(places):
-            plain = np.delete(totals.in_border, totals.model.personal, axis=1)
-            plain = np.column_stack([plain[:, totals.model.first :], totals.means])
-            straight = _orthonormal(through_offsets(plain))
-            bend = _orthonormal(own - straight @ (straight.T @ own))
-        damping = 1 - np.sqrt(min(trust, 1))
+        border = np.empty((units, free, totals.layout.border, free))
+        loading = model.loading.tocoo()
+        entries = loading.row.astype(np.int64), loading.col.astype(np.int64), loading.data
+        _whitened(white, self.information, totals.in_border, *entries, border)
         blocks = through_offsets(totals.in_blocks[1]).reshape(units, free, -1)
-        return Weighed(self, white, bend, damping, border, blocks)
+        border, few = border.reshape(units * free, -1, free), model.coding.of_small_terms
+        own = white @ self.information[:, :, 1 + few].reshape(units, free, -1)
+        curved = own.reshape(units * free, -1) - through_offsets(totals.means[:, few])
+        if len(few) and (pooled := totals.pooled_effects(self.point)).any():
+            # Steeper slopes flatten every other effect. Seen as a line, that would let a wild slope
+            # stand in for the very random effects at which the line was drawn, so it is left out.
+            along = through_offsets(np.column_stack([np.ones(units), pooled]))
+            flattening = along[:, free:] @ np.linalg.lstsq(along, curved)[0][free:]
+            curved, moved = curved - flattening, model.loading[few].toarray()
+            used = np.flatnonzero(moved.any(axis=0))
+            border[:, used] -= moved[:, used].T @ flattening.reshape(units * free, -1, free)
+        bend: Floats = np.zeros((units * free, 0))
+        trust = model.units_for_bend / totals.returns.counted.sum()
+        if model.kind != AVERAGED and trust < 1 and len(few):
+            plain = np.delete(np.arange(totals.layout.border), model.personal)[model.first :]
+            straight = through_offsets(
+                np.hstack([totals.in_border[:, plain], totals.means[:, few]])
+            )
+            # The blocks are not damped, so the bend must lie outside all that they can fit.
+            straight, curved = (
+                _beyond_blocks(part, blocks, totals.in_blocks[0]) for part in (straight, curved)
+            )
+            straight = _orthonormal(straight)
+            bend = _orthonormal(curved - straight @ (straight.T @ curved))
+        damping = 1 - np.sqrt(min(trust, 1))
+        return Weighed(self, white, bend, damping, border.reshape(units * free, -1), blocks)
+
+
+@kernel
+def _whitened(
+    white: Floats,
+    information: Floats,
+    design: Floats,
+    columns: Ints,
+    places: Ints,
+    loads: Floats,
+    out: Floats,
+) -> None:
+    """The whitened Jacobian (unit, contrast, coefficient, contrast): through the units' offsets by
+    their `design`, and through the personal `columns`, on which coefficients have `loads`.
+    """
+    free = white.shape[1]
+    own = np.empty(information.shape[2:])
+    for unit in range(len(out)):
+        for row in range(free):
+            own[:] = 0.0
+            for inner in range(free):
+                for column in range(len(own)):
+                    for contrast in range(free):
+                        slope = information[unit, inner, column, contrast]
+                        own[column, contrast] += white[unit, row, inner] * slope
+            for place in range(design.shape[1]):
+                for contrast in range(free):
+                    out[unit, row, place, contrast] = own[0, contrast] * design[unit, place]
+            for i in range(len(loads)):
+                for contrast in range(free):
+                    out[unit, row, places[i], contrast] += loads[i] * own[1 + columns[i], contrast]
+
+
+def _beyond_blocks(columns: Floats, blocks: Floats, block: Ints) -> Floats:
+    """The residuals of `columns` on each unit's `blocks` (unit, contrast, place) in its `block`."""
+    if not blocks.size:
+        return columns
+    rows, count = columns.reshape(*blocks.shape[:2], -1), block.max() + 1
+    squares, products = (sum_by(block, blocks.mT @ part, count) for part in (blocks, rows))
+    slopes = np.linalg.pinv(squares, hermitian=True) @ products
+    return np.asarray(rows - blocks @ slopes[block]).reshape(columns.shape)
 
 
 def _orthonormal(columns: Floats) -> Floats:
@@ -187,8 +255,8 @@ class Weighed:
 
     def quadratic(self) -> Quadratic:
         layout, block = self.at.totals.layout, self.at.totals.in_blocks[0]
-        border, size = self.damped(self.border), self.blocks.shape[2]
-        wide = border.T @ border
+        border, size, bent = self.border, self.blocks.shape[2], self.bend.T @ self.border
+        wide = border.T @ border - (1 - (1 - self.damping) ** 2) * bent.T @ bent
         narrow: Floats = np.zeros((layout.blocks, size, size))
         if layout.blocks:
             each = self.blocks.mT @ border.reshape(*self.blocks.shape[:2], -1)

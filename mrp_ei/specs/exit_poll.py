@@ -27,6 +27,8 @@ class ExitPollSpec(Shared):
 
 
 class ExitPollJob(ExitPollSpec):
+    predict: Source | None = file(None, "Also score these other people, in predictions.csv.")
+    keep: Names = setting([], "Copy this column of theirs beside the scores.", "COL")
     add_to_frame: str | None = setting(
         None, "Add the vote to the project's frame, under this name.", flag=""
     )

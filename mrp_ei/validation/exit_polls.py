@@ -28,7 +28,7 @@ from mrp_ei.validation import exit_poll_plots, voter_choices
 from mrp_ei.validation.scores import covered
 from poststrat import InputError
 from poststrat.arrays import Floats, divide, sum_by
-from poststrat.frame import cross
+from poststrat.cells import cross
 from poststrat.io import Source, write_table
 from poststrat.labels import listed
 from poststrat.spec import ReadingArguments
@@ -181,8 +181,7 @@ def _from_prior(
     effects[model.intercept] = real[model.intercept].mean(axis=1)
     slopes, offsets = totals.logits(effects)
     if model.kind == FULL:
-        around = model.context.around(totals.means, totals.returns.people)
-        offsets += model.assumptions.lean_sd * rng.standard_normal() * around @ slopes
+        offsets += model.assumptions.lean_sd * rng.standard_normal() * totals.around @ slopes
     own = unit_sds * rng.standard_normal((len(offsets), len(along)))
     return effects, offsets + own @ along @ totals.basis.T
 
@@ -193,13 +192,14 @@ def _replicate(
     totals, model, passes = ready.totals, ready.totals.model, ready.totals.passes
     layout = model.layout(float(np.sqrt(np.square(unit_sds).mean())))
     truth, offsets = _from_prior(totals, layout, real, unit_sds, stream(seed, "prior"))
-    slopes, prior_sd = truth[model.personal], _prior_sd(layout)[model.personal]
+    slopes, spread = model.slopes(truth), model.loading.toarray() * _prior_sd(layout)
+    prior_sd = np.linalg.norm(spread, axis=1)
     voter_choices.simulate_choices(passes, slopes, offsets, seed)
     votes = voter_choices.tally(passes.voters, totals.returns, "unit").to_numpy()
     totals = replace(totals, returns=replace(totals.returns, votes=votes))
     fitted = fit(totals, None, "laplace", DRAWS, seed)
     found = {
-        ECOLOGICAL: fitted.effects[model.personal],
+        ECOLOGICAL: model.slopes(fitted.effects),
         INDIVIDUAL: voter_choices.logistic_draws(passes, slopes, offsets, prior_sd, DRAWS, seed),
     }
 
@@ -210,7 +210,7 @@ def _replicate(
     cells = cross(terms[["term", "level"]], pd.DataFrame({"option": options}))
     true = (to_formula @ slopes)[:, -len(options) :].ravel()
     each_option = np.square(totals.basis[-len(options) :]).sum(axis=1)
-    prior = np.outer(np.square(to_formula) @ prior_sd**2, each_option).ravel()
+    prior = np.outer(np.square(to_formula @ spread).sum(axis=1), each_option).ravel()
     tables = []
     for name, draws in found.items():
         values = np.tensordot(to_formula, draws, axes=1)[:, -len(options) :].reshape(-1, DRAWS)
@@ -247,7 +247,7 @@ def _cross_validated(totals: Totals, folds: int, seed: int, level: float) -> pd.
         moves = at.response[out] @ (totals.design[out] @ apart.reshape(len(apart), -1)).reshape(
             -1, *apart.shape[1:]
         )
-        moves += np.tensordot(at.information[out][:, :, 1:], apart[totals.model.personal], axes=2)
+        moves += np.tensordot(at.information[out][:, :, 1:], totals.model.slopes(apart), axes=2)
         variance = at.variance(fitted.unit_sds)[out] + moves @ moves.mT / DRAWS
         people = returns.people[out, None]
         share[out] = at.means[out] / people

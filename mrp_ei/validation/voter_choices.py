@@ -61,7 +61,7 @@ def true_shares(voters: VoterFile, returns: Returns, by: Sequence[str]) -> pd.Se
 def _likelihood(
     chunk: int, folder: Path, slopes: Floats, offsets: Floats
 ) -> tuple[float, Floats, Floats]:
-    design = chunks.load(chunk, folder)[0][:, 1:].astype(float)
+    design = chunks.load(chunk, folder)[0].whole()[:, 1:].astype(float)
     chances = chunks.scores(chunk, folder, slopes, offsets)
     chosen = np.load(choices_file(chunk, folder))[:, None] == np.arange(chances.shape[1])
     pairs = zip(*np.triu_indices(chances.shape[1], 1), strict=True)

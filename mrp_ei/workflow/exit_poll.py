@@ -1,17 +1,20 @@
 """The exit-poll step."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mrp_ei.exitpoll.api import exit_poll
 from mrp_ei.exitpoll.planning import prepare
 from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.loading import load
 from mrp_ei.specs.exit_poll import ExitPollJob, ExitPollSpec
-from mrp_ei.storage.folder import check_folder
+from mrp_ei.storage.folder import check_folder, save_table
 from mrp_ei.workflow.step import Outcome, Step
-from poststrat import Frame
+from poststrat import Frame, InputError
 
 FRAME_WITH_VOTE_FILE = "frame_with_vote.csv"
+PREDICTIONS_FILE = "predictions.csv"
 
 
 class ExitPollStep(Step[ExitPollJob]):
@@ -36,7 +39,8 @@ class ExitPollStep(Step[ExitPollJob]):
     def run(self, out: Path) -> dict[str, ExitPoll]:
         check_folder(out, "exit-poll")
         poll = exit_poll(**dict(ExitPollSpec.taken_from(self.job)))
-        poll.save(out)
+        people, keep = self.job.predict, self.job.keep
+        poll.save(out, {PREDICTIONS_FILE: poll.predict(people, keep)} if people else None)
         return {"": poll}
 
     def added(self, earlier: Outcome, made: dict[str, ExitPoll], folder: Path) -> Outcome:
@@ -46,3 +50,15 @@ class ExitPollStep(Step[ExitPollJob]):
                 poll.add_to(frame, self.job.add_to_frame).save(path)
             frame = Frame.read(path)
         return replace(earlier, exit_poll=poll, frame=frame)
+
+
+def predict(
+    folder: Path, people: Path, out: Path, keep: Sequence[str], columns: Mapping[str, str]
+) -> int:
+    """Write the scores that a saved exit poll gives to other people. Returns their number."""
+    poll = load(folder)
+    if not isinstance(poll, ExitPoll):
+        raise InputError(str(folder), "it is not an exit poll", "Give a folder of exit-poll's.")
+    scores = poll.predict(people, keep, columns)
+    save_table(scores, out, [people, *folder.iterdir()])
+    return len(scores)

@@ -118,7 +118,9 @@ def test_the_sparse_averaged_binomial_matches_naive_sums(voters):
 def test_nuts_agrees():
     voters = electorate(units=60, size=60, options=2)
     fast, sampled = (
-        mrp_ei.exit_poll("~ race", voters, counted(voters), engine=engine).summary("race")
+        mrp_ei.exit_poll("~ race + scale(age)", voters, counted(voters), engine=engine).summary(
+            "race"
+        )
         for engine in ("laplace", "nuts")
     )
     assert (abs(fast["share"] - sampled["share"]) < 0.3 * sampled["sd"]).all()
@@ -277,6 +279,45 @@ def test_michigan(real):
     poll = mrp_ei.exit_poll(MICHIGAN, voters, real("michigan_2006", "results"), by=by)
     found = mrp_ei.score(poll, truth)
     assert found["brier_unit_mean"] == pytest.approx(0.2055, abs=1e-4)
-    assert found["brier"] <= 0.198
+    assert found["brier"] <= 0.193
     assert found["error_points"] <= 3
     assert found["coverage"] >= 0.85
+
+
+def test_many_counties_with_large_effects_settle():
+    rng, unit = np.random.default_rng(0), np.repeat(np.arange(1200), 40)
+    age = 0.6 * rng.normal(size=1200)[unit] + 0.8 * rng.normal(size=len(unit))
+    chance = expit(0.7 * age + rng.normal(0, 0.6, 200)[unit // 6] + rng.normal(0, 0.2, 1200)[unit])
+    voters = pd.DataFrame({"unit": unit, "age": age, "county": unit // 6})
+    voters["option"] = np.where(rng.random(len(unit)) < chance, "B", "A")
+    found = polled(voters, formula="~ age + (1|county)").coefficients()
+    slope = found.query("term == 'age' and option == 'B'").iloc[0]
+    assert slope["effect"] == pytest.approx(0.7, abs=0.15)
+    assert slope["lower"] < 0.7 < slope["upper"]
+
+
+def test_a_packed_design_sums_as_the_whole_one_does(voters):
+    formula, rng = "~ age + (1 + scale(age)|race) + (1|sex)", np.random.default_rng(0)
+    with prepared(formula, voters, counted(voters)) as ready:
+        design, local, _ = chunks.load(0, ready.totals.passes.voters.folder)
+        whole, slopes = design.whole().astype(float), rng.normal(size=(design.width - 1, 3))
+        information = ready.totals.passes.sums(slopes, np.zeros((80, 3)), True)[1]
+    np.testing.assert_array_equal(whole[:, -2:], pd.get_dummies(voters["sex"]))
+    np.testing.assert_allclose(design.squares(), whole.T @ whole, atol=1e-6)
+    np.testing.assert_allclose(design.sums(local, 80), whole.reshape(80, 100, -1).sum(1), atol=1e-6)
+    chances, basis = softmax(whole[:100, 1:] @ slopes, axis=1), ready.totals.basis
+    each = basis.T @ (chances[..., None] * (np.eye(3) - chances[:, None])) @ basis
+    np.testing.assert_allclose(
+        information[0], np.einsum("nab,nc->acb", each, whole[:100]), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("formula", ["~ race", "~ (1|race)"])
+def test_one_label_gives_the_table_that_transfers_does(voters, formula):
+    people = counted(voters.assign(option=voters["race"]))
+    flows = mrp_ei.transfers(people, counted(voters), kind="groups", draws=200).summary()
+    poll = polled(voters, formula=formula)
+    np.testing.assert_allclose(poll.summary("race")["share"], flows["share"], atol=0.005)
+    np.testing.assert_allclose(poll.summary("race")["sd"], flows["sd"], rtol=0.35)
+    elsewhere = poll.predict(voters.assign(unit="new " + voters["unit"]))
+    assert (elsewhere - poll.scores()).groupby(voters["race"]).mean().abs().max(axis=None) < 0.02

@@ -179,3 +179,39 @@ def test_validation_is_calibrated():
     ax = Figure().subplots()
     assert exit_poll_plots.shrinkage(tested.coefficients, ax) is ax
     assert [len(points.get_offsets()) for points in ax.collections] == [120, 120]
+
+
+def test_a_cluster_with_no_workers_is_refused(monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("mrp_ei.exitpoll.passes.PATIENCE", 2.0)
+    settings = {"n_workers": 0, "dashboard_address": None, "silence_logs": 50}
+    with (
+        LocalCluster(host="127.0.0.1", **settings) as cluster,
+        pytest.raises(InputError, match="no workers"),
+    ):
+        polled(scheduler=cluster.scheduler_address)
+
+
+def test_other_people_are_scored_by_a_command(poll, tmp_path):
+    from typer.testing import CliRunner
+
+    from mrp_ei.cli.commands import app
+
+    poll.save(tmp_path / "poll")
+    people = (
+        VOTERS[::40].rename(columns={"unit": "box"}).assign(id=lambda t: "0" + t.index.astype(str))
+    )
+    people.to_csv(file := tmp_path / "people.csv", index=False)
+
+    def run(out):
+        options = ["--out", out, "--keep", "id", "--column", "unit=box"]
+        return CliRunner().invoke(
+            app, list(map(str, ["predict", tmp_path / "poll", file, *options]))
+        )
+
+    assert [run(tmp_path / "scores.csv").exit_code for _ in range(2)] == [0, 0]
+    scores = pd.read_csv(tmp_path / "scores.csv", dtype={"id": str})
+    assert scores.pop("id").tolist() == people["id"].tolist()
+    np.testing.assert_allclose(scores, poll.scores()[::40], atol=1e-5)
+    assert isinstance(run(file).exception, InputError)
