@@ -13,11 +13,11 @@ from mrp_ei.exitpoll import chunks
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.fit import FREE_PASSES, Fit
 from mrp_ei.exitpoll.fit import fit as fit_totals
-from mrp_ei.exitpoll.groups import Tabulator
 from mrp_ei.exitpoll.model import FULL, attenuation
 from mrp_ei.exitpoll.one_label import Groups
 from mrp_ei.exitpoll.planning import Prepared, prepare
 from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
+from mrp_ei.exitpoll.tabulation import Tabulator
 from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from mrp_ei.exitpoll import exact
+from mrp_ei.exitpoll import sampled_likelihood
+from mrp_ei.exitpoll.likelihood import Totals, Weighed
 from mrp_ei.exitpoll.model import FULL
-from mrp_ei.exitpoll.totals import Totals, Weighed
 from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.logit import Logit, directions
 from mrp_ei.inference.newton import LONGEST_MOVE, ConvergenceError
@@ -55,7 +55,7 @@ def fit(totals: Totals, answers: Answers | None, engine: str, draws: int, seed: 
     answers = answers or Answers.none(totals.layout.size, options)
     logit, settled, weighed, unit_sds, passes = _climb(totals, answers, seed)
     if engine == "nuts":
-        posterior = nuts.fit(logit, draws, seed, exact.likelihood(weighed))
+        posterior = nuts.fit(logit, draws, seed, sampled_likelihood.likelihood(weighed))
     else:
         posterior = laplace.fit(logit, draws, seed, settled)
     effects = posterior.coefficients

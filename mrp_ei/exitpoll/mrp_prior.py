@@ -6,7 +6,7 @@ from scipy import sparse
 
 from mrp_ei.exitpoll import chunks
 from mrp_ei.exitpoll.fit import Answers
-from mrp_ei.exitpoll.totals import Totals
+from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.results.evidence import Poll
 from poststrat import InputError, labels

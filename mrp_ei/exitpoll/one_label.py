@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.exitpoll.fit import Fit
-from mrp_ei.exitpoll.groups import slopes_given_results
+from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.exitpoll.model import FULL
-from mrp_ei.exitpoll.totals import Totals
+from mrp_ei.exitpoll.tabulation import slopes_given_results
 from mrp_ei.inference.arrow import Factor
 from mrp_ei.inference.newton import maximise
 from mrp_ei.inputs.voters import PLACE

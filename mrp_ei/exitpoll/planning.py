@@ -10,11 +10,11 @@ from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.coding import keys_of, learn
 from mrp_ei.exitpoll.context import Context, unsorted
 from mrp_ei.exitpoll.fit import Answers
+from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.exitpoll.model import AVERAGED, FULL, Model
 from mrp_ei.exitpoll.mrp_prior import answers_of
+from mrp_ei.exitpoll.outsiders import Placer
 from mrp_ei.exitpoll.passes import Passes, connected
-from mrp_ei.exitpoll.people import Placer
-from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.formula import parse
 from mrp_ei.inference.terms import Term
 from mrp_ei.inputs.counts import read_counts

@@ -14,11 +14,11 @@ from scipy.special import softmax
 from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.context import Context
-from mrp_ei.exitpoll.framing import with_vote
-from mrp_ei.exitpoll.groups import Tabulator, shares_table, slopes_given_results
 from mrp_ei.exitpoll.model import Model, attenuation
+from mrp_ei.exitpoll.outsiders import Placer
 from mrp_ei.exitpoll.passes import Passes
-from mrp_ei.exitpoll.people import Placer
+from mrp_ei.exitpoll.tabulation import Tabulator, shares_table, slopes_given_results
+from mrp_ei.exitpoll.vote_in_frame import with_vote
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.settings import choose

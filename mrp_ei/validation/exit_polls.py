@@ -11,10 +11,10 @@ from scipy.special import ndtri
 
 from mrp_ei.exitpoll.api import labels_of
 from mrp_ei.exitpoll.fit import fit
-from mrp_ei.exitpoll.groups import Tabulator, shares_table
+from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.exitpoll.model import FULL
 from mrp_ei.exitpoll.planning import Prepared, prepare
-from mrp_ei.exitpoll.totals import Totals
+from mrp_ei.exitpoll.tabulation import Tabulator, shares_table
 from mrp_ei.inference.logit import directions
 from mrp_ei.inference.terms import Layout
 from mrp_ei.inputs.settings import check_sampling

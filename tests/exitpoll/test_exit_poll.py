@@ -11,7 +11,7 @@ from voter_files import FORMULA, OPTIONS, counted, electorate, misses, prepared
 
 import mrp_ei
 from mrp_ei import InputError
-from mrp_ei.exitpoll import chunks, exact
+from mrp_ei.exitpoll import chunks, sampled_likelihood
 from mrp_ei.inputs.columns import Histogram
 
 MICHIGAN = (
@@ -106,7 +106,7 @@ def test_the_sparse_averaged_binomial_matches_naive_sums(voters):
     point, results = np.random.default_rng(0).normal(size=(4, 2)), counted(voters)
     with prepared("~ race", voters, results, model="averaged-binomial") as ready:
         totals, none = ready.totals, np.zeros(3)
-        likelihood = exact.likelihood(totals.linearise(point, none).weighed(none))
+        likelihood = sampled_likelihood.likelihood(totals.linearise(point, none).weighed(none))
         chances = chunks.scores(
             0, totals.passes.voters.folder, *totals.logits(point @ totals.basis.T)
         )

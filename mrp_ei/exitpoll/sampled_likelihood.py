@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from mrp_ei.exitpoll import chunks
+from mrp_ei.exitpoll.likelihood import Weighed
 from mrp_ei.exitpoll.model import AVERAGED
-from mrp_ei.exitpoll.totals import Weighed
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.nuts import sparse_product
 

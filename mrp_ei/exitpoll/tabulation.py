@@ -11,8 +11,8 @@ import pandas as pd
 from mrp_ei.exitpoll import chunks
 from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.fit import Fit
+from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.exitpoll.passes import Passes, as_information, pair_directions
-from mrp_ei.exitpoll.totals import Totals
 from mrp_ei.inference.logit import contrasts
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE, VoterFile
