@@ -85,6 +85,7 @@ CANDIDATE = _words("^option$ ^candidate(_name)?$ ^choice$ ^kandidat$ ^candidato?
 PARTY = _words("^party ^partei$ ^parti(do)?$ ^liste?$")
 VOTES = _words("votes$ ^stimmen$ ^voix$ ^votos$ ^voti$")
 TRAIT = _words("age sex gender ethnic* education qualifications? tenure religion")
+RACE = _words("white black hisp* latin[oa]s? asian native race")
 PEOPLE = _words("^observation$ ^obs_value$ ^freq(uency)?$ ^n$ ^population$ ^persons$ ^estimate$")
 
 

@@ -82,9 +82,22 @@ def read_sheet(
     return sheet
 
 
-def _shown(keys: pd.DataFrame) -> pd.DataFrame:
-    """The keys that tell rows apart, for messages."""
-    return keys[[key for key in keys if key == keys.columns[-1] or keys[key].nunique() > 1]]
+def _refuse_repeats(table: Table, keys: pd.DataFrame) -> None:
+    """Refuse rows with the same keys, naming any column that tells them apart."""
+    if not (repeated := keys.duplicated(keep=False).to_numpy()).any():
+        return
+    keys = keys[[key for key in keys if table.find(key) or len(keys.columns) == 1]]
+    names = [name for name in table.others(*keys) if np.isnan(table.parsed(name)).all()]
+    for name in sorted(names, key=lambda name: table.rows[name].nunique()):
+        own = keys.assign(**{name: table.rows[name].to_numpy()})[repeated]
+        if own.duplicated().sum() < keys.duplicated().sum() / 10:
+            shown = ", ".join(f"{key} '{own[key].iloc[0]}'" for key in keys)
+            raise table.error(
+                f"{shown} appears more than once, with different labels in '{name}'",
+                f'Keep one, as in --where "{name}={own[name].iloc[0]}"; tell them apart, with '
+                f'--column "district={name}"; or add them up, with the setting sum_by.',
+            )
+    table.refuse_repeats(keys)
 
 
 def _electors(findings: list[Finding], values: Floats) -> Floats | None:
@@ -107,7 +120,7 @@ def _long(
     value = "share" if table.find("share") and not table.find("votes") else "votes"
     votes, others = table.counts(value), table.others(*keys, "option", value)
     contests.refuse_unnamed(table, others, unit, votes)
-    table.refuse_repeats(_shown(keys).assign(option=option))
+    _refuse_repeats(table, keys.assign(option=option))
     names = option.categories.tolist()
     sheet = Sheet(units, first, names, unit, option.codes.astype(np.int64), votes, None, [])
     summed = np.bincount(unit, votes)
@@ -171,7 +184,7 @@ def _wide(
             )
         findings = [Finding(name, Role.KEY, "holds text") for name in text]
         names = [name for name in others if name not in text]
-    table.refuse_repeats(_shown(keys))
+    _refuse_repeats(table, keys)
     if not names:
         raise table.error("there are no votes", "Add one column for each option.")
 

@@ -138,27 +138,38 @@ def _agreement(before: pd.Series, after: pd.Series) -> float:
     return float(len(both) * alike * (1.5 if distinct else 1))
 
 
+def _narrowed(guess: Guess, keys: tuple[str, ...], wanted: pd.Index) -> Guess:
+    """A table of several towns, whose units recur, cut to the town that has the `wanted` ones."""
+    names = _by_key(guess, keys).index
+    for column in [] if names.is_unique else guess.table.others(*keys, *_numeric(guess.table)):
+        own = pd.Series(guess.table.labels(column, blanks=True))
+        for town, found in own[names.isin(wanted)].value_counts().head(1).items():
+            if names[own == town].is_unique and found > len(wanted) / 2:
+                return guess.setting("where", {column: town})
+    return guess
+
+
+def _with_unit(guess: Guess, keys: tuple[str, ...], shared: list[str]) -> Guess:
+    """With its `unit`, and as `place` the finest of the `shared` columns that group units."""
+    table = guess.table
+    sizes = {name: table.rows[name].nunique() for name in table.others(*keys, *_numeric(table))}
+    if places := [name for name in shared if 0 < sizes.get(name, 0) < len(table.rows) / 2]:
+        guess = guess.setting("columns", {"place": max(places, key=sizes.__getitem__)})
+    if len(keys) > 1:
+        return guess.setting("join", {"unit": list(keys)})
+    return guess.setting("columns", {"unit": keys[0]})
+
+
 def _keyed(before: Guess, after: Guess) -> tuple[Guess, Guess]:
     """Both wide tables, with the columns by which their units match best."""
     shared = [key for key in before.keys if key in after.keys]
     sets = chain.from_iterable(combinations(shared, n) for n in range(1, MOST_KEYS + 1))
     tried = [(keys, keys) for keys in sets] or list(product(zip(before.keys), zip(after.keys)))
-    best = max(tried, key=lambda k: _agreement(_by_key(before, k[0]), _by_key(after, k[1])))
-    found = []
-    for guess, keys in zip((before, after), best, strict=True):
-        own = guess.setting(
-            *(("join", {"unit": list(keys)}) if keys[1:] else ("columns", {"unit": keys[0]}))
-        )
-        sizes = {name: guess.table.rows[name].nunique() for name in shared if name not in keys}
-        places = [
-            n
-            for n, size in sizes.items()
-            if size < len(guess.table.rows) / 2 and n not in _numeric(guess.table)
-        ]
-        found.append(
-            own.setting("columns", {"place": max(places, key=sizes.__getitem__)}) if places else own
-        )
-    return found[0], found[1]
+    ours, theirs = max(tried, key=lambda k: _agreement(_by_key(before, k[0]), _by_key(after, k[1])))
+    return (
+        _with_unit(_narrowed(before, ours, _by_key(after, theirs).index), ours, shared),
+        _with_unit(_narrowed(after, theirs, _by_key(before, ours).index), theirs, shared),
+    )
 
 
 def paired(guesses: list[Guess]) -> tuple[Guess, Guess] | None:

@@ -14,7 +14,7 @@ from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.workflow.checking import check
 from mrp_ei.workflow.published import Guess, paired
 from mrp_ei.workflow.roles import SHAPES, TABLES, Found, identify
-from poststrat import DataWarning, InputError, labels
+from poststrat import DataWarning, InputError, labels, words
 from poststrat.errors import listing
 from poststrat.table import Table
 
@@ -53,6 +53,13 @@ def _lateness(name: str) -> tuple[bool, list[str]]:
 
 def _size(table: Table, column: str) -> int:
     return len(table.labels(column, blanks=True).categories)
+
+
+def _is_measured(table: Table, column: str) -> bool:
+    """Whether a column holds quantities, and not the codes of categories."""
+    values = np.unique(table.parsed(column))
+    values = values[np.isfinite(values)]
+    return bool((values % 1).any() or (len(values) > 2 and np.ptp(values) > 2 * len(values)))
 
 
 def _is_area(table: Table, column: str) -> bool:
@@ -117,7 +124,7 @@ def _estimate(draft: _Draft, variables: list[str]) -> Iterator[str]:
         c for c in table.others("area", "weight", *shared) if _size(table, c) <= MOST_MIXED_LABELS
     ]
     outcome = next(filter(None, map(table.find, _PRESENT)), rest[-1] if rest else "vote")
-    measured = [v for v in shared if (np.nan_to_num(table.parsed(v)) % 1).any()]
+    measured = [v for v in shared if _is_measured(table, v)]
     shared = [v for v in shared if v not in measured and not _is_area(table, v)]
     terms = [_quoted(v) if _size(table, v) <= 2 else f"(1|{_quoted(v)})" for v in shared]
     terms += map(_quoted, measured[:MOST_PREDICTORS])
@@ -206,6 +213,23 @@ def _transfers(draft: _Draft) -> Iterator[str]:
         yield from _reading("transfers", side, guess)
 
 
+def _voting_rights(draft: _Draft) -> Iterator[str]:
+    """One table of precincts that holds both racial groups and candidates."""
+    for found in draft.left:
+        columns = found.table.columns if found.table else []
+        groups = [name for name in columns if words.says(words.RACE, name)]
+        groups = [name for name in groups if not words.says(words.SHARE, name)] or groups
+        if found.table and len(groups) > 1:
+            unit = next((c for c in columns if words.says(words.STATION, c)), columns[0])
+            yield "\n[voting_rights]  # how each group voted"
+            yield _line("groups", draft.name(found))
+            yield _line("results", draft.name(found))
+            yield _line("columns", {"unit": unit}, 'for shares, add total = "COLUMN"')
+            yield _line("group_columns", groups, "everyone must be in exactly one")
+            yield _line("contests", {"NAME": ["CANDIDATE"]}, "each contest's columns")
+            return
+
+
 def init(
     files: Sequence[str | Path] = (),
     out: str | Path = "project.toml",
@@ -246,7 +270,8 @@ def init(
         *_exit_poll(draft),
         *_transfers(draft),
     ]
-    if not steps:
+    unfinished = [] if steps else list(_voting_rights(draft))
+    if not (steps := steps + unfinished):
         seen = (
             ", ".join(f"{f.path.name} ({f.role or 'unknown'})" for f in draft.left) or "no tables"
         )
@@ -272,7 +297,7 @@ def init(
         lines += [f"\n# Not used: {listing((draft.name(f) for f in list(draft.left)), 40)}"]
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    if any(own.guess for own in found if own not in draft.left):
+    if unfinished or any(own.guess for own in found if own not in draft.left):
         _add_gaps(out)
     return out
 

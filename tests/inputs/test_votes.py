@@ -236,5 +236,5 @@ def test_an_exit_poll_leaves_out_electors_and_keeps_postal_votes():
     results = clean.assign(**clean[OPTIONS] - posted, Kjörskrá=electors(clean, rng))
     results = pd.concat([results, posted.sum().to_frame().T.assign(unit="Absentee", Kjörskrá=0)])
     poll = mrp_ei.exit_poll("~ sex", voters, results, draws=100)
-    found = poll.summary().query("variable == 'sex'").groupby("option")["count"].sum()
+    found = poll.groups("sex").groupby("option")["count"].sum()
     np.testing.assert_allclose(found, clean[OPTIONS].sum(), rtol=1e-3)
