@@ -96,7 +96,7 @@ def _best_subset(total: Floats, parts: Floats) -> Bools:
         chosen[flipped.argmin()] ^= True
     # An option with fewer votes than the total's slips cannot be shown to lie outside it.
     gaps = [np.abs(total - parts @ own).sum() for own in (chosen, np.ones(count))]
-    return chosen | bool(gaps[1] <= 1.25 * gaps[0])
+    return np.asarray(chosen | (gaps[1] <= 1.25 * gaps[0]))
 
 
 def summing_columns(values: Floats, named: Bools) -> dict[int, Ints]:

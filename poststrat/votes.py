@@ -139,7 +139,11 @@ def _codes(table: _Columns) -> None:
         if named or signs.is_serial(column, rest):
             is_date = ((column > 1700) & (column < 2200) | (column > 10 * rest.sum(1).max())).all()
             if not (named or is_date or np.ptp(column)):
-                if table.called(i, words.SPOILT, words.CATCH_ALL, words.NON_VOTING, words.SHARE):
+                # Among a few units, or units of one size, a made-up option may well be constant.
+                size = rest.sum(axis=1)
+                alike = len(size) < signs.FEWEST or size.std() < size.mean() / 5
+                special = (words.SPOILT, words.CATCH_ALL, words.NON_VOTING, words.SHARE)
+                if alike or table.called(i, *special):
                     continue
                 if not table.called(i, words.SEATS):
                     raise table.unclear([i], f"is {column[0]:g} everywhere, unlike votes")

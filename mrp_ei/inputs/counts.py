@@ -94,7 +94,7 @@ def districts_of(table: Table, spellings: Sequence[str] = ()) -> pd.Categorical:
     """A column that is blank throughout, as for a statewide office, is no column."""
     if table.find("district") and len(table.labels("district", blanks=True).categories):
         return labels.respelt(table.labels("district"), spellings)
-    return pd.Categorical.from_codes(np.zeros(len(table.rows), int), pd.Index([ONE_DISTRICT]))
+    return labels.encode(pd.Series(ONE_DISTRICT, index=table.rows.index))
 
 
 def rows_for(table: Table, places: pd.DataFrame) -> Table:

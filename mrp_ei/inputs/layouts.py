@@ -11,6 +11,7 @@ from poststrat import labels, signs, words
 from poststrat.arrays import Floats, Ints, divide
 from poststrat.choosing import select
 from poststrat.errors import listing
+from poststrat.matching import tally
 from poststrat.roles import Finding, Role, described, spread, stated_roles
 from poststrat.table import Table
 from poststrat.votes import CHOICES, column_roles
@@ -86,7 +87,7 @@ def _refuse_repeats(table: Table, keys: pd.DataFrame) -> None:
     """Refuse rows with the same keys, naming any column that tells them apart."""
     if not (repeated := keys.duplicated(keep=False).to_numpy()).any():
         return
-    keys = keys[[key for key in keys if table.find(key) or len(keys.columns) == 1]]
+    keys = keys[[key for key in keys.columns if table.find(key) or len(keys.columns) == 1]]
     names = [name for name in table.others(*keys) if np.isnan(table.parsed(name)).all()]
     for name in sorted(names, key=lambda name: table.rows[name].nunique()):
         own = keys.assign(**{name: table.rows[name].to_numpy()})[repeated]
@@ -123,7 +124,7 @@ def _long(
     _refuse_repeats(table, keys.assign(option=option))
     names = option.categories.tolist()
     sheet = Sheet(units, first, names, unit, option.codes.astype(np.int64), votes, None, [])
-    summed = np.bincount(unit, votes)
+    summed = tally(unit, votes)
     if (value == "share" or signs.whole(summed)) and (size := shares.size_column(table, others)):
         if not signs.whole(summed):
             raise table.error("the shares in a unit do not add up to 1", "Give every option a row.")
@@ -137,12 +138,9 @@ def _long(
     roles |= {finding.name: finding.role for finding in found}
     sheet.findings = [finding for finding in found if finding.name != _RARE]
     sheet.keep(np.array([roles[name] in (None, *CHOICES) for name in names])[sheet.option])
-    if sizes := [i for i, finding in enumerate(found) if finding.role is Role.COUNT]:
-        size, summed = (
-            np.nan_to_num(grid[:, sizes[0]]),
-            np.bincount(sheet.unit, sheet.votes, len(grid)),
-        )
-        sheet.votes = sheet.votes * divide(size, summed)[sheet.unit]
+    for i in (i for i, finding in enumerate(found) if finding.role is Role.COUNT):
+        summed = tally(sheet.unit, sheet.votes, len(grid))
+        sheet.votes = sheet.votes * divide(np.nan_to_num(grid[:, i]), summed)[sheet.unit]
     for name, role in zip(others, stated_roles(stated, others), strict=True):
         if role is Role.ELECTORATE or (role is None and words.says(words.ELECTORATE, name)):
             sheet.electors = table.parsed(name, counts=True)[first]

@@ -22,10 +22,10 @@ def postal_units(counts: Counts) -> dict[str, Bools]:
     for name, tally in counts.districts.items():
         stated = stated_roles(counts.stated, tally.units)
         postal = np.array([role is Role.POSTAL for role in stated])
-        for column, own in tally.places.items():
+        for own in tally.places.values():
             code, distinct = pd.factorize(own)
-            roles = stated_roles(counts.stated, [*distinct, *(f"{column} {p}" for p in distinct)])
-            postal |= np.reshape([role is Role.POSTAL for role in roles], (2, -1)).any(axis=0)[code]
+            roles = stated_roles(counts.stated, list(distinct))
+            postal |= np.array([role is Role.POSTAL for role in roles])[code]
         guessed = ~(tally.electors > 0) & [role is None for role in stated]
         if not listed:
             guessed &= [words.says(words.POSTAL, unit) for unit in tally.units]
@@ -36,15 +36,15 @@ def postal_units(counts: Counts) -> dict[str, Bools]:
 def _quotas(votes: Floats, electors: Floats, extra: float) -> Floats:
     """How many of `extra` postal voters live at each station."""
     if not (electors > 0).all():
-        return extra * votes / votes.sum()
+        return np.asarray(extra * votes / votes.sum())
     room = (electors - votes).clip(0)
     if room.sum() <= extra:
-        return room + (extra - room.sum()) * electors / electors.sum()
+        return np.asarray(room + (extra - room.sum()) * electors / electors.sum())
     # In proportion to electors, but no more than have yet to vote.
     order = np.argsort(room / electors)
     full = np.append(0, room[order].cumsum()[:-1])
     rate = ((extra - full) / electors[order][::-1].cumsum()[::-1]).max()
-    return np.minimum(rate * electors, room)
+    return np.asarray(np.minimum(rate * electors, room))
 
 
 def _shared_out(stations: Floats, electors: Floats, postal: Floats) -> Floats:

@@ -119,10 +119,8 @@ def _wide(table: Table, numeric: list[str]) -> Guess | None:
 def _by_key(guess: Guess, keys: tuple[str, ...]) -> pd.Series:
     """The votes of the units that these columns tell apart."""
     assert guess.votes is not None
-    parts = [
-        pd.Series(guess.table.labels(key, blanks=True)).astype("str").fillna("") for key in keys
-    ]
-    names = parts[0].str.lstrip("0").str.cat([part.str.lstrip("0") for part in parts[1:]], sep=" ")
+    parts = (pd.Series(guess.table.labels(key, blanks=True)).astype("str") for key in keys)
+    names = list(map(" ".join, zip(*(p.fillna("").str.lstrip("0") for p in parts), strict=True)))
     return guess.votes.set_axis(names)
 
 

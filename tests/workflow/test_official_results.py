@@ -43,7 +43,7 @@ def north_carolina(path):
 
 def votes_read(project):
     job = read_project(project).steps[0].job
-    spec = TransfersSpec.taken_from(job, after=job.after[0], method="bounds", unequal="options")
+    spec = TransfersSpec.taken_from(job, after=job.after[0], method="auto", unequal="options")
     election = prepare(spec).election
     assert not election.left_out
     sides = (
