@@ -13,6 +13,7 @@ from poststrat import labels, words
 from poststrat.arrays import Floats, sum_by
 from poststrat.cells import area_columns, cross, follows, left_out, refuse_oversize, without_sums
 from poststrat.errors import DataWarning, InputError, listing
+from poststrat.frozen import Frozen
 from poststrat.io import RecodingRules, Settings, Source, read_recoding, reader_for
 from poststrat.io.writing import ROWS_AT_ONCE, write_table
 from poststrat.people import read_sizes
@@ -27,7 +28,7 @@ STATISTICS = ("share", "proportion", "percent", "percentage", "pct", "%", "moe",
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Frame:
+class Frame(Frozen):
     """How many people of each type live in each area.
 
     `areas` has the column `area` and any variables that are constant within areas. `cells` has

@@ -1,5 +1,7 @@
 """The commands. Each takes arguments, makes one workflow call, and prints a summary."""
 
+from typing import Annotated
+
 import typer
 
 from mrp_ei.cli import geography, project, score, validate, verbs
@@ -11,6 +13,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"mrp-ei {version('mrp-ei')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the release.", callback=_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 app.command()(project.demo)

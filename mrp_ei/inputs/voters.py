@@ -1,6 +1,5 @@
 """A voter file, read once in chunks and kept on disk as arrays."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -80,13 +79,13 @@ def read_voters(
     tables = (part for table in tables for part in _one_row_each(table, of_size))
     readers: dict[Key, ColumnReader] = {}
     of_place = {name: ColumnReader(name, False) for name in PLACE}
-    pairs, sizes, content = Lexicon(pd.Index([], dtype="int64")), list[int](), hashlib.sha256()
+    pairs, sizes, content = Lexicon(pd.Index([], dtype="int64")), list[int](), list[str]()
     in_memory = isinstance(source, pd.DataFrame | Table)
 
-    def store(table: Table, chunk: int, item: tuple[int, ColumnReader]) -> bytes:
+    def store(table: Table, chunk: int, item: tuple[int, ColumnReader]) -> str:
         values = item[1].read(table)
         np.save(folder / f"{chunk}_{item[0]}.npy", values)
-        return hashlib.sha256(values.tobytes()).digest() if in_memory else b""
+        return digest(values) if in_memory else ""
 
     with progress(f"Reading the {role}") as advance:
         for chunk, table in enumerate(tables):
@@ -104,7 +103,7 @@ def read_voters(
             )
             place = pairs.number(pd.Series(district.astype(np.int64) << 32 | unit.astype(int)))
             np.save(folder / f"{chunk}_unit.npy", place)
-            content.update(b"".join([*stored, place.tobytes()]))
+            content.append(digest(*stored, place) if in_memory else "")
             sizes.append(len(place))
             advance()
 
@@ -127,7 +126,7 @@ def read_voters(
     finished = {key: reader.finish(table) for key, reader in readers.items()}
     as_labels = {(name, False): c for (name, _), c in finished.items() if c.histogram is None}
     finished |= {key: column for key, column in as_labels.items() if key not in finished}
-    sha256 = content.hexdigest() if in_memory else digest(Path(table.name))
+    sha256 = digest(*content) if in_memory else digest(Path(table.name))
     return VoterFile(
         table.name, sha256, folder, sizes, finished, places, people, present, list(notes), unit_of
     )

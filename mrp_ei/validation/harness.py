@@ -1,6 +1,5 @@
 """Run methods on elections with known tables, and score them in several ways."""
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,7 +28,7 @@ from mrp_ei.validation import references, scores, truth
 from mrp_ei.validation.reliability import coverage_model
 from poststrat import InputError, labels
 from poststrat.errors import listing
-from poststrat.io import Source, read_table, write_table
+from poststrat.io import Source, digest, read_table, write_table
 from poststrat.table import Table
 
 Method = Callable[[KnownElection, float], Transfers | Source]
@@ -228,8 +227,8 @@ def validate(
                     version("mrp-ei"),
                     repr(Assumptions()),
                 ]
-                digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
-                kept = None if resume is None else Path(resume) / f"{digest}.parquet"
+                stem = digest(json.dumps(key))[:20]
+                kept = None if resume is None else Path(resume) / f"{stem}.parquet"
                 if kept and kept.exists():
                     found = read_table(kept, "finished").rows
                 else:

@@ -3,6 +3,7 @@
 import inspect
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 import typer.main
@@ -85,3 +86,7 @@ def test_a_table_of_a_project_adds_to_the_settings_at_its_top(tmp_path):
     assert (frame.seed, frame.random_seed, flows.seed, flows.opinion) == (None, 3, 3, None)
     assert flows.columns == {"unit": "station", "area": "seat"}
     assert flows.after == [tmp_path / "b.csv"]
+
+
+def test_version(cli):
+    assert cli("--version") == (0, f"mrp-ei {metadata.version('mrp-ei')}\n")

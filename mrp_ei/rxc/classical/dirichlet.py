@@ -12,15 +12,11 @@ from functools import partial
 import numpy as np
 
 from mrp_ei.inference import hamiltonian
+from mrp_ei.rxc.classical.assumptions import ASSUMED
 from mrp_ei.rxc.classical.sampling import STANDARD, from_rates, sampled
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
 from poststrat.arrays import Floats, kernel
-
-# eiPack's Gamma prior on the Dirichlet's parameters: shape and rate.
-GAMMA_PRIOR = (4.0, 2.0)
-# Prior sd of a covariate's effect on their logs, per sd.
-COVARIATE_SD = 1.0
 
 
 @kernel
@@ -170,8 +166,8 @@ def evaluate(
     total += (gamma[:, 0] * logs - gamma[:, 1] * base).sum()
     gradient[:cells] = by_logs.sum(axis=0) + gamma[:, 0] - gamma[:, 1] * base
     if count:
-        total -= np.square(effects).sum() / (2 * COVARIATE_SD**2)
-        gradient[cells:end] = (covariates.T @ by_logs - effects / COVARIATE_SD**2).ravel()
+        total -= np.square(effects).sum() / 2
+        gradient[cells:end] = (covariates.T @ by_logs - effects).ravel()
     return total, gradient, rates, base.reshape(rows, columns)
 
 
@@ -208,9 +204,11 @@ def _leapfrog(
 def fit(task: Task) -> Estimate:
     x, y = task.district.x, task.district.y
     shape = x.shape[1], y.shape[1]
-    prior = np.tile(GAMMA_PRIOR, (*shape, 1)) if task.prior is None else task.prior
+    covariates = ASSUMED.covariate_sd * task.standard_covariates()
+    gamma = ASSUMED.gamma_shape, ASSUMED.gamma_rate
+    prior = np.tile(gamma, (*shape, 1)) if task.prior is None else task.prior
     laid, weights = partial(np.array, dtype=float, order="C"), x / x.sum(axis=0)
-    data = laid(task.shares()[0]), laid(y), laid(task.standard_covariates()), laid(prior)
+    data = laid(task.shares()[0]), laid(y), laid(covariates), laid(prior)
     size = (1 + data[2].shape[1]) * math.prod(shape) + x.size * (shape[1] - 1)
 
     def expanded(point: Floats) -> dict[str, Floats]:

@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 
 from mrp_ei.inference import sampler
+from mrp_ei.rxc.classical.assumptions import ASSUMED
 from mrp_ei.rxc.classical.sampling import STANDARD, from_rates, sampled
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
 from poststrat.arrays import Floats
 from poststrat.ipf import fit_tables
-
-# The prior sd of the mean logits, and an inverse Wishart whose variances have
-# this mean, with this many degrees of freedom beyond its dimension.
-MEAN_SD, MEAN_VARIANCE, SPARE_FREEDOM = 3.0, 0.5, 4
 
 
 def _padded(units: Floats, fill: float) -> Floats:
@@ -31,12 +28,14 @@ def _model(units: int, rows: int, columns: int) -> Any:
 
     size = rows * (columns - 1)
     with pm.Model() as model:
-        mean = pm.Normal("mean", 0, MEAN_SD, shape=size)
-        squares = pm.ChiSquared("squares", size + SPARE_FREEDOM - np.arange(size), shape=size)
+        mean = pm.Normal("mean", 0, ASSUMED.mean_logit_sd, shape=size)
+        squares = pm.ChiSquared(
+            "squares", size + ASSUMED.spare_freedom - np.arange(size), shape=size
+        )
         below = pm.Normal("below", shape=size * (size - 1) // 2)
         root = pt.diag(pt.sqrt(squares))[np.tril_indices(size, -1)].set(below)
         z = pm.Normal("z", shape=(size, units))
-        scale = np.sqrt(MEAN_VARIANCE * (SPARE_FREEDOM - 1))
+        scale = np.sqrt(ASSUMED.mean_variance * (ASSUMED.spare_freedom - 1))
         logits = mean + scale * pt.linalg.solve_triangular(root.T, z, lower=False).T
         odds = pt.exp(logits).reshape((units, rows, columns - 1))
         odds = pt.concatenate([odds, pt.ones((units, rows, 1))], axis=2)

@@ -10,16 +10,13 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from mrp_ei.inference import metropolis
 from mrp_ei.runtime import parallel_map, stream
+from mrp_ei.rxc.classical.assumptions import ASSUMED
 from mrp_ei.rxc.classical.sampling import STANDARD, from_rates, sampled
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
 from poststrat.arrays import Floats, divide, kernel
 
-# Priors on the normal before it is truncated: its means, its sds, and atanh of its correlation.
-MEAN_SD, SD_SCALE, CORRELATION_SD = 0.5, 0.5, 0.5
-# Units that agree exactly would otherwise drive an sd to zero.
-LEAST_SD = 0.01
-# Closer together than that sd. A gap would hide some of the mass, and reward the fit for it.
+# Closer together than the least sd. A gap would hide some of the mass, and reward the fit for it.
 QUADRATURE_POINTS = 160
 # So would a correlation beyond tanh of this, which is six of its prior's sds.
 MOST_TURN = 3.0
@@ -62,8 +59,15 @@ class Tomography:
 
     def _evaluated(self, points: Floats) -> tuple[Floats, Floats]:
         density, given = np.empty(len(points)), np.empty((2, len(points), len(self.x)))
+        priors = ASSUMED.mean_rate_sd, ASSUMED.sd_scale, ASSUMED.correlation_sd, ASSUMED.least_sd
         _evaluate(
-            np.ascontiguousarray(points), self.anchor, self._lines, self._quadrature, density, given
+            priors,
+            np.ascontiguousarray(points),
+            self.anchor,
+            self._lines,
+            self._quadrature,
+            density,
+            given,
         )
         return density, given
 
@@ -83,6 +87,7 @@ class Tomography:
 
 @kernel
 def _evaluate(
+    priors: tuple[float, float, float, float],
     points: Floats,
     anchor: Floats,
     lines: Floats,
@@ -91,6 +96,7 @@ def _evaluate(
     given: Floats,
 ) -> None:
     """Fill in the log posterior, and the mean and sd of each first rate `given` its result."""
+    mean_sd, sd_scale, correlation_sd, least_sd = priors
 
     def log_between(low: float, high: float, centre: float, sd: float) -> float:
         middle, half = abs((low + high) / 2 - centre) / sd, (high - low) / 2 / sd
@@ -103,7 +109,7 @@ def _evaluate(
     for i in range(len(points)):
         tilt, other_tilt, turn = points[i, 0], points[i, 1], points[i, 4]
         extra, other_extra, rho = exp(points[i, 2]), exp(points[i, 3]) * cosh(turn), tanh(turn)
-        sd, other_sd, apart = LEAST_SD + extra, LEAST_SD + other_extra, sqrt(1 - rho**2)
+        sd, other_sd, apart = least_sd + extra, least_sd + other_extra, sqrt(1 - rho**2)
         if abs(turn) > MOST_TURN:
             density[i] = -np.inf
             continue
@@ -112,9 +118,9 @@ def _evaluate(
         first = anchor[0] + own * tilt
         second = anchor[1] + other * other_tilt + covariance / sd**2 * own * tilt
         total = log(extra * other_extra * own * other)
-        total -= (extra**2 + other_extra**2) / (2 * SD_SCALE**2)
-        total -= ((first - 0.5) ** 2 + (second - 0.5) ** 2) / (2 * MEAN_SD**2)
-        total -= turn**2 / (2 * CORRELATION_SD**2)
+        total -= (extra**2 + other_extra**2) / (2 * sd_scale**2)
+        total -= ((first - 0.5) ** 2 + (second - 0.5) ** 2) / (2 * mean_sd**2)
+        total -= turn**2 / (2 * correlation_sd**2)
         for unit in range(lines.shape[1]):
             x = lines[0, unit]
             miss = lines[1, unit] - first * x - second * (1 - x)

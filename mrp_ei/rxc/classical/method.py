@@ -1,7 +1,7 @@
 """The classical methods, which fit each district on its own."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from mrp_ei.results import limits
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import parallel_map
 from mrp_ei.rxc import estimate
+from mrp_ei.rxc.classical.assumptions import ASSUMED
 from mrp_ei.rxc.classical.sampling import check_size
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate, Solution
@@ -54,7 +55,8 @@ class ByDistrict:
         tables, findings, warnings = _review(districts, estimates, counts)
         diagnostics = {"findings": findings, "whole_votes": False}
         diagnostics |= {"classical": True, "unbounded": self.unbounded}
-        return Solution(estimates, counts, failed, tables, diagnostics, warnings)
+        settings = {"assumptions": asdict(ASSUMED)}
+        return Solution(estimates, counts, failed, tables, diagnostics, warnings, [], settings)
 
 
 def _review(

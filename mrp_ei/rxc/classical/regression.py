@@ -6,16 +6,13 @@ from scipy.special import softmax
 
 from mrp_ei.inference.arrow import Factor, inverse_cholesky
 from mrp_ei.inference.newton import maximise
+from mrp_ei.rxc.classical.assumptions import ASSUMED
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
 from poststrat.arrays import Floats
 
-# With nothing to estimate it from, a share's variance is taken as the largest that it can be.
-UNKNOWN_VARIANCE = 0.25
 # Settles shares that the units leave open, and is too weak to move the others.
 RIDGE = 1e-12
-# The same for logits, which must also stay finite when a share is 0: a prior sd, in logits.
-LOGIT_SD = 10.0
 
 
 class _Units:
@@ -55,7 +52,7 @@ def _least_squares(units: _Units) -> tuple[Floats, Floats, Floats, Floats]:
     rates = units.overall + by_rows @ by_rows.T @ x.T @ (y - root * units.overall)
     residuals = y - x @ rates
     if not units.spare:
-        residuals = np.sqrt(UNKNOWN_VARIANCE) * (np.eye(y.shape[1]) - 1 / y.shape[1])
+        residuals = np.sqrt(ASSUMED.unknown_variance) * (np.eye(y.shape[1]) - 1 / y.shape[1])
     spreads, directions = np.linalg.eigh(residuals.T @ residuals)
     return rates, by_rows, directions * np.sqrt(spreads.clip(0)), axes[units.rank :].T
 
@@ -77,7 +74,9 @@ def goodman(task: Task, bayesian: bool = False) -> Estimate:
     spare = max(units.spare, 1)
     errors = np.einsum("rs,cd,sdn->rcn", by_rows, by_columns, normals, optimize=True)
     errors /= np.sqrt(rng.chisquare(spare, task.draws) if bayesian else spare)
-    open_ended = np.tensordot(unknown, normals[units.rank :], axes=1) * np.sqrt(UNKNOWN_VARIANCE)
+    open_ended = np.tensordot(unknown, normals[units.rank :], axes=1) * np.sqrt(
+        ASSUMED.unknown_variance
+    )
     errors += open_ended - open_ended.mean(axis=1, keepdims=True)
     return _from_rates(task, rates, rates[..., None] + errors, units.warnings)
 
@@ -166,14 +165,16 @@ def _logistic(units: _Units, design: Floats, weight: Floats, start: Floats) -> F
         residuals = units.y - cells.sum(axis=1)
         pull = (weight[:, None] * residuals)[:, None]
         by_logit = cells * (pull - (pull * rates).sum(axis=2, keepdims=True))
-        value = weight @ np.square(residuals).sum(axis=1) + np.square(point / LOGIT_SD).sum()
-        return -float(value) / 2, np.tensordot(design.T, by_logit, 1) - point / LOGIT_SD**2
+        value = (
+            weight @ np.square(residuals).sum(axis=1) + np.square(point / ASSUMED.logit_sd).sum()
+        )
+        return -float(value) / 2, np.tensordot(design.T, by_logit, 1) - point / ASSUMED.logit_sd**2
 
     def curvature(point: Floats) -> Factor:
         rates, cells = parts(point)
         slopes = cells[:, None] * (np.eye(columns)[:, None] - rates.transpose(0, 2, 1)[..., None])
         scaled = np.sqrt(weight)[:, None] * design
         jacobian = (slopes[:, :, None] * scaled[:, None, :, None, None]).reshape(-1, point.size)
-        return Factor(jacobian.T @ jacobian + np.eye(point.size) / LOGIT_SD**2)
+        return Factor(jacobian.T @ jacobian + np.eye(point.size) / ASSUMED.logit_sd**2)
 
     return maximise(evaluate, curvature, start, tolerance=0.01, renew_every=8).point
