@@ -73,10 +73,10 @@ def is_serial(column: Floats, rest: Floats) -> bool:
     if distinct == len(column) >= FEWEST and np.ptp(column) < distinct:
         return True
     steps = np.diff(column)
+    # Beside shares, evenly spaced numbers are more likely the places' sizes.
+    stride = 1 if whole(rest.sum(axis=1)) else max(np.median(steps), 1)
     chance = np.minimum(2 / np.sqrt(4 * np.pi * np.maximum(column[1:], 1)), 0.8)
-    ratios = np.where(
-        (steps == 0) | (steps == max(np.median(steps), 1)), 0.8 / chance, 0.2 / (1 - chance)
-    )
+    ratios = np.where((steps == 0) | (steps == stride), 0.8 / chance, 0.2 / (1 - chance))
     return bool(np.log(ratios).sum() > np.log(rest.shape[1] / sums.FALSE_MATCHES))
 
 

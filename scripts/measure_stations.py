@@ -29,18 +29,17 @@ KNOWN_BY_UNIT = [
 POSTAL = {
     "the same people": (0.3, 0.3, 1.0),
     "as many, 70% the same": (0.3, 0.3, 0.7),
-    "a fifth more": (0.25, 0.3, 0.8),
-    "half as many again": (0.24, 0.36, 0.8),
     "twice as many": (0.2, 0.4, 0.8),
+    "five times as many": (0.1, 0.5, 0.8),
 }
 
 
-def error(name, before, after):
+def error(name, before, after, kind=None):
     """The error index of the districts' tables or, for Australia, of the national flows."""
     if name == "nz_2005":
-        flows = mrp_ei.transfers(before, after, parties=data(name, "parties"), draws=100)
+        flows = mrp_ei.transfers(before, after, parties=data(name, "parties"), kind=kind, draws=100)
         return mrp_ei.score(flows, data(name, "truth"))["error_index"]
-    counts = mrp_ei.transfers(before, after, draws=100).total().summary()
+    counts = mrp_ei.transfers(before, after, kind=kind, draws=100).total().summary()
     cells = read(name, "reference").merge(
         counts.astype({"from": str, "to": str}), on=["from", "to"]
     )
@@ -64,15 +63,17 @@ def relabelled(table, rng, shuffle):
 
 
 def changed_stations(shuffle):
-    for name in ("nz_2005", "flows/au_2010_preferences"):
+    for name, kind in (("nz_2005", "same-ballot"), ("flows/au_2010_preferences", "final-round")):
         before, after, rng = read(name, "from"), read(name, "to"), np.random.default_rng(0)
         changed = relabelled(after, rng, shuffle)
-        # Totals that agree to the vote give a station away, so try also with them blurred.
-        units = changed.groupby(["district", "unit"]).ngroup()
-        blur = np.exp(rng.normal(0, 0.002, units.max() + 1))[units]
         errors = [error(name, before, table) for table in (after, changed)]
-        errors.append(error(name, before, changed.assign(votes=changed["votes"] * blur)))
-        print(name, "as they are {:.3f}, changed {:.3f}, blurred too {:.3f}".format(*errors))
+        print(name, "as they are {:.2f}, changed {:.2f}".format(*errors))
+        # Totals that agree to the vote give a station away, so try also with them blurred.
+        units = after.groupby(["district", "unit"]).ngroup()
+        blur = np.exp(rng.normal(0, 0.002, units.max() + 1))[units]
+        blurred = (table.assign(votes=table["votes"] * blur) for table in (after, changed))
+        errors = [error(name, before, table, kind) for table in blurred]
+        print(name, "blurred {:.2f}, and changed {:.2f}".format(*errors))
 
 
 def by_post(cells, rates, rng):
@@ -96,13 +97,13 @@ def by_post(cells, rates, rng):
 
 
 def postal_votes():
-    errors = []
+    errors, kinds = [], read("tables", "index").set_index("case")["kind"]
     for i, name in enumerate(KNOWN_BY_UNIT):
         cells, truth = read(f"tables/{name}", "truth_units"), data(f"tables/{name}", "truth")
         for case, rates in POSTAL.items():
             sides = list(by_post(cells, rates, np.random.default_rng(i)))
             for rule in ("own", "allocate"):
-                flows = mrp_ei.transfers(*sides, postal=rule, draws=100)
+                flows = mrp_ei.transfers(*sides, postal=rule, kind=kinds[name], draws=100)
                 table = flows.summary().query("`from` != 'Entered' and to != 'Left'")
                 known = pd.read_csv(truth, keep_default_na=False)
                 both = known.merge(table.astype({"from": str, "to": str}), on=["from", "to"])

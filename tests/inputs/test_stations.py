@@ -175,7 +175,7 @@ def test_turnout_counts_each_elector_once(postal):
 def test_places_covariates_and_the_list_of_stations_reach_the_result():
     before, after = elections()
     after = renamed(after, {"1": "x", "2": "y"})
-    places = joined(before, after, columns={"place": "town"}).districts[0].places
+    places = joined(before, after, place="town").districts[0].places
     assert np.bincount(places).tolist() == [9, 10, 10, 10, 10, 10]
     covariates = before[["unit"]].assign(z=np.arange(60) % 7)
     flows = mrp_ei.transfers(before, after, method="rosen-nls", covariates=covariates, draws=100)
