@@ -16,7 +16,7 @@ class Assumptions:
     # Those correlated with nothing else about the areas have this much of a full share between
     # them, and a full share takes a squared correlation of this much above chance.
     unrelated_weight: float = 0.3
-    fully_related: float = 0.25
+    fully_related: float = 0.4
     # Beside past results most predictors do nothing, so their sds have a heavier tail.
     change_degrees: float = 2.0
     # Questions share up to this many factors: those whose eigenvalues pass this many times the
@@ -25,9 +25,9 @@ class Assumptions:
     factor_threshold: float = 3.0
     most_explained: float = 0.8
     # A factor's area terms have this multiple of a number's scales. A question's own are
-    # multiplied by the share of its variance that the factors leave, to this power.
-    factor_breadth: float = 0.5
-    unshared_power: float = 1.0
+    # multiplied by the share of its variance that the factors leave; its predictors, to this power.
+    factor_breadth: float = 0.45
+    unshared_power: float = 2.0
     # How far another question follows the last result, per sd of that.
     past_results_scale: float = 0.15
     # Without past results, a survey errs in each area by this much of the areas' spread in logits,

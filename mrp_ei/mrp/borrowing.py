@@ -51,7 +51,7 @@ def together(studies: Sequence[Study]) -> list[Study]:
     effects, borrowed = _in_areas(found, lenders, borrowers), {}
     for study, loadings, explained in zip(lenders, found.loadings, found.explained, strict=True):
         if study in borrowers:
-            breadth = (1 - explained) ** ASSUMED.unshared_power
+            breadth = 1 - explained
             plan = replace(study.plan, borrowed=(loadings, effects), breadth=breadth)
             note = (
                 f"Borrows from {plural(len(lenders) - 1, 'other question')}, through "
@@ -94,8 +94,9 @@ def _in_areas(
             options=["below", "above"],
             ordered=0,
         )
-        # A number's priors are in its own sds, and a score is its factor plus noise.
-        breadth = ASSUMED.factor_breadth * float(np.average(precision, weights=weight)) ** 0.5
+        # A number's priors are in its own sds, of which the factor's is the root of the
+        # reliability. And a factor that answers measure poorly varies less between areas.
+        breadth = ASSUMED.factor_breadth * float(np.average(precision, weights=weight)) ** 1.5
         # Its own seed, or its draws would move in step with the questions'.
         sampling = fitting.Sampling(spec.engine, spec.draws, spec.seed + 2 + i)
         model = fitting.fit(replace(plan, breadth=breadth), survey, frame, sampling).model

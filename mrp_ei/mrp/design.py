@@ -259,9 +259,11 @@ def _pooled(
     if len(common) == 1 and (common[0].prior_sd == CATEGORY_SD).all():
         # To write region in place of (1|region), and nothing else, is to ask for no pooling.
         local.remove(common[0])
-    shares = dict.fromkeys(local, 1.0) | allowances(local, areas, make_up(frame, used))
+    shares = dict.fromkeys(local, plan.breadth)
+    for term, share in allowances(local, areas, make_up(frame, used)).items():
+        shares[term] = share * plan.breadth ** (ASSUMED.unshared_power if plan.borrowed else 1)
     # The smaller an option, the more its logit varies.
-    breadth = plan.breadth * (1.0 if survey.ordered else (len(survey.options) - 1) ** 0.5)
+    breadth = 1.0 if survey.ordered else (len(survey.options) - 1) ** 0.5
     return {term: breadth * share for term, share in shares.items()}
 
 
