@@ -99,7 +99,7 @@ def survey():
 
 
 def others():
-    """Outcomes on which no constant was set: the files' own covariates, and issue polls."""
+    """Further outcomes: the files' own covariates, and issue polls."""
     rows = {}
     for name in VOTER_FILES:
         columns = (people := voter_file(name)).columns[1:-1]
@@ -144,15 +144,12 @@ def wide(units=3000, size=100, levels=400):
 
 
 def calibration():
-    """200 replications from the prior, on three real files' covariates."""
-    voters = michigan()
+    """100 replications from the prior, on three real files' covariates."""
     us = read("us_2020", "survey").rename(columns={"area": "unit", "vote": "option"})
-    for name, formula, people, by in (
-        ("michigan", MICHIGAN, voters, GROUPS[1:]),
-        ("100 units", MICHIGAN, voters.assign(unit=(voters["unit"] - 1) // 10), GROUPS[1:]),
-        ("us_2020", "~ " + " + ".join(TRAITS), us, TRAITS),
-    ):
-        settings = {"by": by, "replications": 200, "level": 0.9}
+    files = {"us_2020": us[["unit", *TRAITS, "option"]]} | {n: voter_file(n) for n in VOTER_FILES}
+    for name, people in files.items():
+        by = list(people.columns[1:-1])
+        formula, settings = "~ " + " + ".join(by), {"by": by, "replications": 100, "level": 0.9}
         print(
             name, mrp_ei.validate_exit_poll(formula, people, counted(people), **settings), sep="\n"
         )

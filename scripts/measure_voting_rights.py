@@ -126,7 +126,9 @@ def project():
     """The example of South Carolina, through the command, with its report."""
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(data("as_published/polarised", "south_carolina"), folder)
-        file = shutil.copy(Path(__file__).parents[1] / "examples/south_carolina.toml", folder)
+        file = shutil.copy(
+            Path(__file__).parents[1] / "examples/south_carolina/project.toml", folder
+        )
         print("{:.1f} s, {:.0f} MB".format(*command("run", file)))
 
 

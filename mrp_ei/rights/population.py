@@ -158,10 +158,11 @@ def _of_voters(
     problem = f"and the others of {listing(columns)} do not add up to 1"
     table.refuse(known & (np.abs(totals / whole - 1) > ROUNDING), columns[0], problem, remedy)
     chances = divide(np.nan_to_num(chances), totals[:, None])
+    overall = False
     if spec.probabilities in ("auto", "overall") and known.any() and (chances % 1).any():
         _, dense = np.unique(precinct[known], return_inverse=True)
         local, ignores_place = uncertainty.localised(chances[known], sizes[known], dense)
-        if ignores_place or spec.probabilities == "overall":
+        if overall := ignores_place or spec.probabilities == "overall":
             chances[known] = local
             notes.append(
                 f"{table.name}: the probabilities are read as ignoring where voters live, and were "
@@ -176,5 +177,7 @@ def _of_voters(
         blank = plural(round(sizes[~known].sum()), "voter")
         notes.append(f"{table.name}: {blank} with no probabilities took their precinct's average.")
     people, covariance = uncertainty.of_voters(chances, sizes, precinct)
+    if overall:
+        covariance = uncertainty.with_unknown_mix(people, covariance)
     exact = spec.probabilities == "no" or not (chances % 1).any()
     return Population(places, columns, people, None if exact else covariance, notes)

@@ -17,6 +17,8 @@ from poststrat import InputError, labels
 from poststrat.arrays import Floats
 
 DEFAULT, BOUNDS, EXTREME_CASES = "auto", "bounds", "extreme-cases"
+# Sums of probabilities can be too small for their logs to be of any use.
+DECIMALS = 6
 UNMARKED = "Did not mark the candidate"
 
 
@@ -43,7 +45,10 @@ class Question:
     def prepared(self, method: str, given: VotingRightsSpec) -> planning.Prepared:
         before, after = (
             pd.DataFrame(counts, columns=names).assign(unit=self.units)
-            for counts, names in ((self.people, self.groups), (self.votes, self.choices))
+            for counts, names in (
+                (self.people.round(DECIMALS), self.groups),
+                (self.votes, self.choices),
+            )
         )
         spec = TransfersSpec.parse(
             before=before,

@@ -33,6 +33,12 @@ def of_voters(chances: Floats, sizes: Floats, precinct: Ints) -> tuple[Floats, F
     return people, _diagonal(people) - np.stack(squares, axis=1)
 
 
+def with_unknown_mix(people: Floats, covariance: Floats) -> Floats:
+    """The covariance when each precinct's mix was itself learnt from its voters' names."""
+    learnt = of_sums(people) - covariance + np.eye(people.shape[1])
+    return np.asarray(covariance + covariance @ np.linalg.solve(learnt, covariance))
+
+
 def localised(chances: Floats, sizes: Floats, precinct: Ints) -> tuple[Floats, bool]:
     """Probabilities that allow for each voter's precinct, supposing that the given ones do not;
     and whether that supposition fits better than its opposite.

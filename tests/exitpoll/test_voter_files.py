@@ -202,7 +202,7 @@ def test_other_people_are_scored_by_a_command(poll, tmp_path):
     people = (
         VOTERS[::40].rename(columns={"unit": "box"}).assign(id=lambda t: "0" + t.index.astype(str))
     )
-    people.to_csv(file := tmp_path / "people.csv", index=False)
+    people.assign(count=3).to_csv(file := tmp_path / "people.csv", index=False)
 
     def run(out):
         options = ["--out", out, "--keep", "id", "--column", "unit=box"]
