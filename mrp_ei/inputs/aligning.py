@@ -235,7 +235,7 @@ def _settle_postal(
 
 
 def _same_postal_voters(aligned: Aligned, found: list[dict[str, Bools]]) -> bool:
-    """Whether each postal unit keeps its size, but for the roll-off that stations show too."""
+    """Whether postal units are on both sides, and keep roughly in step with the stations."""
     sizes, marks = [], []
     for name, tallies in aligned.districts.items():
         pairs = Pairs.of(*tallies, by_votes=True)
@@ -244,7 +244,8 @@ def _same_postal_voters(aligned: Aligned, found: list[dict[str, Bools]]) -> bool
         marks.append(first[pairs.first] | second[pairs.second])
     own, rest = np.vstack(sizes)[np.hstack(marks)], np.vstack(sizes)[~np.hstack(marks)]
     ratio = Growth.of(rest[(rest > 0).all(axis=1)]).ratio
-    return bool(np.abs(own[:, 1] - ratio * own[:, 0]).sum() < postal.SAME_PEOPLE * own[:, 1].sum())
+    own = own * [ratio, 1]
+    return bool(np.abs(np.diff(own)).sum() < postal.MOST_CHANGE * own.max(axis=1).sum())
 
 
 def _follow(aligned: Aligned, table: Table) -> None:

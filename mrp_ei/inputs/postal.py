@@ -10,8 +10,8 @@ from poststrat import words
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.roles import Role, stated_roles
 
-# Postal units whose size changed by less than this fraction do better as units of their own.
-SAME_PEOPLE = 0.3
+# Postal units do better as units of their own until their votes per station vote about treble.
+MOST_CHANGE = 2 / 3
 
 
 def postal_units(counts: Counts) -> dict[str, Bools]:
