@@ -39,6 +39,7 @@ COMMANDS = [
     f"exit-poll {VOTERS} --model averaged-binomial --draws 100 --out poll",
     "exit-poll few_voters.csv few_results.csv --formula '~ degree' --engine nuts --draws 100"
     " --report --out exact-poll",
+    "predict poll voters.csv --out scores.csv",
     "validate known --out study",
     "transfers groups.csv mayor.csv --draws 100 --report --out compared "
     + " ".join(f"--method {method}" for method in METHODS),

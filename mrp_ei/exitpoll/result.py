@@ -53,6 +53,11 @@ class ExitPoll(Result):
 
     `effects` is (coefficient, option, draw). `offsets` (unit, option) shift each unit's scores
     to its result, and `expected` are its shares without that.
+
+    Examples
+    --------
+    >>> poll = mrp_ei.exit_poll("~ age + past_vote", "voters.csv", "precincts.csv")
+    >>> scores = poll.scores()
     """
 
     counts: Draws
@@ -97,7 +102,21 @@ class ExitPoll(Result):
         return read_numbers(self._scores_file)
 
     def with_voters(self, voters: Source) -> Self:
-        """Say where the voter file is, so that a loaded result can tabulate further columns."""
+        """Say where the voter file is, so that a loaded result can tabulate further columns.
+
+        Parameters
+        ----------
+        voters
+            The same people that were fitted.
+
+        Returns
+        -------
+        ExitPoll
+
+        Examples
+        --------
+        >>> table = poll.with_voters("voters.csv").summary("sex")
+        """
         return replace(self, voters=voters)
 
     def counts_by(self, by: str | Sequence[str] = ()) -> Draws:
@@ -131,18 +150,68 @@ class ExitPoll(Result):
             return Tabulator(passes, self.placer.returns, *fitted, self.record.seed).counts(by)
 
     def summary(self, by: str | Sequence[str] = (), level: float | None = None) -> pd.DataFrame:
-        """Each option's share in every combination of `by`: voters' columns, or `district`."""
+        """Each option's share in every combination of `by`: voters' columns, or `district`.
+
+        Parameters
+        ----------
+        by
+            One column or several. By default, everyone together.
+        level
+            The probability that an interval holds. By default, the fit's.
+
+        Returns
+        -------
+        DataFrame
+            The columns, `option`, and the `share` with its interval.
+
+        Examples
+        --------
+        >>> table = poll.summary(["district", "age"])
+        """
         return shares_table(self.counts_by(by), self._level(level), self.facts.whole_votes)
 
     def groups(
         self, by: Sequence[str], level: float | None = None, *, districts: bool = False
     ) -> pd.DataFrame:
-        """One long table of shares by each of several columns in turn."""
+        """One long table of shares by each of several columns in turn.
+
+        Parameters
+        ----------
+        by
+            Columns of the voter file.
+        level
+            The probability that an interval holds. By default, the fit's.
+        districts
+            Give each district's own.
+
+        Returns
+        -------
+        DataFrame
+            `variable`, `group`, `option`, and the `share` with its interval.
+
+        Examples
+        --------
+        >>> table = poll.groups(["age", "past_vote"])
+        """
         within = ["district"] if districts else []
         return by_each({name: self.summary([*within, name], level) for name in labels.listed(by)})
 
     def transfers(self, column: str) -> TransferDraws:
-        """The table from each label of `column`, such as past party, to each option."""
+        """The table from each label of `column`, such as past party, to each option.
+
+        Parameters
+        ----------
+        column
+            Of the voter file.
+
+        Returns
+        -------
+        Transfers
+
+        Examples
+        --------
+        >>> table = poll.transfers("past_vote").matrix()
+        """
         cells = self.counts_by(["district", column])
         cells = replace(cells, labels=cells.labels.set_axis(["district", "from", "to"], axis=1))
         return TransferDraws.of(cells, self.record)
@@ -150,7 +219,22 @@ class ExitPoll(Result):
     def add_to(self, frame: Frame | Source, name: str = "vote", by: Sequence[str] = ()) -> Frame:
         """The frame, split by vote, and shifted to the result of each area that has one.
 
-        `by` are the variables that it shares with the voter file (default: those in the formula).
+        Parameters
+        ----------
+        frame
+            A frame, or its file.
+        name
+            Of the new variable.
+        by
+            The variables that it shares with the voter file. By default, those in the formula.
+
+        Returns
+        -------
+        Frame
+
+        Examples
+        --------
+        >>> with_vote = poll.add_to(frame, "vote")
         """
         frame = frame if isinstance(frame, Frame) else Frame.read(frame)
         used = [
@@ -188,6 +272,20 @@ class ExitPoll(Result):
         -------
         DataFrame
             A row for each person, in order, and a column for each option.
+
+        Parameters
+        ----------
+        people
+            A table with the formula's columns.
+
+        Returns
+        -------
+        DataFrame
+            A row for each person, and a column for each option.
+
+        Examples
+        --------
+        >>> scores = poll.predict(pd.read_csv("voters.csv").head())
         """
         own = self.settings.read.get("voters")
         read = {"people": Shaping.parse(**dict(own) | {"where": None})} if own else {}

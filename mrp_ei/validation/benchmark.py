@@ -38,12 +38,33 @@ def benchmark(
     level: float | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Error and coverage against `known` results by area, for `all` options and for each.
+    """Error and coverage against known results by area, for `all` options and for each.
 
-    `estimates` is a result, its folder, or a table like estimates.csv with intervals at `level`.
-    Its rivals are the survey's raw area means and, with `past_results`, no change and uniform
-    swing to the true national result. Only `options` are scored, if any are named. `exclude`
-    names options in the results that the estimates leave out; a result knows its own.
+    Parameters
+    ----------
+    estimates
+        A result, its folder, or a table like estimates.csv.
+    known
+        Each area's true votes or shares.
+    past_results
+        The last election, for no change and uniform swing to the true national result.
+    options
+        Score only these.
+    exclude
+        Options in the results that the estimates leave out. A result knows its own.
+    level
+        That of a table's intervals.
+    columns
+        Your names for standard columns, as in `{"unit": "precinct"}`.
+
+    Returns
+    -------
+    DataFrame
+        Scores for the estimates, the survey's raw area means and the other rivals.
+
+    Examples
+    --------
+    >>> table = benchmark(opinion, "truth/results.csv", past_results="first_election.csv")
     """
     ours = _Estimates.read(estimates, level)
     columns = ours.columns if columns is None else columns

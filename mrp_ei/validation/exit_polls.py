@@ -113,8 +113,30 @@ def validate_exit_poll(
     level: float = DEFAULT_LEVEL,
     **reading: Unpack[ReadingArguments],
 ) -> PollValidation:
-    """Test `exit_poll` on these voters, with choices simulated from its prior, and on the real
-    results of units held out in `folds` (0 for none). Other arguments are as for `exit_poll`.
+    """Test `exit_poll` on these voters, by simulation and on held-out units.
+
+    Parameters
+    ----------
+    formula, voters, results, by, model, abstain, scheduler, scratch
+        As for `exit_poll`.
+    replications
+        Elections to simulate from the prior.
+    folds
+        Sets of units whose real results are held out in turn. 0 for none.
+    seed
+        Seed of the random draws.
+    level
+        The probability that an interval holds.
+    **reading
+        How to read the tables, as in every verb: `columns`, `where`, `read` and the rest.
+
+    Returns
+    -------
+    PollValidation
+
+    Examples
+    --------
+    >>> found = validate_exit_poll("~ age", "voters.csv", "precincts.csv")  # doctest: +SKIP
     """
     check_sampling(DRAWS, seed, level)
     if replications < 1:
