@@ -162,7 +162,9 @@ def _totals_of_key(
     names = key.categories[order].tolist()
     cell = np.zeros(len(label), dtype=np.int64)
     for other in others:
-        cell = pd.factorize(cell * (int(other.max()) + 1) + other)[0]
+        size = int(other.max()) + 1
+        cell = (cell if int(cell.max()) * size < 2**62 else pd.factorize(cell)[0]) * size + other
+    cell = pd.factorize(cell)[0]
     if len(names) > MOST_CATEGORIES:
         # A column that is constant within places, such as their region, groups them.
         first = np.unique(label, return_index=True)[1]

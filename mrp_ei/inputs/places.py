@@ -61,6 +61,8 @@ def _level(table: Table, areas: pd.DataFrame) -> tuple[str, str]:
     if not column or (column in kinds and column != "area"):
         return column, column
     named = table.labels(column).categories
+    if named.isin(areas["area"].cat.categories).all():
+        return column, "area"
     matches = {
         kind: (labels.locate(named, areas[kind].cat.categories) >= 0).sum() for kind in kinds
     }

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrp_ei.inference.formula import Formula, parse
+from mrp_ei.inference.formula import Formula, parse, variables_of
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.survey import Survey
 from mrp_ei.inputs.targets import Results
@@ -24,10 +24,18 @@ def with_term(formula: Formula, name: str) -> Formula:
     return formula if has_it else parse(f"{formula.text} + `{name}`")
 
 
-def _predicting(plan: Plan, name: str) -> Formula:
-    """The plan's formula, with `name` as its outcome and in none of its terms."""
-    own = {variable for variable, spelt in plan.spelt.items() if spelt == name}
-    return replace(plan.formula.without(own), outcome=name)
+def _needless(plan: Plan, name: str, frame: Frame, past: Results) -> set[str]:
+    """The variables to leave out of a model of `name`: itself, and any that the results replace."""
+    found = {variable for variable, own in plan.spelt.items() if own == name}
+    if past.level == "area" and past.listed.all() and (past.place >= 0).all():
+        local = {variable for variable, own in plan.spelt.items() if own in frame.areas}
+        formula = plan.formula.without(found)
+        terms = [
+            *(variables_of([p]) for p in formula.common),
+            *(g.variables for g in formula.groups),
+        ]
+        found |= local.difference(*(own for own in terms if not local.issuperset(own)))
+    return found
 
 
 def past_model(
@@ -50,10 +58,12 @@ def past_model(
     survey = replace(survey, traits=traits, choice=choice, options=options, ordered=False)
     impossible = past.closed[survey.area, choice]
     tied = anchor(past.by_area, frame.counts.sum(axis=1), options, False)
-    spelt = {variable: own for variable, own in plan.spelt.items() if own != name}
+    needless = _needless(plan, name, frame, past)
+    spelt = {variable: own for variable, own in plan.spelt.items() if variable not in needless}
+    formula = replace(plan.formula.without(needless), outcome=name)
     extras = [e for e in plan.extras if e.of == "levels"] + tied.slopes
     fixed = tied.logits + OFF_BALLOT * past.closed
-    own = Plan(_predicting(plan, name), spelt, frame.cells, fixed, extras, True, True)
+    own = Plan(formula, spelt, frame.cells, fixed, extras, True, True)
     # Its own seed, or its draws would move in step with the main model's.
     fitted = fit(own, survey.where(~impossible), frame, replace(sampling, seed=sampling.seed + 1))
     notes = list(past.notes)

@@ -115,12 +115,10 @@ class CellModel:
         person, stratum = (a.reshape(len(frame.cells), -1) for a in (self.person, self.stratum))
         splits, outer = person.shape[1], given or self
         columns = [cell_group, outer.stratum, *stratum.T, outer.person, *person.T]
-        keys = pd.DataFrame(np.column_stack(columns)).rename(columns=str)
-        merged, distinct = distinct_rows(keys, list(keys.columns))
-        people = np.ascontiguousarray(sum_by(merged, frame.counts.T, len(distinct)).T)
-        run, runs = distinct_rows(distinct, list(keys.columns[: splits + 2]))
-        starts = np.searchsorted(run, np.arange(len(runs) + 1))
-        run_keys, types = np.array(runs, dtype=np.int64, order="C"), distinct.to_numpy()
+        types, merged = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+        people = np.ascontiguousarray(sum_by(merged.ravel(), frame.counts.T, len(types)).T)
+        runs, starts = np.unique(types[:, : splits + 2], axis=0, return_index=True)
+        run_keys, starts = np.array(runs, np.int64, order="C"), np.append(starts, len(types))
         outer_design = outer.person_design[types[:, splits + 2]]
         design = self.person_design[types[:, splits + 3 :].T.ravel()]
         groups, moves = area_group.max() + 1, self.moves
