@@ -137,9 +137,13 @@ def find_sds(logit: Logit, rng: np.random.Generator, start: Settled | None = Non
         sds, point, offset = start.sds, start.mode.point, start.offset.copy()
     normals = rng.standard_normal((point.size, SKEW_PAIRS))
     stride, last = np.ones_like(sds), np.zeros_like(sds)
+    mode: Mode | None = None
     with progress("Fitting the model") as advance:
         for rounds in range(1, MOST_ROUNDS):
             conditional = _Conditional.at(logit, sds)
+            if mode and rounds > 2:
+                # The last round's curvature is near enough to climb by, and costs nothing.
+                point = conditional.mode(point, offset, mode.factor).point
             mode = conditional.mode(point, offset)
             # The last step is too small to matter to the coefficients, but weak sds feel it.
             point = mode.point + mode.factor.solve(mode.gradient)
