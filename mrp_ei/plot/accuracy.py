@@ -7,6 +7,7 @@ from scipy.stats import binom
 
 from mrp_ei.plot.colours import SAFE, series
 from mrp_ei.plot.marks import diagonal
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.validation.harness import Validation
@@ -34,19 +35,11 @@ def _colours(runs: dict[str, pd.DataFrame]) -> dict[str, str]:
     return series(list(runs)) if len(runs) > 1 else dict.fromkeys(runs, SAFE[0])
 
 
+@described(
+    result="The result of `validate`, or a table of `share`, `lower`, `upper` and `true_share`."
+)
 def against_truth(result: Validation | pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each estimated share against the true one. A table needs `share` and `true_share`.
-
-    Parameters
-    ----------
-    result
-        The result of `validate`, or a table of `share`, `lower`, `upper` and `true_share`.
-    ax
-        Where to draw. By default, a new figure.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -66,25 +59,16 @@ def against_truth(result: Validation | pd.DataFrame, ax: Axes | None = None) -> 
     return ax
 
 
+@described(
+    result="The result of `validate`, or a table of `share`, `lower`, `upper` and `true_share`.",
+    level="That of a table's `lower` and `upper`.",
+)
 def coverage(
     result: Validation | pd.DataFrame, ax: Axes | None = None, *, level: float = DEFAULT_LEVEL
 ) -> Axes:
     """How often intervals held, against how often they should. `level` is that of a table's.
 
     A table needs `true_share`, `lower` and `upper`, and may add `lower_50%`, `upper_50%` and so on.
-
-    Parameters
-    ----------
-    result
-        The result of `validate`, or a table of `share`, `lower`, `upper` and `true_share`.
-    ax
-        Where to draw. By default, a new figure.
-    level
-        That of a table's `lower` and `upper`.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -112,21 +96,9 @@ def coverage(
     return ax
 
 
+@described(table="A table with `rank`, from 0 to 1.", bins="The number of bars.")
 def rank(table: pd.DataFrame, ax: Axes | None = None, *, bins: int = 10) -> Axes:
     """A histogram of `rank`, the share of draws below the truth: flat for a calibrated model.
-
-    Parameters
-    ----------
-    table
-        A table with `rank`, from 0 to 1.
-    ax
-        Where to draw. By default, a new figure.
-    bins
-        The number of bars.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

@@ -12,6 +12,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.colours import GREY, Colours, palette
 from mrp_ei.plot.digits import number, whole_span
 from mrp_ei.plot.marks import bubbles, diagonal, margin_notes
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows, text
 from poststrat import InputError
 
@@ -21,6 +22,7 @@ MOST_NAMED, SOME_NAMED = 75, 25
 MOST_BARS = 40
 
 
+@described(names="Names to show for area codes.")
 def ranked(
     result: Opinion,
     ax: Axes | None = None,
@@ -30,23 +32,6 @@ def ranked(
     colours: Colours = None,
 ) -> Axes:
     """Every area's estimate and interval, highest first. `names` replaces area codes.
-
-    Parameters
-    ----------
-    result
-        From `estimate`.
-    ax
-        Where to draw. By default, a new figure.
-    option
-        By default, the largest.
-    names
-        Names to show for area codes.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -74,25 +59,11 @@ def ranked(
     return ax
 
 
+@described()
 def seats(
     result: Opinion, ax: Axes | None = None, *, most: int = 6, colours: Colours = None
 ) -> Axes:
     """The distribution of each option's seats.
-
-    Parameters
-    ----------
-    result
-        From `estimate`.
-    ax
-        Where to draw. By default, a new figure.
-    most
-        The most options to show apart.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -130,25 +101,11 @@ def seats(
     return ax
 
 
+@described()
 def raw_against_modelled(
     result: Opinion, ax: Axes | None = None, *, option: str | None = None, colours: Colours = None
 ) -> Axes:
     """Each area's estimate against the answers of its own respondents.
-
-    Parameters
-    ----------
-    result
-        From `estimate`.
-    ax
-        Where to draw. By default, a new figure.
-    option
-        By default, the largest.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

@@ -11,6 +11,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette, series
 from mrp_ei.plot.digits import number
 from mrp_ei.plot.marks import dots, margin_notes
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import MUTED, canvas, measure, name_rows
 from mrp_ei.results.transfers import Bounds, Transfers, with_draws
 from mrp_ei.rxc.comparison import Comparison
@@ -25,6 +26,7 @@ def _cells(table: views.Grid) -> pd.DataFrame:
     return cells.assign(share=np.nan) if isinstance(table.result, Bounds) else cells
 
 
+@described()
 def intervals(
     result: Transfers,
     ax: Axes | None = None,
@@ -34,23 +36,6 @@ def intervals(
     colours: Colours = None,
 ) -> Axes:
     """Each from-option's shares, with their intervals or bounds.
-
-    Parameters
-    ----------
-    result
-        From `transfers`.
-    ax
-        Where to draw. By default, a new figure.
-    district
-        One district. By default, all together.
-    most
-        The most options to show apart.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -62,6 +47,7 @@ def intervals(
     return dots(ax, cells, table.rows, {name: shades[name] for name in table.columns}, title)
 
 
+@described()
 def densities(
     result: Transfers,
     ax: Axes | None = None,
@@ -72,25 +58,6 @@ def densities(
     colours: Colours = None,
 ) -> Axes:
     """The distribution of each from-option's share for one to-option, scaled to one height.
-
-    Parameters
-    ----------
-    result
-        From `transfers`.
-    ax
-        Where to draw. By default, a new figure.
-    option
-        By default, the largest.
-    district
-        One district. By default, all together.
-    most
-        The most options to show apart.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -120,6 +87,10 @@ def densities(
     return ax
 
 
+@described(
+    result="From `transfers`, or several contests by name.",
+    groups="Two from-options. By default, the largest two.",
+)
 def polarisation(
     result: Transfers | Contests | Mapping[str, Transfers],
     ax: Axes | None = None,
@@ -131,23 +102,6 @@ def polarisation(
     """Two groups' support for each option, and the gap. By default they are the largest two.
 
     Given several contests, it shows the first group's preferred option in each.
-
-    Parameters
-    ----------
-    result
-        From `transfers`, or several contests by name.
-    ax
-        Where to draw. By default, a new figure.
-    groups
-        Two from-options. By default, the largest two.
-    district
-        One district. By default, all together.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -179,6 +133,7 @@ def polarisation(
     return ax
 
 
+@described(results="A comparison, or a dict of results by method.", most="The number of cells.")
 def methods(
     results: Comparison | Mapping[str, Transfers],
     ax: Axes | None = None,
@@ -187,21 +142,6 @@ def methods(
     most: int = MOST_COMPARED,
 ) -> Axes:
     """Each method's estimate and interval for the `most` largest cells.
-
-    Parameters
-    ----------
-    results
-        A comparison, or a dict of results by method.
-    ax
-        Where to draw. By default, a new figure.
-    district
-        One district. By default, all together.
-    most
-        The number of cells.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

@@ -9,6 +9,7 @@ from scipy.optimize import isotonic_regression
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, tint
 from mrp_ei.plot.digits import Scale, number, percent
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import MUTED, SMALL, TEXT, canvas, name_rows, narrowness, text
 from mrp_ei.results.transfers import Bounds, Transfers, with_draws
 from poststrat import InputError
@@ -19,6 +20,7 @@ GAP, LINE = 0.025, 0.044
 BAR = 0.035
 
 
+@described()
 def flows(
     result: Transfers,
     ax: Axes | None = None,
@@ -30,23 +32,6 @@ def flows(
     """Bands from each from-option to each to-option, as wide as the number of people.
 
     They take the colour of the party that people came from, or else of the option they chose.
-
-    Parameters
-    ----------
-    result
-        From `transfers`.
-    ax
-        Where to draw. By default, a new figure.
-    district
-        One district. By default, all together.
-    most
-        The most options to show apart.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -109,6 +94,7 @@ def _bars(
     return tops, float(places[-1] + tall[-1] / 2)
 
 
+@described()
 def matrix(
     result: Transfers,
     ax: Axes | None = None,
@@ -118,23 +104,6 @@ def matrix(
     colours: Colours = None,
 ) -> Axes:
     """The percentage of each from-option that went to each to-option, with its interval.
-
-    Parameters
-    ----------
-    result
-        From `transfers`.
-    ax
-        Where to draw. By default, a new figure.
-    district
-        One district. By default, all together.
-    most
-        The most options to show apart.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

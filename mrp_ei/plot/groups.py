@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.marks import dots
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import INK
 from poststrat import InputError, labels
 
@@ -44,6 +45,7 @@ def _groups(
     return dots(ax, table, rows, key, title, shares=shares, bars=bars)
 
 
+@described(result="From `estimate` or `exit_poll`.")
 def subgroups(
     result: views.Polled,
     ax: Axes | None = None,
@@ -54,23 +56,6 @@ def subgroups(
 ) -> Axes:
     """The five largest options' shares in each group of the variables `by`, as dots.
 
-    Parameters
-    ----------
-    result
-        From `estimate` or `exit_poll`.
-    ax
-        Where to draw. By default, a new figure.
-    by
-        One variable or several. By default, those of the fit's `by`.
-    options
-        Those to show. By default, the largest.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
-
     Examples
     --------
     >>> ax = mrp_ei.plot.subgroups(opinion, by="age")
@@ -78,6 +63,7 @@ def subgroups(
     return _groups(result, ax, by, views.chosen_options(result, options, 5), colours, False)
 
 
+@described(result="From `estimate` or `exit_poll`.")
 def group_bars(
     result: views.Polled,
     ax: Axes | None = None,
@@ -87,23 +73,6 @@ def group_bars(
     colours: Colours = None,
 ) -> Axes:
     """The four largest options' shares in each group of the variables `by`, as labelled bars.
-
-    Parameters
-    ----------
-    result
-        From `estimate` or `exit_poll`.
-    ax
-        Where to draw. By default, a new figure.
-    by
-        One variable or several. By default, those of the fit's `by`.
-    options
-        Those to show. By default, the largest.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -120,6 +89,7 @@ def term_names(table: pd.DataFrame) -> pd.Series:
     return terms.where(table["level"] == "", terms.str.removeprefix("1|") + ": " + table["level"])
 
 
+@described(result="From `estimate` or `exit_poll`.", most="The most coefficients to show.")
 def coefficients(
     result: views.Polled,
     ax: Axes | None = None,
@@ -131,23 +101,6 @@ def coefficients(
     """Effects on the options' logits, without the intercept, splines or terms of many levels.
 
     Of more than `most` coefficients, those furthest from zero for their sd are shown.
-
-    Parameters
-    ----------
-    result
-        From `estimate` or `exit_poll`.
-    ax
-        Where to draw. By default, a new figure.
-    options
-        Those to show. By default, the largest.
-    most
-        The most coefficients to show.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

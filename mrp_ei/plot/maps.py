@@ -23,6 +23,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, ink_on, palette, ramp
 from mrp_ei.plot.hexes import hexagons
 from mrp_ei.plot.layout import Layout, outlines
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import MUTED, SMALL, WIDTH, canvas, legend, measure, text
 from poststrat import InputError
 from poststrat.geography.boundaries import Shapes
@@ -92,6 +93,7 @@ def _inches_below(ax: Axes) -> Transform:
     return blended_transform_factory(ax.transAxes, inches)
 
 
+@described()
 def choropleth(
     result: Opinion,
     ax: Axes | None = None,
@@ -101,23 +103,6 @@ def choropleth(
     colours: Colours = None,
 ) -> Axes:
     """Each area shaded by one option's share, by default the largest option's.
-
-    Parameters
-    ----------
-    result
-        From `estimate`.
-    ax
-        Where to draw. By default, a new figure.
-    boundaries
-        Shapes with an `area` column, or what `outlines` made of them.
-    option
-        By default, the largest.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -143,6 +128,7 @@ def choropleth(
     return ax
 
 
+@described()
 def hex_map(
     result: Opinion,
     ax: Axes | None = None,
@@ -153,23 +139,6 @@ def hex_map(
 ) -> Axes:
     """A choropleth on hexagons. `hexes` is a HexJSON file, or boundaries to derive them from.
 
-    Parameters
-    ----------
-    result
-        From `estimate`.
-    ax
-        Where to draw. By default, a new figure.
-    hexes
-        A HexJSON file, boundaries to derive hexagons from, or what `hexagons` made.
-    option
-        By default, the largest.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
-
     Examples
     --------
     >>> ax = mrp_ei.plot.hex_map(opinion, hexes="boundaries.geojson")
@@ -177,6 +146,7 @@ def hex_map(
     return choropleth(result, ax, boundaries=hexagons(hexes), option=option, colours=colours)
 
 
+@described()
 def winners(
     result: Opinion,
     ax: Axes | None = None,
@@ -186,23 +156,6 @@ def winners(
     colours: Colours = None,
 ) -> Axes:
     """Each area in the colour of the option most likely to lead: striped where that is in doubt.
-
-    Parameters
-    ----------
-    result
-        From `estimate`.
-    ax
-        Where to draw. By default, a new figure.
-    boundaries
-        Shapes with an `area` column, or what `outlines` made of them.
-    hexes
-        A HexJSON file, boundaries to derive hexagons from, or what `hexagons` made.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

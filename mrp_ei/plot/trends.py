@@ -9,28 +9,15 @@ from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.groups import Names
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import MUTED, TEXT, canvas, legend, measure
 
 
+@described(result="From `estimate`, with a `date`.")
 def trend(
     result: Opinion, ax: Axes | None = None, *, options: Names = None, colours: Colours = None
 ) -> Axes:
     """The overall shares on every date, each in a band that is its interval.
-
-    Parameters
-    ----------
-    result
-        From `estimate`, with a `date`.
-    ax
-        Where to draw. By default, a new figure.
-    options
-        Those to show. By default, the largest.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

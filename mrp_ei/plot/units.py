@@ -13,6 +13,7 @@ from matplotlib.collections import LineCollection
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.marks import bubbles
+from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
 from mrp_ei.results.limits import cell_bounds
 from mrp_ei.results.transfers import TransferDraws, Transfers, with_draws
@@ -88,6 +89,7 @@ def _square(ax: Axes, across: str, up: str) -> Axes:
     return ax
 
 
+@described(option="A to-option. By default, the group's largest.")
 def tomography(
     result: Transfers,
     ax: Axes | None = None,
@@ -98,25 +100,6 @@ def tomography(
     colours: Colours = None,
 ) -> Axes:
     """For each unit, the line of rates in the group and in the rest that its totals allow.
-
-    Parameters
-    ----------
-    result
-        From `transfers`.
-    ax
-        Where to draw. By default, a new figure.
-    group
-        A from-option. By default, the largest.
-    option
-        A to-option. By default, the group's largest.
-    district
-        One district. By default, all together.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -140,6 +123,7 @@ def tomography(
     return ax
 
 
+@described(option="A to-option. By default, the group's largest.")
 def unit_bounds(
     result: Transfers,
     ax: Axes | None = None,
@@ -150,25 +134,6 @@ def unit_bounds(
     colours: Colours = None,
 ) -> Axes:
     """The least and most that each unit's totals allow, against the group's share of the unit.
-
-    Parameters
-    ----------
-    result
-        From `transfers`.
-    ax
-        Where to draw. By default, a new figure.
-    group
-        A from-option. By default, the largest.
-    option
-        A to-option. By default, the group's largest.
-    district
-        One district. By default, all together.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -187,6 +152,7 @@ def unit_bounds(
     return ax
 
 
+@described(option="A to-option. By default, the group's largest.")
 def unit_estimates(
     result: Transfers,
     ax: Axes | None = None,
@@ -197,25 +163,6 @@ def unit_estimates(
     colours: Colours = None,
 ) -> Axes:
     """Each unit's estimate against the group's share of it, sized by the group's people.
-
-    Parameters
-    ----------
-    result
-        From `transfers`.
-    ax
-        Where to draw. By default, a new figure.
-    group
-        A from-option. By default, the largest.
-    option
-        A to-option. By default, the group's largest.
-    district
-        One district. By default, all together.
-    colours
-        Colours by option.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
