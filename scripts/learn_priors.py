@@ -36,6 +36,7 @@ USUAL = KindPriors(
 RANKED = replace(USUAL, loyalty=0, blank_loyalty=0)
 # The known tables are of party and turnout. Race and vote can be far more polarised.
 GROUPS = replace(USUAL, blank_loyalty=1, likeness=1, pair_sd=0.45, local_sd=0.1, free_context=0.12)
+MIXED = replace(GROUPS, affinity=0.05, likeness=0, pair_sd=0.12, free_context=0.4, discrepancy=0)
 # No true table follows voters between elections, so these start from what surveys show.
 ELECTIONS = replace(
     USUAL, small_loyalty=0.4, loyalty_doubt=0.35, mutual_sd=0.4, context=0.25, discrepancy=0.2
@@ -47,11 +48,7 @@ PLAN = {
     "final-round": (RANKED, SPREAD, ["small_cell_discrepancy", *TRUST]),
     "second-choice": (replace(RANKED, mutual_sd=0.3, main_context=1), SPREAD, TRUST),
     "groups": (GROUPS, ["affinity", "context"], ["context", "affinity", "units_halving"]),
-    "mixed-groups": (
-        replace(GROUPS, free_context=0.4),
-        SPREAD[:4],
-        ["affinity", "pair_sd", "local_sd"],
-    ),
+    "mixed-groups": (MIXED, [], ["affinity", "pair_sd", "context"]),
     "unrelated": (USUAL, [*SPREAD, "likeness"], ["blank_loyalty", *TRUST[:4]]),
     "partisan": (replace(USUAL, main_context=0.7), [*SPREAD, "likeness"], ["discrepancy", *TRUST]),
     "elections": (ELECTIONS, [], ["affinity", "free_context", "units_halving"]),
@@ -90,7 +87,7 @@ PLAN = {
 STEP, GAIN = 1.5, 0.005
 # Any more, and the lean could outweigh the pattern that it is part of, and reverse a table.
 MOST_CONTEXT = 1.2
-# An interval score of 0.1 is as bad as an error of one point.
+# An interval score of 0.1, or coverage short by that much, is as bad as an error of one point.
 INTERVAL_WEIGHT = 10
 START = {name: start for name, (start, _, _) in PLAN.items()}
 
@@ -129,13 +126,15 @@ def measured(name, cases):
     return replace(start, **{key: max(round(found[key] * 20) / 20, 0.05) for key in wanted})
 
 
+def _loss(error, interval_score=0, coverage=1):
+    return error + INTERVAL_WEIGHT * (interval_score + max(0.95 - coverage, 0))
+
+
 def searched(name, cases, kinds):
     def loss(priors):
         found = [scores(case, kinds | {name: priors}) for case in cases]
         # The root keeps the hardest cases from deciding everything.
-        return np.sqrt(
-            [f["error"] + INTERVAL_WEIGHT * f.get("interval_score", 0) for f in found]
-        ).sum()
+        return np.sqrt([_loss(**own) for own in found]).sum()
 
     best = kinds[name]
     for key in PLAN[name][2]:

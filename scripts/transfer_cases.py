@@ -95,7 +95,7 @@ def _groups():
         yield _stored(name, name, name, kind="groups")
     voters = read("michigan_2006", "voters").assign(to=read("michigan_2006", "truth")["option"])
     voters["age"] = pd.cut(voters["age"], [0, 29, 44, 64, 200])
-    for column in ("age", "general_2002", "primary_2002"):
+    for column in ("age", "sex"):
         pairs = voters.assign(**{"from": f"{column} " + voters[column].astype(str)})
         before, after = (pd.crosstab(pairs["unit"], pairs[side]) for side in ("from", "to"))
         known = pairs.value_counts(["from", "to"]).reset_index()

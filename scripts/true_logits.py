@@ -58,7 +58,7 @@ def measurements(case, assumed):
             weight = np.sqrt(np.minimum(table / table.sum(), FULL_WEIGHT) * allowed).reshape(-1, 1)
             rows, columns = (np.eye(size) for size in model.shape)
             levels = np.hstack([rows.repeat(len(columns), 0), np.tile(columns, (len(rows), 1))])
-            cells = {"logit": np.log(odds + 1e-9), **model.options.features()}
+            cells = {"logit": np.log(odds + 1e-9), **model.options.features}
             design = np.column_stack([part.ravel() for part in cells.values()]) * weight
             effects, _, rank, _ = np.linalg.lstsq(levels * weight, design)
             design -= levels * weight @ effects

@@ -52,7 +52,8 @@ class District:
 
 @dataclass(frozen=True, eq=False)
 class Election:
-    """`added` are the options made to balance the totals. `mismatched` counts unequal units.
+    """`added` are the options made to balance the totals. `mismatched` counts unequal units,
+    and three in four differ by no more than the fraction `usual_gap`.
 
     `left_out` says why a district can have no table. `stations` lists those that were pooled,
     allocated or left out, and `roles` has each table's columns and rows that are not options.
@@ -62,6 +63,7 @@ class Election:
     districts: list[District]
     added: list[str]
     mismatched: int
+    usual_gap: float
     left_out: dict[str, str]
     notes: list[str]
     warnings: list[str]
@@ -114,6 +116,8 @@ def join(
         warnings.append(f"{before.source} and {after.source} hold the same counts.")
 
     gaps = np.concatenate([_gap(d) for d in districts])
+    sizes = np.concatenate([d.y.sum(axis=1) for d in districts])
+    usual = float(np.quantile(np.abs(gaps) / np.maximum(sizes, 1), 0.75))
     if abstain:
         gaps = np.maximum(gaps, 0)
         districts = _within_population(districts, gaps, aligned.sources, warnings)
@@ -144,7 +148,16 @@ def join(
     roles, unequal_units = {"from": before.roles, "to": after.roles}, int((gaps != 0).sum())
     remarks = list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
     return Election(
-        districts, added, unequal_units, left_out, *remarks, kinds, stations, roles, after.seats
+        districts,
+        added,
+        unequal_units,
+        usual,
+        left_out,
+        *remarks,
+        kinds,
+        stations,
+        roles,
+        after.seats,
     )
 
 

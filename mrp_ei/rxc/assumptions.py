@@ -76,6 +76,8 @@ class Assumptions:
     unfitted_discrepancy: float = 0.7
     # How far the effect of an option's size on its loyalty may be from the usual.
     small_loyalty_sd: float = 0.3
+    # Free context, in dispersions, where many boxes share places and so can measure it.
+    measured_context: float = 2.0
     # Per sd of a user's covariate.
     covariate_sd: float = 0.3
     # How far another election's affinities may have moved.

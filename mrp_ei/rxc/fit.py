@@ -20,8 +20,10 @@ from poststrat.ipf import fit_tables
 
 # A squared step, in posterior sds, for each parameter.
 ROUGH_TOLERANCE, TOLERANCE = 3e-3, 2e-4
+# A refit stops when its squared step has fallen to this fraction of the first.
+REFIT_LEFT = 0.005
 # Curvature costs as much as twenty gradients.
-RENEW_EVERY = 48
+RENEW_EVERY = 80
 # The tolerance is for all districts together, so one could hold all that is left. Any whose own
 # squared step is above this, for each parameter, climbs on alone.
 LAGGING = 5e-3
@@ -88,17 +90,27 @@ class Joint:
     def curvature(self, point: Floats) -> Factor:
         return Factor(self._border, self.each(Model.curvature, point))
 
-    def climb(
-        self, start: Floats, context: float, tolerance: float, factor: Factor | None = None
-    ) -> Mode:
-        """The mode at this context. The first steps use `factor`, if it is given."""
+    def set_context(self, context: float) -> None:
         for model in self.models:
             model.set_context(context)
 
-        def curvature(point: Floats) -> Factor:
-            return factor if factor and point is start else self.curvature(point)
+    def climb(self, start: Floats, context: float, tolerance: float) -> Mode:
+        self.set_context(context)
+        return maximise(self.evaluate, self.curvature, start, tolerance * len(start), RENEW_EVERY)
 
-        return maximise(self.evaluate, curvature, start, tolerance * len(start), RENEW_EVERY)
+    def refit(self, mode: Floats, context: float, factor: Factor) -> list[tuple[Floats, Floats]]:
+        """Each district's odds and tilts at another context, from the `mode` and its `factor`."""
+        self.set_context(context)
+        # Without free context the posterior is far narrower.
+        first = factor if context else self.curvature(mode)
+        gradient = self.evaluate(mode)[1]
+        tolerance = max(REFIT_LEFT * gradient @ first.solve(gradient), TOLERANCE)
+
+        def curvature(point: Floats) -> Factor:
+            return first if point is mode else self.curvature(point)
+
+        moved = maximise(self.evaluate, curvature, mode, float(tolerance), RENEW_EVERY)
+        return self.each(Model.odds, moved.point)
 
 
 def fit(
@@ -142,15 +154,11 @@ def fit(
     # A curvature renewed on the way is all but that at the mode.
     kept = mode.factor if mode.renewed and np.array_equal(point, mode.point) else None
     del mode
-    factor, refits = kept or joint.curvature(point), []
-    for multiple in (WEAKEST, STRONGEST):
-        advance()
-        guide = factor if multiple else None
-        moved = joint.climb(point, multiple * context, ROUGH_TOLERANCE, guide).point
-        refits.append(joint.each(Model.odds, moved))
-    for model in joint.models:
-        model.set_context(context)
-    return Fit(joint.models, joint.split(point), factor, refits[0], refits[1], residuals, erratic)
+    factor = kept or joint.curvature(point)
+    advance()
+    weaker, stronger = (joint.refit(point, m * context, factor) for m in (WEAKEST, STRONGEST))
+    joint.set_context(context)
+    return Fit(joint.models, joint.split(point), factor, weaker, stronger, residuals, erratic)
 
 
 def _caught_up(joint: Joint, mode: Mode) -> Floats:

@@ -18,6 +18,8 @@ WEAKEST_MATCH, SIZE_PENALTY = 0.25, 0.1
 HABIT_BONUS = 0.2
 # Correlations over few units are mostly noise; they are halved at this many.
 FEW_UNITS = 4
+# A unit counts half if it is this many times further from the usual on one map than on the other.
+ODD = 3.0
 
 
 def strength(votes: Floats, voters: float = 100.0, share: float = 0.1) -> Floats:
@@ -31,8 +33,12 @@ def strength(votes: Floats, voters: float = 100.0, share: float = 0.1) -> Floats
 
 def correlations(x: Floats, y: Floats, covariates: Floats | None = None) -> Floats:
     """(row, column): how alike two options' maps are, beyond what centred covariates explain."""
-    weight = np.sqrt(x.sum(axis=1, keepdims=True) / x.sum())
-    maps = [weight * strength(votes) for votes in (x, y)]
+    sizes, maps = x.sum(axis=1) / x.sum(), [strength(votes) for votes in (x, y)]
+    # A unit that stands out on one map alone is more likely miscounted than telling.
+    first, second = (divide(far, sizes @ far) for far in (np.square(m).sum(axis=1) for m in maps))
+    oddness = np.abs(first - second) / (1 + np.minimum(first, second)) / ODD
+    weight = np.sqrt(sizes / (1 + oddness**4))[:, None]
+    maps = [weight * (m - divide(weight.T**2 @ m, weight.T @ weight)) for m in maps]
     if covariates is not None and covariates.size:
         known = weight * covariates
         maps = [m - known @ np.linalg.lstsq(known, m)[0] for m in maps]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrp_ei.inference.arrow import inverse_cholesky
-from mrp_ei.rxc.likelihood import choice_variance
+from mrp_ei.rxc.likelihood import ROUNDING_VARIANCE, Observations, choice_variance
 from poststrat.arrays import Floats, divide
 
 # Cells of units' tables worked on at once: 4 MB.
@@ -59,6 +59,26 @@ def about_shifts(tables: Floats, precisions: Floats, design: Floats) -> tuple[Fl
     )
     size = count * columns
     return across.reshape(size, rows * columns), own.transpose(0, 2, 1, 3).reshape(size, size)
+
+
+def in_variance(tables: Floats, seen: Observations, part: slice) -> Floats:
+    """(cell, cell): roughly what the sizes of these units' residuals say about the logits.
+
+    Each column is taken by itself, and its variance to change by one factor in all the units.
+    """
+    columns = tables.shape[2]
+    chances = divide(tables, tables @ np.ones((columns, 1)))
+    squares = tables * chances
+    choices = (tables - squares).sum(axis=1)
+    moving = seen.moving * choices**2
+    scales = choices + moving + seen.held[..., part].diagonal() + ROUNDING_VARIANCE
+    worth = seen.weight[part] @ ((choices + 2 * moving) / scales) ** 2 * (columns - 1) / columns / 2
+    # (row, column, logit): how each column's variance, summed over units, moves with a logit.
+    levers = (tables - 2 * squares).transpose(1, 2, 0)
+    slopes = levers.sum(axis=2)[..., None] * np.eye(columns) - levers @ chances.transpose(1, 0, 2)
+    slopes = slopes.transpose(1, 0, 2).reshape(columns, -1)
+    slopes *= divide(np.sqrt(worth), choices.sum(axis=0))[:, None]
+    return np.asarray(slopes.T @ slopes)
 
 
 def of_choices(counts: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """The kind of question that two tables ask, and what that says before their totals do."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mrp_ei.inputs.districts import District
+from mrp_ei.inputs.districts import MISCOUNT, District
 from mrp_ei.inputs.evidence import Parties
 from mrp_ei.inputs.options import OptionKinds
 from mrp_ei.rxc import geography
@@ -16,6 +17,8 @@ from poststrat.arrays import Bools, Floats, divide
 
 # Arithmetic that defines a kind must hold in this share of the units; the rest are miscounts.
 NEARLY_ALL = 0.95
+# Two totals from one ballot usually differ by less than this fraction, and two elections' by more.
+ROLL_OFF = 0.03
 # Two elections' totals differ by less than this factor; a population and its votes by more.
 LARGEST_TURNOUT_CHANGE = 1.5
 # Two contests between the same parties have about this likeness, or more.
@@ -44,16 +47,17 @@ class Ties:
     def of_all(
         cls, districts: Sequence[District], parties: Parties, options: OptionKinds
     ) -> list["Ties"]:
-        names = [name for d in districts for name in (*d.rows, *d.columns)]
-        keys, times = np.unique([labels.key(name) for name in names], return_counts=True)
-        once = set(keys[times == 1])
+        keys = {
+            name: labels.key(name) for name in {n for d in districts for n in (*d.rows, *d.columns)}
+        }
+        times = Counter(keys[name] for d in districts for name in (*d.rows, *d.columns))
         return [
             cls(
                 d,
                 np.array(d.rows)[:, None] == np.array([party or "" for party in own]),
                 options.candidates(d.rows),
                 options.candidates(d.columns),
-                np.array([labels.key(column) in once for column in d.columns]),
+                np.array([times[keys[column]] == 1 for column in d.columns]),
                 options.bookkeeping,
             )
             for d, own in zip(districts, parties, strict=True)
@@ -77,7 +81,7 @@ class Ties:
 def infer(
     ties: Sequence[Ties], options: OptionKinds, balanced: bool, population: bool, paired: bool
 ) -> tuple[Kind, str]:
-    """The kind, and the reason. Totals are `balanced` if nearly every unit's two are equal.
+    """The kind, and the reason. Totals are `balanced` if a unit's two are usually within ROLL_OFF.
 
     `population` says that the first table counts people, not votes. `paired` says that there is
     direct evidence on the cells, in which case no guess may rule one out.
@@ -150,8 +154,8 @@ def lasting(
     ]
 
 
-def possible(ties: Ties, kind: Kind) -> Bools:
-    """(unit): whether the totals allow the cells that this kind rules out to be empty."""
+def possible(ties: Ties, kind: Kind, slack: float = 1e-9) -> Bools:
+    """(unit): whether the cells that the kind rules out can be empty, to within `slack`."""
     (before, after), d = ties.own_votes(), ties.district
     # The totals are compared as they are fitted: scaled, without what was added to balance them.
     earlier, size = (
@@ -160,11 +164,11 @@ def possible(ties: Ties, kind: Kind) -> Bools:
     )
     before = before * divide(size, earlier)
     excess = before - after if kind == "final-round" else before + after - size
-    return np.asarray((excess <= 1e-9 * size).all(axis=1) | (earlier[:, 0] == 0))
+    return np.asarray((excess <= slack * size).all(axis=1) | (earlier[:, 0] == 0))
 
 
 def _nearly_all(ties: Sequence[Ties], kind: Kind) -> bool:
-    return bool(np.concatenate([possible(t, kind) for t in ties]).mean() >= NEARLY_ALL)
+    return bool(np.concatenate([possible(t, kind, MISCOUNT) for t in ties]).mean() >= NEARLY_ALL)
 
 
 def _few_stay(ties: Sequence[Ties]) -> bool:

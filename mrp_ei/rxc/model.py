@@ -14,8 +14,15 @@ from poststrat.arrays import Floats, Ints, divide, sum_by
 
 # Units seldom differ in more ways than this, and each adds a row of parameters.
 MOST_DIRECTIONS = 8
+# Main context goes to directions with more than this share of the differences between units.
+MINOR_DIRECTION = 0.05
 # The odds of a cell that should be empty, where some unit's totals say that it is not.
 LEAK = 1e-6
+LARGEST_LOGIT = 30.0
+
+
+def _bounded_exp(logits: Floats) -> Floats:
+    return np.exp(np.minimum(np.maximum(logits, -LARGEST_LOGIT), LARGEST_LOGIT))
 
 
 class Model:
@@ -57,12 +64,14 @@ class Model:
         )
         self.own_effects = self.options.effects(self.priors, assumed)
 
-        self._on_ballot = on_ballot(y).T
+        self._on_ballot = np.ascontiguousarray(on_ballot(y).T, dtype=float)
         self._strength = geography.strength(x)
         spread = self._strength * np.sqrt(self.mix)
         variances, axes = np.linalg.eigh(spread.T @ (weight * spread))
         main = np.flatnonzero(variances > 1e-9)[::-1][:MOST_DIRECTIONS]
-        self._importance = variances[main] / variances[main].sum()
+        importance = (variances[main] / variances[main].sum() - MINOR_DIRECTION).clip(0)
+        free = np.hypot(self.priors.free_context, self.priors.main_context * np.sqrt(importance))
+        main, self._free = main[free > 0], free[free > 0]
         self.design = np.hstack([spread @ axes[:, main] / np.sqrt(variances[main]), covariates])
         self.size = (self.shape[0] + self.design.shape[1]) * self.shape[1]
 
@@ -79,7 +88,7 @@ class Model:
         self._scales: Floats = np.zeros((self.design.shape[1], self.shape[1]))
         self._offset: Floats = np.zeros(self.seen.y.shape)
         self.lean: Floats = np.zeros(self.seen.y.shape)
-        self.survey: Floats = np.zeros(self.shape)
+        self.survey: Floats | None = None
         self.survey_offset: Floats = np.zeros(self.shape)
 
     def join(self, shared: Collection[prior.Key], places: dict[prior.Key, int]) -> None:
@@ -115,7 +124,7 @@ class Model:
         odds, tilts = self.odds(point)
         self._held, self._settled = dispersion.held_variance(variance, self.dispersion), fitted
         self.seen = replace(self.seen, weight=power * (self.sizes > 0))
-        if fitted and self.problem.district.places is not None:
+        if self.problem.district.places is not None:
             free = float(np.hypot(self.priors.free_context, self.priors.main_context))
             self._within = places.differences(*self._boxes, self.unit_of, odds, tilts, free)
         if fitted:
@@ -135,7 +144,13 @@ class Model:
         """Multiply the context effect. Under 1, all else that credits place falls with it."""
         priors, kept = self.priors, min(context, 1)
         self._offset = context * priors.context * self.lean
-        free = np.hypot(priors.free_context, priors.main_context * np.sqrt(self._importance))
+        free = self._free
+        if self._within:
+            # Differences within places can measure context, so the more there are, the freer it is.
+            boxes = self._within[0].weight.sum()
+            free = np.hypot(
+                free, self.assumed.measured_context * boxes / (boxes + priors.units_halving)
+            )
         self._scales[: len(free)] = kept * np.outer(free, self.dispersion)
         self._scales[len(free) :] = self.assumed.covariate_sd
         moving = kept * priors.moving * self._settled
@@ -147,8 +162,7 @@ class Model:
         logits = point.reshape(-1, self.shape[1])
         alpha, effects = logits[: self.shape[0]], logits[self.shape[0] :] * self._scales
         shifts = effects.T @ self.design.T + self._offset
-        odds = np.exp(np.maximum(alpha - alpha.max(axis=1, keepdims=True), -40)) * self.open
-        return odds, np.exp(np.minimum(np.maximum(shifts, -20), 20)) * self._on_ballot
+        return _bounded_exp(alpha) * self.open, _bounded_exp(shifts) * self._on_ballot
 
     def expected(self, point: Floats) -> Floats:
         """Each unit's expected table (unit, row, column)."""
@@ -172,7 +186,7 @@ class Model:
         if self._within:
             more, by_more, _ = self._within[0].terms(odds, self._within[1])
             value, by_row = value + more, by_row + by_more
-        if self.survey.any():
+        if self.survey is not None:
             chances = self._survey_chances(odds)
             value += float((self.survey * np.log(chances + 1e-300)).sum())
             by_row += self.survey - self.survey.sum(axis=1)[:, None] * chances
@@ -184,7 +198,7 @@ class Model:
         return value - float(gap @ pull + rest @ rest) / 2, gradient, pull @ self.prior.loadings
 
     def curvature(self, point: Floats) -> Blocks:
-        """The Fisher information of the mean plus the prior precision, eliminated."""
+        """The Fisher information plus the prior precision, eliminated."""
         (odds, tilts), cells = self.odds(point), self.prior.mean.size
         matrix, scales = np.eye(self.size), self._scales.reshape(-1, 1)
         matrix[:cells, :cells] = self.prior.precision
@@ -200,8 +214,10 @@ class Model:
                     )
                     matrix[cells:, :cells] += scales * across
                     matrix[cells:, cells:] += scales * own * scales.T
+                if seen is self.seen:
+                    matrix[:cells, :cells] += information.in_variance(tables, seen, part)
         matrix[:cells, cells:] = matrix[cells:, :cells].T
-        if self.survey.any():
+        if self.survey is not None:
             asked = self.survey.sum(axis=1, keepdims=True) * self._survey_chances(odds)
             matrix[:cells, :cells] += information.of_choices(asked[None])
         coupling = np.pad(-self._coupling, ((0, self.size - cells), (0, 0)))

@@ -34,8 +34,11 @@ def differences(
     held = np.ascontiguousarray(variance.transpose(1, 2, 0))
     seen = Observations(*gaps, np.ones(len(boxes)), 0.0, np.zeros(y.shape[1]), held)
     tilts = np.ascontiguousarray(tilts[:, own])
-    due = (1 - part).sum() * max(y.shape[1] - 1, 1)
-    excess = max(1.0, seen.precisions(odds, tilts)[1].sum() / due)
+    # Measured around a regression, lest wrong odds take their own misfit for noise.
+    slopes, _, rank, _ = np.linalg.lstsq(seen.x.T, seen.y.T)
+    residuals = replace(seen, x=0 * seen.x, y=seen.y - slopes.T @ seen.x)
+    due = max((1 - part).sum() - rank, 1) * max(y.shape[1] - 1, 1)
+    excess = max(1.0, residuals.precisions(odds, tilts)[1].sum() / due)
     # Any excess could be context after all, which more boxes would not average away.
     weight = 1 / (1 + (1 - 1 / excess) * free_context**2 * len(boxes))
     return replace(seen, held=excess * held, weight=weight * seen.weight), tilts

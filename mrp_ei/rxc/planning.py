@@ -146,9 +146,7 @@ def _merges(election: Election, below: float, exclude: Sequence[str]) -> list[tu
 
 
 def _inferred_kind(spec: TransfersSpec, election: Election, parties: Parties) -> tuple[Kind, str]:
-    units = sum(len(district.units) for district in election.districts)
-    miscounted = not election.kinds.bookkeeping and election.mismatched < units / 2
-    balanced = miscounted and spec.electorate is None and not spec.turnout
+    balanced = election.usual_gap < kinds.ROLL_OFF and spec.electorate is None and not spec.turnout
     paired = any(source is not None for source in (spec.survey, spec.opinion, spec.known))
     ties = kinds.Ties.of_all(election.districts, parties, election.kinds)
     return kinds.infer(ties, election.kinds, balanced, spec.abstain, paired)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -11,10 +12,12 @@ from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.rxc.assumptions import Assumptions, KindPriors
 from mrp_ei.rxc.geography import likeness
 from mrp_ei.rxc.problem import SMALL
-from poststrat.arrays import Bools, Floats, Ints
+from poststrat.arrays import Bools, Floats
 from poststrat.ipf import fit_tables
 
 Key = tuple[str, ...]
+# Each random effect's sd in each of its cells.
+Effects = dict[Key, dict[int, float]]
 # Size effects are zero for an option of this share, and stop growing below the two limits.
 TYPICAL_SHARE, SMALLEST_PARTY, SMALLEST_CANDIDATE = 0.135, 0.0025, 0.018
 # How far a whole column strays from the logit that gives its district total. Any looser, and
@@ -34,6 +37,7 @@ class Options:
     correlations: Floats
     allowed: Bools
 
+    @cached_property
     def features(self) -> dict[str, Floats]:
         """What each of the priors of that name multiplies, cell by cell."""
         rows = np.array(self.rows)[:, None]
@@ -51,26 +55,25 @@ class Options:
             "likeness": alike * ~(stands | same.any(axis=0)),
         }
 
-    def effects(self, priors: KindPriors, assumed: Assumptions) -> dict[Key, tuple[Ints, Floats]]:
-        """The random effects that districts can share: each one's cells, and its sd in them."""
+    def effects(self, priors: KindPriors, assumed: Assumptions) -> Effects:
+        """The random effects that districts can share."""
         members = defaultdict[Key, list[int]](list)
         for cell, (row, column) in enumerate(product(self.rows, self.columns)):
             members["pair", row, column].append(cell)
             members["mutual", min(row, column), max(row, column)].append(cell)
         sds = {"pair": priors.pair_sd, "mutual": priors.mutual_sd}
-        effects: dict[Key, tuple[Ints, Floats]] = {
-            key: (np.array(cells), np.full(len(cells), sds[key[0]]))
-            for key, cells in members.items()
-            if sds[key[0]]
+        effects = {
+            key: dict.fromkeys(cells, sds[key[0]]) for key, cells in members.items() if sds[key[0]]
         }
-        features = self.features()
         for name, sd in (
             ("loyalty", priors.loyalty_doubt * priors.loyalty),
             ("blank_loyalty", priors.loyalty_doubt * priors.blank_loyalty),
             ("small_loyalty", assumed.small_loyalty_sd * bool(priors.loyalty)),
         ):
-            if len(cells := np.flatnonzero(sd * features[name])):
-                effects[name,] = cells, sd * features[name].flat[cells]
+            if own := {
+                i: v for i, v in enumerate((sd * self.features[name]).ravel().tolist()) if v
+            }:
+                effects[name,] = own
         return effects
 
 
@@ -95,14 +98,14 @@ def _smallness(shares: Floats, smallest: float) -> Floats:
 
 def build(
     options: Options,
-    effects: dict[Key, tuple[Ints, Floats]],
+    effects: Effects,
     shared: Collection[Key],
     known: Floats,
     priors: KindPriors,
     assumed: Assumptions,
 ) -> Prior:
     """The `effects` that are not `shared` with another district are integrated out."""
-    features = options.features()
+    features = options.features
     mean = np.sum([getattr(priors, name) * part for name, part in features.items()], axis=0)
     mean, trust = _towards_known(mean, known)
     mean += _column_effects(np.exp(mean) * np.maximum(options.allowed, 1e-4), options)
@@ -115,13 +118,15 @@ def build(
     keys = [key for key in effects if key in shared]
     loadings = np.zeros((mean.size, len(keys)))
     for place, key in enumerate(keys):
-        loadings[effects[key][0], place] = effects[key][1]
-    for cells, sds in (effect for key, effect in effects.items() if key not in shared):
-        covariance[cells[:, None], cells] += np.outer(left[cells] * sds, left[cells] * sds)
-    sd, each = np.sqrt(covariance.diagonal()), np.arange(mean.shape[1])
+        for cell, sd in effects[key].items():
+            loadings[cell, place] = sd
+    for own in (effect.items() for key, effect in effects.items() if key not in shared):
+        for (first, one), (second, other) in product(own, own):
+            covariance[first, second] += left[first] * one * left[second] * other
+    sds, each = np.sqrt(covariance.diagonal()), np.arange(mean.shape[1])
     covariance.reshape(*mean.shape, *mean.shape)[:, each, :, each] += COLUMN_SD**2
     root = inverse_cholesky(covariance[None])[0]
-    return Prior(mean, keys, left[:, None] * loadings, root.T @ root, sd)
+    return Prior(mean, keys, left[:, None] * loadings, root.T @ root, sds)
 
 
 def _column_effects(odds: Floats, options: Options) -> Floats:

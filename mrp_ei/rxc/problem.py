@@ -15,6 +15,8 @@ ALWAYS_FITTED = 6
 # An option with no votes where this many were due was not on the unit's ballot. If that is so in
 # fewer units than this, they are more likely miscounted, and are left to show as outliers.
 ABSENT_ABOVE, FEWEST_ABSENCES = 100.0, 3
+# A net change in the totals is fitted in part above this fraction, and in full at twice that.
+TURNOUT_CHANGE = 0.15
 # These names cannot be labels, which have no leading space.
 SMALL, INDEPENDENT = "  small", "  independent"
 
@@ -49,17 +51,30 @@ class Problem:
         return np.asarray(np.array(self.district.rows)[:, None] == np.array(self.identities))
 
     @cached_property
+    def fitted(self) -> tuple[Floats, Floats]:
+        """The fraction of each row and column that is fitted.
+
+        An added option is noise while it is small. As it grows it becomes a change in turnout,
+        which rows do not share alike. All is fitted if no unit has voters on both sides.
+        """
+        d, parts = self.district, []
+        rows, columns = np.isin(d.rows, self.added), np.isin(d.columns, self.added)
+        gain = ((d.x @ rows).sum() - (d.y @ columns).sum()) / d.x.sum()
+        nobody = not (d.x @ ~rows) @ (d.y @ ~columns)
+        for added, change in ((rows, gain), (columns, -gain)):
+            parts.append(
+                np.where(added & (not nobody), np.clip(change / TURNOUT_CHANGE - 1, 0, 1), 1.0)
+            )
+        return parts[0], parts[1]
+
+    @cached_property
     def real(self) -> tuple[Bools, Bools]:
-        """The rows and columns that are fitted: all, if no unit has voters on both sides."""
-        d = self.district
-        rows, columns = ~np.isin(d.rows, self.added), ~np.isin(d.columns, self.added)
-        nobody = not (d.x @ rows) @ (d.y @ columns)
-        return rows | nobody, columns | nobody
+        return self.fitted[0] > 0, self.fitted[1] > 0
 
     @cached_property
     def votes(self) -> tuple[Floats, Floats]:
-        """`x` and `y` of the real options, with `x` scaled to the totals of `y`."""
-        x, y = self.district.x * self.real[0], self.district.y * self.real[1]
+        """What is fitted of `x` and `y`, with `x` scaled to the totals of `y`."""
+        x, y = self.district.x * self.fitted[0], self.district.y * self.fitted[1]
         y = y * x.any(axis=1, keepdims=True)
         return x * divide(y.sum(axis=1), x.sum(axis=1))[:, None], y
 

@@ -63,17 +63,14 @@ def _raked(model: Model, seeds: Floats, tolerance: float) -> Floats:
 
 
 def _balanced(model: Model, tables: Floats) -> Floats:
-    """Add the options that balance the totals. Those who enter or leave are like the rest."""
-    district, (rows, columns) = model.problem.district, model.problem.real
-    if rows.all() and columns.all():
+    """Add what was not fitted of the options that balance the totals: people like the rest."""
+    district, (rows, columns) = model.problem.district, model.problem.fitted
+    if (rows == 1).all() and (columns == 1).all():
         return tables
-    tables = tables * np.minimum(divide(district.x @ rows, district.y @ columns), 1)
-    entering, leaving = district.x @ ~rows, district.y @ ~columns
-    for totals, added, people, view in (
-        (district.y * columns, ~rows, entering, tables),
-        (district.x * rows, ~columns, leaving, tables.transpose(1, 0, 2)),
-    ):
-        view[added] = divide(totals, totals.sum(axis=1, keepdims=True)).T * people
+    x, y = district.x * rows, district.y * columns
+    tables = tables * np.minimum(divide(x.sum(axis=1), y.sum(axis=1)), 1)
+    tables += (district.x - x).T[:, None] * divide(y, y.sum(axis=1, keepdims=True)).T
+    tables += divide(x, x.sum(axis=1, keepdims=True)).T[:, None] * (district.y - y).T
     return np.asarray(tables)
 
 

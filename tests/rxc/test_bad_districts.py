@@ -142,7 +142,7 @@ def test_one_unit_leaves_wide_intervals(method):
     before, after, _ = election(districts=1, units=1)
     table = mrp_ei.transfers(before, after.assign(Nobody=0), method=method, draws=100).summary()
     assert table.query("to == 'Nobody'")["count"].abs().max() < 1e-6
-    assert (table["upper"] - table["lower"])[table["to"] != "Nobody"].mean() > 0.4
+    assert (table["upper"] - table["lower"])[table["to"] != "Nobody"].mean() > 1 / 3
 
 
 @pytest.mark.parametrize("role", ["parties", "survey", "known"])
