@@ -37,6 +37,10 @@ def kinds_of(options: Iterable[str], stated: Mapping[str, str]) -> tuple[OptionK
     """The kinds that the user stated or that labels suggest, with a note on each guess."""
     options = list(dict.fromkeys(options))
     roles = dict(zip(options, stated_roles(stated, options), strict=True))
+    # The rest, beside one named answer, is not of that answer's kind.
+    roles |= {
+        o: Role.OPTION for o in options if o[:4] == "not " and o[4:] in roles and not roles[o]
+    }
     notes = []
     for role, meaning, vocabularies in (
         (Role.NON_VOTING, "people who chose nobody", (words.NON_VOTING, words.SPOILT)),

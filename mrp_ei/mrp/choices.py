@@ -333,6 +333,7 @@ class Choices(Opinion):
         sources = [] if spec.results is None else [spec.results]
         known, record = self._known(sources, Reading.taken_from(spec))
         stated = {k: v for k, v in spec.recorded().items() if k in spec.changed()}
+        stated |= {"results": known[0].source} if known else {}
         earlier = record.settings.get("scenario", [])
         settings = record.settings | {"scenario": [*earlier, stated]}
         notes = record.notes + ["This is a scenario, not a forecast."] * (not earlier)

@@ -96,7 +96,8 @@ class PastElection:
 
     @property
     def voting_shares(self) -> Floats:
-        return np.asarray(self.shares * ~self.absent)
+        """Those that swing: the voters', unless the question is only whether people vote."""
+        return self.shares * ~self.absent if (~self.absent).sum() > 1 else self.shares
 
     @cached_property
     def patterns(self) -> Floats:

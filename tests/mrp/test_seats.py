@@ -243,3 +243,12 @@ def test_england_and_wales_2024(real):
     seats = mrp_ei.score_seats(found, table("truth")).set_index("option").loc[["Con", "Lab"]]
     assert seats["true_seats"].tolist() == [116, 372] and seats["holds"].all()
     assert (seats["seats"] - seats["true_seats"]).abs().max() < 25
+
+
+def test_turnout_itself_is_estimated_from_past_turnout():
+    survey, past, truth = (t.replace("y", "Did not vote") for t in (SURVEY, BEFORE, AFTER))
+    found = mrp_ei.estimate(
+        "vote['Did not vote'] ~ (1|area)", survey, FRAME, past_results=past, draws=100
+    )
+    errors = wide(found.summary(), "count")["Did not vote"] - wide(truth)["Did not vote"]
+    assert errors.abs().mean() < 0.03 * 3000
