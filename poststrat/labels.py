@@ -39,7 +39,12 @@ def tidy(value: object) -> str:
 
 def key(label: object) -> str:
     """Labels with one key are one label."""
-    return _folded(tidy(label))
+    return _key_of_text(label) if type(label) is str else _folded(tidy(label))
+
+
+@lru_cache(MOST_REMEMBERED)
+def _key_of_text(text: str) -> str:
+    return _folded(tidy(text))
 
 
 def _folded(text: str) -> str:

@@ -89,12 +89,13 @@ RACE = _words("white black hisp* latin[oa]s? asian native race")
 PEOPLE = _words("^observation$ ^obs_value$ ^freq(uency)?$ ^n$ ^population$ ^persons$ ^estimate$")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(labels.MOST_REMEMBERED)
 def _plain(name: str) -> str:
     """`TotalVotes2`, `total_votes2` and `Total.Votes 2` are all `total votes 2`."""
     apart = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|(?=%)|(?<=%)", " ", name)
     return " ".join(re.findall(r"[^\W_]+|%", labels.key(apart)))
 
 
+@lru_cache(labels.MOST_REMEMBERED)
 def says(words: re.Pattern[str], name: str) -> bool:
     return not name.isdigit() and bool(words.search(_plain(name)))

@@ -106,6 +106,9 @@ def align(
     _refuse_mostly_unmatched(aligned, pairs)
     usual = _growth(list(pairs.values()))
     for name, own in pairs.items():
+        before_units, after_units = (tally.units for tally in aligned.districts[name])
+        if before_units == after_units and not np.diff(own.sizes).any():
+            continue
         growth = _growth([own]) if own.compared.sum() >= FEWEST_COMPARED else usual
         detect = not abstain and matching.lookup is None
         aligned.pool(name, stations.pools(*aligned.districts[name], own, growth, detect), "pooled")
@@ -267,6 +270,9 @@ def _follow(aligned: Aligned, table: Table) -> None:
 
 def _keep_covered(aligned: Aligned) -> None:
     """Leave out units that only one side has, if their voters are in none of the other's."""
+    tallies = aligned.districts.values()
+    if all(a.units == b.units and ((a.sizes > 0) == (b.sizes > 0)).all() for a, b in tallies):
+        return
     pairs = {name: Pairs.of(*own, by_votes=True) for name, own in aligned.districts.items()}
     usual = _growth(list(pairs.values()))
     for name, own in pairs.items():

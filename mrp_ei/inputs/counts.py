@@ -18,6 +18,8 @@ from poststrat.table import Table
 ONE_DISTRICT = "all"
 # India's longest ballots are shorter. More than this is a column of something else.
 MOST_OPTIONS = 250
+# A match in this many options leaves no doubt that a unit is a total.
+MOST_COMPARED = 12
 PLACE = "place"
 
 
@@ -92,8 +94,8 @@ class Counts:
 
 def districts_of(table: Table, spellings: Sequence[str] = ()) -> pd.Categorical:
     """A column that is blank throughout, as for a statewide office, is no column."""
-    if table.find("district") and len(table.labels("district", blanks=True).categories):
-        return labels.respelt(table.labels("district"), spellings)
+    if table.find("district") and len((own := table.labels("district", blanks=True)).categories):
+        return labels.respelt(table.labels("district") if own.isna().any() else own, spellings)
     return labels.encode(pd.Series(ONE_DISTRICT, index=table.rows.index))
 
 
@@ -128,7 +130,8 @@ def read_counts(
     contests.refuse_named(table)
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
     sheet = read_sheet(table, keys, chosen, known)
-    others = table.others("district", "unit", "option", "votes", *sheet.options)
+    others = table.others("district", "unit", "option", "votes")
+    others = [name for name in others if name not in sheet.options]
     seats = contests.votes_each(table, others, seats)
     names, grid = sheet.grid()
     shares.refuse_shares(table, names, grid, sheet.warnings)
@@ -162,10 +165,19 @@ def _places(
     return places
 
 
+def _largest(grid: Floats) -> Floats:
+    """The largest options' votes, and the rest as one. A total is a total of these too."""
+    grid = np.nan_to_num(grid)
+    order = np.argsort(-grid.sum(axis=0), kind="stable")
+    rest = grid[:, order[MOST_COMPARED:]].sum(axis=1)
+    return np.column_stack([grid[:, order[:MOST_COMPARED]], rest])
+
+
 def _total_rows(
     table: Table, sheet: Sheet, grid: Floats, places: Mapping[str, np.ndarray]
 ) -> Bools:
     """The units that are totals: by themselves, or as part of a district that totals the rest."""
+    grid = _largest(grid)
     order, found = np.argsort(sheet.first), np.zeros(len(grid), dtype=bool)
     district, unit = sheet.keys["district"].array, np.asarray(sheet.keys["unit"])
     groups = [district.codes, *(pd.factorize(own)[0] for own in places.values())]

@@ -341,6 +341,8 @@ def merged(
 
     Options in `added`, such as non-voters, are not votes. Neither they nor `kept` are merged.
     """
+    if not below:
+        return np.arange(len(options)), list(options)
     votes = labels.locate(options, added) < 0
     small = votes & (totals < below * totals[votes].sum()) & (labels.locate(options, kept) < 0)
     if not small.any():

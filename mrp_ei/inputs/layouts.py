@@ -16,8 +16,8 @@ from poststrat.roles import Finding, Role, described, spread, stated_roles
 from poststrat.table import Table
 from poststrat.votes import CHOICES, column_roles
 
-# Rarer options, such as one district's candidates, are examined as one column.
-MOST_EXAMINED = 100
+# Beyond this many, options that most units lack, such as local candidates, are examined as one.
+MOST_EXAMINED = 40
 _RARE = "the other options"
 
 
@@ -43,7 +43,10 @@ class Sheet:
     def grid(self) -> tuple[list[str], Floats]:
         """The commonest options, and the rest as one, with their votes (unit, option)."""
         uses = np.bincount(self.option, minlength=len(self.options))
-        common = np.sort(np.argsort(-uses, kind="stable")[:MOST_EXAMINED])
+        common = np.argsort(-uses, kind="stable")[
+            : max(MOST_EXAMINED, (uses >= len(self.keys) / 2).sum())
+        ]
+        common = np.sort(common)
         common = common[uses[common] > 0]
         column = np.full(len(self.options), len(common))
         column[common] = np.arange(len(common))

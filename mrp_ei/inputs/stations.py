@@ -53,7 +53,7 @@ class Pairs:
             old, now = before.places[PLACE], after.places[PLACE][match]
             known = pd.Index(old).isin(after.places[PLACE]) | pd.Index(now).isin(old)
             match = np.where(known & (old != now), -1, match)
-        new = np.setdiff1d(np.arange(len(after.units)), match)
+        new = np.flatnonzero(np.bincount(match + 1, minlength=len(after.units) + 1)[1:] == 0)
         first, second = np.append(np.arange(len(match)), 0 * new - 1), np.append(match, new)
         by_electors = all(((t.electors > 0) | (t.sizes == 0)).all() for t in (before, after))
         sizes = [
