@@ -61,10 +61,13 @@ class Contest:
 
 @dataclass(frozen=True, eq=False)
 class _Reading:
+    """`unplaced` has, for each set of unknown precincts, their share of each contest's votes."""
+
     population: Population
     spec: VotingRightsSpec
     notes: list[str]
     warnings: list[str]
+    unplaced: dict[str, dict[str, float]]
 
     def contests(self, name: str, table: Table, columns: list[str]) -> Iterator[Contest]:
         """A contest with different candidates in different districts is one for each."""
@@ -97,15 +100,15 @@ class _Reading:
         row = precincts.located(places, known.places, table.name)
         lost = ((row < 0) | (known.people.sum(axis=1)[row] == 0)) & votes.any(axis=1)
         if lost.any():
-            problem = (
-                f"{votes[lost].sum():,.0f} votes in '{name}' are from "
+            where = (
                 f"{plural(int(lost.sum()), 'precinct')} with nobody in the groups "
                 f"({listing(places['unit'][lost])})"
             )
             if votes[lost].sum() > MOST_UNMATCHED * votes.sum():
+                problem = f"{votes[lost].sum():,.0f} votes in '{name}' are from {where}"
                 remedy = f"Use the groups' labels, such as {listing(known.places['unit'], 3)}."
                 raise table.error(problem, f"{remedy} Or choose the rows with --where.")
-            self.warnings.append(f"{problem}. They count only towards who won.")
+            self.unplaced.setdefault(where, {})[name] = votes[lost].sum() / votes.sum()
         kept = (row >= 0) & ~lost
         return sum_by(row[kept], votes[kept], len(known.people))
 
@@ -165,7 +168,7 @@ def read_contests(
     tables: Mapping[str, Table], population: Population, spec: VotingRightsSpec
 ) -> tuple[list[Contest], list[str], list[str]]:
     """The contests, with notes and warnings."""
-    reading, sheets = _Reading(population, spec, [], []), list(_sheets(tables, spec))
+    reading, sheets = _Reading(population, spec, [], [], {}), list(_sheets(tables, spec))
     names = [name for name, _, _ in sheets]
     for setting, given in (("seats", spec.seats), ("ballots", spec.ballots)):
         for name in (name for name in given if name != EVERY_CONTEST):
@@ -182,13 +185,18 @@ def read_contests(
         raise InputError(listing(t.name for t in tables.values()), problem, "Check the columns.")
     contests = [reading.completed(own, found, name in stated) for name, own in found.items()]
     if spec.abstain is None:
-        for abstain, meaning in ((True, "include non-voters"), (False, "count only its voters")):
+        for abstain, meaning in ((True, "include non-voters"), (False, "count only voters")):
             if these := [contest.name for contest in contests if contest.abstain is abstain]:
                 reading.notes.append(
                     f"By their totals, the groups {meaning} in {listing(these)}. If they do not, "
                     f"give --{'no-' * abstain}abstain."
                 )
-    return contests, reading.notes, reading.warnings
+    lost = [
+        f"{listing(shares)}: up to {max(shares.values()):.1%} of the votes are from {where}. They "
+        "count only towards who won."
+        for where, shares in reading.unplaced.items()
+    ]
+    return contests, reading.notes, reading.warnings + lost
 
 
 def _own(given: Mapping[str, _Value], contest: str) -> _Value | None:

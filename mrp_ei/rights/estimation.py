@@ -52,7 +52,10 @@ class Estimation:
         spec, fits = self.ready.spec, []
         context = context_draws(spec.seed, spec.draws)
         for question in self.ready.questions:
-            flows = self._flows(question, spec.methods[0])
+            try:
+                flows = self._flows(question, spec.methods[0])
+            except ConvergenceError as error:
+                raise ConvergenceError(f"Contest '{question.contest.name}': {error}") from None
             point, values = question.cells(flows)
             fits.append(Fitted(question, point, values, context))
         covariance = self.ready.population.covariance

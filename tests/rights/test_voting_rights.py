@@ -257,3 +257,11 @@ def test_a_result_is_saved_whole_and_plotted(found, tmp_path):
 def test_bad_input(change, message):
     with pytest.raises(InputError, match=message):
         prepared(**change)
+
+
+def test_votes_from_unknown_precincts_count_only_towards_who_won():
+    mailed = pd.DataFrame({"unit": ["by mail"], "Lee": [0], "Ray": [5000]})
+    ready = prepared(results=pd.concat([MAYOR, mailed]))
+    (contest,) = ready.contests
+    np.testing.assert_array_equal(contest.totals - contest.votes.sum(axis=0), [0, 5000])
+    assert "('by mail')" in " ".join(ready.warnings)
