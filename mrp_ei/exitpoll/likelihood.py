@@ -148,14 +148,14 @@ class Linearised:
         def through_offsets(design: Floats) -> Floats:
             return (response[:, :, None] * design[:, None, :, None]).reshape(units * free, -1)
 
-        border = np.empty((units, free, totals.layout.border, free))
+        border: Floats = np.empty((units, free, totals.layout.border, free))
         loading = model.loading.tocoo()
         entries = loading.row.astype(np.int64), loading.col.astype(np.int64), loading.data
         _whitened(white, self.information, totals.in_border, *entries, border)
         blocks = through_offsets(totals.in_blocks[1]).reshape(units, free, -1)
         border, few = border.reshape(units * free, -1, free), model.coding.of_small_terms
         own = white @ self.information[:, :, 1 + few].reshape(units, free, -1)
-        curved = own.reshape(units * free, -1) - through_offsets(totals.means[:, few])
+        curved: Floats = own.reshape(units * free, -1) - through_offsets(totals.means[:, few])
         if len(few) and (pooled := totals.pooled_effects(self.point)).any():
             # Steeper slopes flatten every other effect. Seen as a line, that would let a wild slope
             # stand in for the very random effects at which the line was drawn, so it is left out.
@@ -168,7 +168,7 @@ class Linearised:
         trust = model.units_for_bend / totals.returns.counted.sum()
         if model.kind != AVERAGED and trust < 1 and len(few):
             plain = np.delete(np.arange(totals.layout.border), model.personal)[model.first :]
-            straight = through_offsets(
+            straight: Floats = through_offsets(
                 np.hstack([totals.in_border[:, plain], totals.means[:, few]])
             )
             # The blocks are not damped, so the bend must lie outside all that they can fit.

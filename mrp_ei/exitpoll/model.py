@@ -51,7 +51,7 @@ class Model:
     def traits(self) -> Ints:
         """The places of the traits' effects."""
         count = self.context.traits.shape[1] * (self.kind == FULL)
-        return np.arange(count) + 1 + self.standard.shape[1]
+        return np.asarray(np.arange(count) + 1 + self.standard.shape[1])
 
     @property
     def first(self) -> int:

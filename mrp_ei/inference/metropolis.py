@@ -36,7 +36,10 @@ def sample(
         values = log_density(points)
         return np.where(np.isfinite(values), values, -1e12)
 
-    mode = minimize(lambda point: -finite(point[None])[0], start, method="BFGS")
+    def loss(point: Floats) -> float:
+        return -float(finite(point[None])[0])
+
+    mode = minimize(loss, start, method="BFGS")
     centre, spread = mode.x, _covariance(finite, mode.x)
     chains = np.tile(centre, (CHAINS, 1, 1))
     lengths, longest = list(TUNING), (first_run := max(FIRST_RUN, -(-draws // CHAINS)))

@@ -176,8 +176,8 @@ def _of_voters(
         chances[~known] = divide(mix, mix.sum(axis=1, keepdims=True))[precinct[~known]]
         blank = plural(round(sizes[~known].sum()), "voter")
         notes.append(f"{table.name}: {blank} with no probabilities took their precinct's average.")
-    people, covariance = uncertainty.of_voters(chances, sizes, precinct)
+    expected, covariance = uncertainty.of_voters(chances, sizes, precinct)
     if overall:
-        covariance = uncertainty.with_unknown_mix(people, covariance)
+        covariance = uncertainty.with_unknown_mix(expected, covariance)
     exact = spec.probabilities == "no" or not (chances % 1).any()
-    return Population(places, columns, people, None if exact else covariance, notes)
+    return Population(places, columns, expected, None if exact else covariance, notes)

@@ -63,7 +63,7 @@ class VotingRights(Result):
 
     @property
     def plans(self) -> list[str]:
-        return self.pieces["plan"].astype("str").unique().tolist()
+        return list(map(str, self.pieces["plan"].unique()))
 
     def _voting(self) -> Iterator[Voting]:
         votes, ballots = (np.column_stack([d.point, d.values]) for d in (self.counts, self.voters))

@@ -25,7 +25,7 @@ from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.storage.folder import publishing
 from mrp_ei.storage.record import Record
 from mrp_ei.validation import exit_poll_plots, voter_choices
-from mrp_ei.validation.scores import covered
+from mrp_ei.validation.intervals import covered
 from poststrat import InputError
 from poststrat.arrays import Floats, divide, sum_by
 from poststrat.cells import cross
