@@ -1,4 +1,6 @@
-"""Accuracy and coverage of the default transfer estimator. About two minutes."""
+"""The default transfer estimator on split tickets, race and simulations. About two minutes."""
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -88,20 +90,17 @@ for row in ["age", "general_2002", "primary_2002", "primary_2004"]:
 
 print("\nSimulated with no context effect: 15 districts of 50 units, 500 voters in each")
 rng = np.random.default_rng(0)
-logits = np.log([[0.8, 0.12, 0.08], [0.1, 0.75, 0.15], [0.25, 0.15, 0.6]])
 cells = pd.MultiIndex.from_product(
     [range(15), range(50), list("ABC"), list("ABC")], names=["district", "unit", "from", "to"]
 )
-for noise in (0.0, 0.2):
-    rates = softmax(
-        logits + rng.normal(0, 0.3, (15, 1, 3, 3)) + rng.normal(0, noise, (15, 50, 3, 3)), axis=3
-    )
+for loyalty, noise in product((0.8, 0.95), (0.2, 0.5)):
+    logits = np.log(np.where(np.eye(3), loyalty, (1 - loyalty) / 2))
+    logits = logits + rng.normal(0, 0.3, (15, 1, 3, 3)) + rng.normal(0, noise, (15, 50, 3, 3))
     voters = rng.multinomial(500, rng.dirichlet([3, 3, 3], (15, 50)))
-    tables = pd.Series(rng.multinomial(voters, rates).ravel(), cells, name="count")
-    before, after = (
-        tables.groupby(["district", "unit", s]).sum().unstack() for s in ("from", "to")
+    tables = pd.Series(
+        rng.multinomial(voters, softmax(logits, axis=3)).ravel(), cells, name="count"
     )
+    sides = (tables.groupby(["district", "unit", s]).sum().unstack() for s in ("from", "to"))
     truth = tables.groupby(["district", "from", "to"]).sum().reset_index()
-    for options in ({}, {"context": 0}, {"pool": False}):
-        scores = mrp_ei.score(mrp_ei.transfers(before, after, **options), truth)
-        print(f"unit noise {noise}", options, scores[MEASURES[:2]].round(2).to_dict())
+    scores = mrp_ei.score(mrp_ei.transfers(*sides), truth)
+    print(f"loyalty {loyalty}, unit noise {noise}", scores[MEASURES[:2]].round(2).to_dict())
