@@ -3,6 +3,7 @@
 import pandas as pd
 
 from mrp_ei import plot
+from mrp_ei.inputs.districts import OTHER
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import people
 from mrp_ei.report import grids
@@ -18,7 +19,7 @@ def _moves(result: Transfers) -> pd.DataFrame:
     table = views.grid(result, None, 2 * views.MOST)
     cells, party = table.cells.reset_index(), views.party_of(table.result)
     moved = cells["to"].map(lambda to: party.get(to, to)) != cells["from"]
-    vague = [views.REST, *views.kinds(result).catch_all, *views.kinds(result).bookkeeping]
+    vague = [views.REST, OTHER, *views.kinds(result).catch_all, *views.kinds(result).bookkeeping]
     chosen = ~cells["from"].isin(vague) & ~cells["to"].isin(vague)
     return cells[moved & chosen].nlargest(MOST_MOVES, "count")
 

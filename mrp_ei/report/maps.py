@@ -97,7 +97,8 @@ def _areas(layout: Layout, table: pd.DataFrame, look: Look) -> list[Area]:
     ]
 
 
-def _caption(layout: Layout, words: str) -> str:
+def _caption(layout: Layout, areas: list[Area], words: str = "") -> str:
+    words += " Pale grey has no estimate." * any(area.fill == BLANK for area in areas)
     words += " Each area is one hexagon, near its true place." * layout.hexagonal
     return (words + " Areas in boxes are far away, and not to scale." * bool(layout.insets)).strip()
 
@@ -111,7 +112,7 @@ def winners(title: str, layout: Layout, leaders: pd.DataFrame, look: Look) -> Ma
     key = [(f"{option} ({count:,})", look.colours[str(option)]) for option, count in led.items()]
     caption = "The key counts likeliest leaders, which can differ from the expected seats."
     caption += f" Stripes mark a chance of under {LIKELY:.0%}." * bool(doubtful.any())
-    return Map(title, _caption(layout, caption), _name(layout), areas, key, False)
+    return Map(title, _caption(layout, areas, caption), _name(layout), areas, key, False)
 
 
 def shaded(
@@ -125,4 +126,4 @@ def shaded(
     key = [
         (scale(low + step * (high - low)), to_hex(shades(step))) for step in np.linspace(0, 1, 5)
     ]
-    return Map(title, _caption(layout, ""), _name(layout), areas, key, True)
+    return Map(title, _caption(layout, areas), _name(layout), areas, key, True)

@@ -22,7 +22,7 @@ MOST_SHAPES = 20_000
 
 
 def is_forecast(result: Opinion, look: Look) -> TypeGuard[Choices]:
-    possible = isinstance(result, Choices) and result.ballot.contenders.any()
+    possible = isinstance(result, Choices) and result.ballot.contenders.sum() > 1
     wanted = look.front == "seats" if look.front else is_election(result)
     return bool(possible and wanted and len(result.model.frame.areas) > 1)
 
