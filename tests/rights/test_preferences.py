@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::poststrat.DataWarning")
 
 @pytest.mark.parametrize("options", [{"abstain": True}, {"unequal": "options"}])
 def test_non_voters_and_bookkeeping_are_no_candidate_and_no_group(options):
-    first = np.linspace(50, 950, 30).round()
+    first = np.random.default_rng(0).integers(50, 950, 30)
     people = pd.DataFrame({"unit": range(30), "north": first, "south": 1000 - first})
     votes = pd.DataFrame({"unit": range(30), "A": 0.2 * first + 9, "B": 0.3 * (1000 - first) + 7})
     votes.loc[15, ["A", "B"]] *= 4

@@ -12,7 +12,7 @@ from mrp_ei.rxc.classical import king
 
 def natural(point, anchor):
     """The normal's means, sds and atanh of its correlation."""
-    sds = king.LEAST_SD + np.exp(point[2:4]) * [1, np.cosh(point[4])]
+    sds = king.ASSUMED.least_sd + np.exp(point[2:4]) * [1, np.cosh(point[4])]
     rho = np.tanh(point[4])
     first = (sds[0] ** 2 + king.STIFFNESS) * point[0]
     second = (sds[1] ** 2 * (1 - rho**2) + king.STIFFNESS) * point[1]
