@@ -148,13 +148,12 @@ class Logit:
 
     def _add_shared(self, shared: SharedRows, weights: Floats, wide: Floats) -> None:
         (row, column, design), (rows, border) = self._meetings, shared.values.shape
-        sums, inside = design @ weights, column < border
-        half = sum_by(shared.row, weights, rows)[:, None] * shared.values[..., None] / 2
-        half[row[inside], column[inside]] += sums[inside]
-        half = np.tensordot(shared.values, half, axes=(0, 0))
-        wide[:border] += half + half.transpose(1, 0, 2)
-        # A coefficient outside the border belongs to one area, so it meets one row.
-        wide[column[~inside]] += shared.values[row[~inside], :, None] * sums[~inside, None]
+        own = wide[:border].copy()
+        _accumulate_shared(np.ascontiguousarray(shared.values), row, column, design @ weights, wide)
+        # A coefficient outside the border belongs to one area, so its mirror image is not held.
+        wide[:border] += (wide[:border] - own).transpose(1, 0, 2)
+        for pair, total in enumerate(sum_by(shared.row, weights, rows).T):
+            wide[:border, :, pair] += (shared.values.T * total) @ shared.values
 
     @cached_property
     def basis(self) -> Floats:
@@ -237,6 +236,17 @@ def _accumulate(
                     within = (column - border) % block_size
                     for pair in range(weights.shape[1]):
                         narrow[row - border, within, pair] += product * weights[cell, pair]
+
+
+@kernel
+def _accumulate_shared(values: Floats, row: Ints, column: Ints, sums: Floats, wide: Floats) -> None:
+    for meeting in range(len(row)):
+        out, own = wide[column[meeting]], sums[meeting]
+        for i in range(values.shape[1]):
+            value = values[row[meeting], i]
+            if value != 0:
+                for pair in range(len(own)):
+                    out[i, pair] += value * own[pair]
 
 
 @kernel

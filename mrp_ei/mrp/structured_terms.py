@@ -87,7 +87,9 @@ def spatial(pairs: pd.DataFrame, areas: pd.Series, source: str, scale: float) ->
     """The structured part of BYM2, from `area` and `neighbour` pairs. (1|area) is the rest."""
     from scipy.sparse.csgraph import connected_components
 
-    first, second = (labels.locate(pairs[side], areas) for side in ("area", "neighbour"))
+    first, second = (
+        labels.locate_rows(pd.Categorical(pairs[side]), areas) for side in ("area", "neighbour")
+    )
     if missing := areas[~np.isin(np.arange(len(areas)), first)].tolist():
         remedy = f"{labels.hint(missing[0], pairs['area'])}Give a shape for every area."
         raise InputError(source, f"the frame's area {listing(missing)} has no shape", remedy)
