@@ -59,12 +59,14 @@ class Assumptions:
     contest_patterns: int = 20
     contest_length: float = 0.25
     contest_rank_weight: float = 0.1
-    contest_scale: float = 0.15
+    contest_scale: float = 0.2
+    # An option does better or worse where it defends, or challenges. Seats turn on these.
+    place_sd: float = 0.25
     # Between elections an area's turnout changes by this fraction, against the nation's.
-    turnout_error: float = 0.05
+    turnout_error: float = 0.06
 
     # This much of an option's vote is drawn evenly from everywhere, besides all that it has gained.
-    # Its gains follow this power of its past share.
+    # Its gains follow the others' losses, and this power of its past share.
     even_share: float = 0.03
     gain_power: float = 0.2
     # The true slope of present on past log shares strays this far from swing's, and further for
@@ -100,8 +102,8 @@ class Assumptions:
     # unless the survey is flat or the option has grown or shrunk. Like areas share part of it.
     shared_error: float = 0.1
     area_error: float = 0.1
-    area_error_if_anchored: float = 0.05
-    area_error_per_flatness: float = 0.2
+    area_error_if_anchored: float = 0.065
+    area_error_per_flatness: float = 0.15
     area_error_per_change: float = 3.0
     alike_error: float = 0.8
     # Small options are measured worse, for their size: errors grow as this power of 1 / share.

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mrp_ei.mrp.assumptions import ASSUMED
+from mrp_ei.mrp.past_election import PastElection
+from mrp_ei.mrp.patterns import ranks
 from mrp_ei.mrp.structured_terms import Extra
 from mrp_ei.mrp.swing import swung
 from poststrat.arrays import Floats, divide
+
+# An option that was first, or second, in fewer of the areas than this has no term for it.
+RARELY_PLACED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +24,13 @@ class Anchor:
     newcomers: list[Extra]
 
 
+def _own(name: str, values: Floats, options: list[str], sd: float) -> list[Extra]:
+    """A term in which each option has its own column of `values` (area, option)."""
+    used = np.flatnonzero(values.any(axis=0))
+    levels = [options[option] for option in used]
+    return [Extra(name, "areas", values[:, used], levels, sd, False, used)] * bool(levels)
+
+
 def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bool) -> Anchor:
     """`shares` (area, option) are the past ones."""
     stood = people[:, None] * (shares > 0)
@@ -28,22 +40,24 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
     logs = (logs - (weight * logs).sum(axis=0)) * (shares > 0)
     absent = (shares == 0) & shares.any(axis=0) & shares.any(axis=1, keepdims=True)
 
-    def own(name: str, values: Floats, sd: float) -> list[Extra]:
-        used = np.flatnonzero(values.any(axis=0))
-        levels = [options[option] for option in used]
-        return [Extra(name, "areas", values[:, used], levels, sd, False, used)] * bool(levels)
-
     logits = (ASSUMED.context_slope if has_past_vote else 1.0) * logs + np.log(
         ASSUMED.newcomer_share
     ) * absent
     return Anchor(
         logits,
-        own("past share", logs, ASSUMED.past_share_slope_sd),
-        own("no past votes", 1.0 * absent, ASSUMED.newcomer_sd),
+        _own("past share", logs, options, ASSUMED.past_share_slope_sd),
+        _own("no past votes", 1.0 * absent, options, ASSUMED.newcomer_sd),
     )
 
 
-def changes(patterns: Floats) -> list[Extra]:
-    """The term by which areas with like past contests change alike."""
-    levels = [f"pattern {i + 1}" for i in range(patterns.shape[1])]
-    return [Extra("past contest", "areas", patterns, levels, ASSUMED.contest_scale)] * bool(levels)
+def changes(past: PastElection, options: list[str]) -> list[Extra]:
+    """The terms by which areas with like past contests change alike."""
+    levels = [f"pattern {i + 1}" for i in range(past.patterns.shape[1])]
+    terms = [Extra("past contest", "areas", past.patterns, levels, ASSUMED.contest_scale)] * bool(
+        levels
+    )
+    for rank, name in enumerate(("was first", "was second"), 1):
+        placed = ranks(past.voting_shares) == rank
+        often = placed.mean(axis=0)
+        terms += _own(name, (placed - often) * (often > RARELY_PLACED), options, ASSUMED.place_sd)
+    return terms

@@ -18,13 +18,17 @@ def _components(values: Floats, most: int) -> Floats:
     return np.asarray(columns * np.where((columns**3).sum(axis=0) < 0, -1, 1))
 
 
+def ranks(shares: Floats) -> Floats:
+    """(area, option): 1 for the largest share, 2 for the next, and 0 for none."""
+    return np.asarray((1.0 + (shares[:, None] > shares[..., None]).sum(axis=2)) * (shares > 0))
+
+
 def contests(shares: Floats) -> Floats:
     """Smooth functions of the past `shares` (area, option), and of who was first and second."""
     from scipy.spatial.distance import cdist
 
     shares = divide(shares, shares.sum(axis=1, keepdims=True))
-    ranks = (shares[:, None] > shares[..., None]).sum(axis=2)
-    places = [ASSUMED.contest_rank_weight * (ranks == rank) for rank in (0, 1)]
+    places = [ASSUMED.contest_rank_weight * (ranks(shares) == rank) for rank in (1, 2)]
     points = np.hstack([np.sqrt(shares), *places]) / ASSUMED.contest_length
     marks = points[:: -(-len(points) // LANDMARKS)]
     among, to = (np.exp(-cdist(own, marks, "sqeuclidean") / 2) for own in (marks, points))

@@ -306,7 +306,7 @@ def _anchored(study: Study, table: Table) -> Study:
         notes.append(f"Areas are weighed by their votes in {table.name}, so counts are of voters.")
     fixed = study.plan.fixed + tied.logits
     plan = replace(study.plan, fixed=fixed, anchored=True, centred=not name)
-    terms = (*tied.slopes, *tied.newcomers, *changes(past.patterns))
+    terms = (*tied.slopes, *tied.newcomers, *changes(past, survey.options))
     return _with(replace(study, plan=plan, past=past, notes=notes), *terms)
 
 

@@ -15,11 +15,15 @@ from poststrat.ipf import fit_tables
 
 
 def swung(past: Floats, before: Floats, now: Floats) -> Floats:
-    """Odds (area, option): an option that falls loses in proportion; one that grows gains widely.
+    """Odds (area, option): an option that falls loses in proportion; one that grows gains where
+    the others lose.
 
     `before` and `now` are the options' shares where they stood, and `past` is by area.
     """
-    gain = np.maximum(now - before, 0) * divide(past, before) ** ASSUMED.gain_power
+    lost = (past * divide(before - now, before).clip(0)).sum(axis=1, keepdims=True)
+    lost = divide(lost, divide((lost * (past > 0)).sum(axis=0), (past > 0).sum(axis=0)), 1.0)
+    spread = divide(past, before) ** ASSUMED.gain_power * lost
+    gain = np.maximum(now - before, 0) * spread
     return np.asarray(past + gain + ASSUMED.even_share * now)
 
 
