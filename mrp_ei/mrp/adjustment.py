@@ -146,8 +146,8 @@ def _debiased(
     people = centre.by_area()[..., 0]
     wanted, before = people.sum(axis=0), people.sum(axis=1) @ past.shares
     if before[absent].any():
-        excess, sd = turnout_bias(wanted, before, absent)
-        wanted, left = wanted * np.exp(-excess * absent), np.sqrt(2) * sd * absent
+        excess, doubt = turnout_bias(wanted, before, absent)
+        wanted, left = wanted * np.exp(-excess * absent), np.sqrt(2) * doubt * absent
         signs.append(ASSUMED.bias_per_turnout * excess)
     swing = Swing.to(people, past.voting_shares)
     bias, sd = revealed_bias(swing.growth, swing.now, float(np.linalg.norm(signs)))

@@ -41,7 +41,8 @@ class Aims:
     @property
     def settled(self) -> bool:
         """Whether the results leave the model no say in any part's totals."""
-        return len(self.known) == 1 and self.known[0].listed.all() and (self.places >= 0).all()
+        whole = self.known[0].listed.all() and (self.places >= 0).all()
+        return len(self.known) == 1 and bool(whole)
 
     def summed(self, people: Floats) -> Floats:
         """From areas to parts."""

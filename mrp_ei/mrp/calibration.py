@@ -100,8 +100,9 @@ def tabulated(
         else:
             before = count(whole, rough).sum(axis=1)
         wanted = aims.wanted(aims.summed(before), seed, batch)
-        share, shifts = divide(wanted, wanted.sum(axis=1, keepdims=True)), start + _closing(wanted)
-        aim = wanted * divide(*(aims.summed(own.sum(axis=1)) for own in (near, exact)))[..., None]
+        share = divide(wanted, wanted.sum(axis=1, keepdims=True))
+        shifts: Floats = start + _closing(wanted)
+        aim = wanted * divide(aims.summed(near.sum(1)), aims.summed(exact.sum(1)))[..., None]
         for _ in range(MOST_CORRECTIONS):
             shifts = solve(rough, aims.part, aim, shifts, tolerance / 4)
             done = whole.shifted(shifts[aims.part])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self, Unpack
+from typing import Any, Self, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -280,7 +280,8 @@ class Choices(Opinion):
         --------
         >>> table = opinion.calibrate("truth/results.csv").summary()
         """
-        sources = list(results) if isinstance(results, list | tuple) else [results]
+        single = isinstance(results, str) or not isinstance(results, Sequence)
+        sources = cast("Sequence[Source]", [results] if single else results)
         known, record = self._known(sources, Reading.of(columns))
         with single_threaded_blas():
             # A second calibration adds to the first.

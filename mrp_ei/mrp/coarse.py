@@ -109,7 +109,8 @@ def responses(model: CellModel) -> Floats:
 def solve(model: CellModel, place: Ints, wanted: Floats, shifts: Floats, aim: float) -> Floats:
     """Shifts (place, option, draw) that bring every share within `aim` of the `wanted` ones."""
     moments = _Moments(model, place).at
-    found, solved = logit_shifts(moments, *(a.transpose(2, 0, 1) for a in (wanted, shifts)), aim)
+    wanted, shifts = wanted.transpose(2, 0, 1), shifts.transpose(2, 0, 1)
+    found, solved = logit_shifts(moments, wanted, shifts, aim)
     if not solved:
         raise ConvergenceError("The estimates could not be shifted to the results.")
     return found.transpose(1, 2, 0)

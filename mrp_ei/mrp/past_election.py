@@ -23,7 +23,8 @@ ALL_VOTED = 0.15
 def absent_options(options: Sequence[str], roles: Mapping[str, str]) -> Bools:
     """The non-voters who stayed away, rather than spoil a ballot."""
     voting = kinds_of(options, roles)[0].votes(options)
-    return ~voting & ~np.array([words.says(words.SPOILT, o) for o in options])
+    spoilt: Bools = np.array([words.says(words.SPOILT, option) for option in options])
+    return ~voting & ~spoilt
 
 
 def _ballots(past: Results, options: Sequence[str], roles: Mapping[str, str]) -> pd.DataFrame:

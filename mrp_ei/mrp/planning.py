@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -216,7 +216,7 @@ def read(settings: EstimateSpec) -> Study:
     if "standing" in tables:
         study = _with_ballots(study, tables["standing"])
     if survey.numbers is None:
-        study = _with_results(study, sources.calibrate or [])
+        study = _with_results(study, cast("list[Table]", sources.calibrate or []))
     _check_sizes(study)
     if "past_results" in tables:
         study = _anchored(study, tables["past_results"])

@@ -80,7 +80,7 @@ class Swing:
 
     def slopes(self, people: Floats) -> Floats:
         """(option, draw): how much more than swing's the log shares of `people` follow strength."""
-        votes = people * self.tied.any(axis=0)[:, None] + NOBODY**2
+        votes = people * self.tied.any(axis=0, keepdims=True).T + NOBODY**2
         logs, along = np.log(votes / votes.sum(axis=1, keepdims=True)), self.weight * self.strength
         spread = (along * self.strength).sum(axis=0)[:, None]
         return divide(np.einsum("ao,aod->od", along, logs), spread * (spread > NOBODY), 1.0) - 1

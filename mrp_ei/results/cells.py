@@ -135,9 +135,8 @@ class CellModel:
             nothing = np.ones((0, 1, 1, 1)), np.ones((0, 1, 1))
             before = own.given.odds(outer_design) if own.given else nothing
             out = np.zeros((own.draws, *shape))
-            _sum_cells(
-                *before, *own.odds(design), people, own.factors, place, starts, run_keys, out
-            )
+            odds = (before[0], before[1], *own.odds(design))
+            _sum_cells(*odds, people, own.factors, place, starts, run_keys, out)
             sums = np.moveaxis(out, 0, -1)
             if moves is not None:
                 sums = sum_by(area_group, moves[:, None].mT @ sums, groups)

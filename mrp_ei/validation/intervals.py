@@ -14,7 +14,7 @@ def covered(cells: pd.DataFrame, suffix: str = "") -> pd.Series:
 
 def penalised(cells: pd.DataFrame, level: float) -> pd.Series:
     outside = np.maximum(cells["lower"] - cells["true_share"], cells["true_share"] - cells["upper"])
-    return cells["upper"] - cells["lower"] + 2 / (1 - level) * outside.clip(0)
+    return pd.Series(cells["upper"] - cells["lower"] + 2 / (1 - level) * outside.clip(0))
 
 
 def interval_scores(cells: pd.DataFrame, level: float) -> dict[str, float]:
