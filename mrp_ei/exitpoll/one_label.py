@@ -25,6 +25,8 @@ from poststrat.shifting import shift_tables
 
 # More labels than this are places or a scale, and are better pooled.
 MOST_GROUPS = 20
+# Only the exit poll's own model allows for what a result says of each of very few voters.
+FEWEST_VOTERS = 10
 # In votes: holds the logits of a cell that is empty, or on a bound, to finite values.
 RIDGE = 0.01
 
@@ -44,6 +46,8 @@ class Groups:
         coding, returns = totals.model.coding, totals.returns
         used = {v for term in coding.terms.terms for v in term.variables} - set(PLACE)
         if totals.model.kind != FULL or len(used) != 1 or len(coding.personal) != 1:
+            return None
+        if returns.people.mean() < FEWEST_VOTERS:
             return None
         values = coding.example[list(used)].drop_duplicates()
         if coding.personal[0].variables != used or not 2 <= len(values) <= MOST_GROUPS:

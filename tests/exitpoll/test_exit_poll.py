@@ -45,9 +45,10 @@ def test_sorted_groups_are_recovered(poll, voters):
     assert (table["miss"] < 2.5 * table["sd"]).all()
 
 
-def test_tiny_units_do_not_blur_groups():
+@pytest.mark.parametrize("formula", [FORMULA, "~ race"])
+def test_tiny_units_do_not_blur_groups(formula):
     voters = electorate(units=4000, size=3, options=2)
-    assert misses(polled(voters), voters, "race")["miss"].max() < 0.02
+    assert misses(polled(voters, formula=formula), voters, "race")["miss"].max() < 0.02
 
 
 def test_holding_the_priors_sds_leads_to_the_same_fit(poll, voters, monkeypatch):
