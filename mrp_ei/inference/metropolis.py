@@ -41,7 +41,7 @@ def sample(
 
     mode = minimize(loss, start, method="BFGS")
     centre, spread = mode.x, _covariance(finite, mode.x)
-    chains = np.tile(centre, (CHAINS, 1, 1))
+    chains: Floats = np.tile(centre, (CHAINS, 1, 1))
     lengths, longest = list(TUNING), (first_run := max(FIRST_RUN, -(-draws // CHAINS)))
     while True:
         steps = lengths.pop(0) if lengths else longest
