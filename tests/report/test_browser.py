@@ -58,6 +58,12 @@ def wide(tmp_path_factory):
     return report.write(tmp_path_factory.mktemp("wide") / "report.html", flows)
 
 
+def open_page(page, number):
+    link = page.locator(f"nav a[href='#page-{number}']")
+    link.click()
+    expect(link).to_have_attribute("aria-current", "page")
+
+
 def texts(page, selector):
     return page.locator(selector).all_text_contents()
 
@@ -67,7 +73,7 @@ def test_each_page_opens_with_its_answer_and_fits_the_screen(page, size):
     page.set_viewport_size(size)
     assert texts(page, "h1") == [page.title()] == [f"</title>{SCRIPT}"]
     for number in (3, 2, 1):
-        page.click(f"nav a[href='#page-{number}']")
+        open_page(page, number)
         for part in (".headline", ".covers"):
             expect(page.locator(f"#page-{number} {part}")).to_be_in_viewport(ratio=1)
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
@@ -80,7 +86,7 @@ def test_text_is_legible_on_a_phone(page):
     sizes = "all => all.map(e => parseFloat(getComputedStyle(e).fontSize))"
     assert min(page.eval_on_selector_all("figure :is(span, small, td, th, p)", sizes)) >= 12
     for number in (1, 2):
-        page.click(f"nav a[href='#page-{number}']")
+        open_page(page, number)
         for picture in page.locator(f"#page-{number} img").all():
             expect(picture).to_have_js_property("currentSrc", picture.get_attribute("src"))
             svg = base64.b64decode(picture.get_attribute("src").partition(",")[2]).decode()
@@ -134,7 +140,9 @@ def test_a_download_does_not_let_a_spreadsheet_run_a_label(page, tmp_path):
 @pytest.mark.parametrize(("typed", "place"), [("maori", MAORI), ("$5", DOLLARS), ("<scr", SCRIPT)])
 def test_a_place_is_looked_up_and_linked_to(page, typed, place):
     page.click("nav >> text=Look up a place")
+    expect(page.locator("nav [aria-current]")).to_have_text("Look up a place")
     page.fill("#place", typed)
+    expect(page).to_have_url(re.compile("#place="))
     address = page.url
     page.goto("about:blank")
     page.goto(address)
