@@ -31,46 +31,54 @@ USUAL = KindPriors(
     units_halving=500,
     discrepancy=0.1,
     shared_discrepancy=0.1,
-    small_cell_discrepancy=1.0,
+    small_cell_discrepancy=0.8,
 )
 RANKED = replace(USUAL, loyalty=0, blank_loyalty=0)
 # The known tables are of party and turnout. Race and vote can be far more polarised.
 GROUPS = replace(USUAL, blank_loyalty=1, likeness=1, pair_sd=0.45, local_sd=0.1, free_context=0.12)
-MIXED = replace(GROUPS, affinity=0.05, likeness=0, pair_sd=0.12, free_context=0.4, discrepancy=0)
+MIXED = replace(GROUPS, affinity=0.05, likeness=0, pair_sd=0.1, free_context=0.4, discrepancy=0)
 # No true table follows voters between elections, so these start from what surveys show.
 ELECTIONS = replace(
-    USUAL, small_loyalty=0.4, loyalty_doubt=0.35, mutual_sd=0.4, context=0.25, discrepancy=0.2
+    USUAL,
+    small_loyalty=0.4,
+    loyalty_doubt=0.35,
+    mutual_sd=0.4,
+    context=0.45,
+    context_sd=0.45,
+    units_halving=300,
+    discrepancy=0.2,
+)
+RUN_OFF = replace(
+    USUAL,
+    small_loyalty=0.4,
+    loyalty_doubt=0.1,
+    rivalry=1.2,
+    affinity=1,
+    context=0.25,
+    free_context=0.05,
+    units_halving=100,
+    discrepancy=0.2,
+    shared_discrepancy=0.2,
 )
 SPREAD = ["affinity", "pair_sd", "local_sd", "context", "context_sd"]
 TRUST = ["free_context", "context", "affinity", "pair_sd", "units_halving"]
 # For each kind: where it starts, what true tables then replace, and what the search adjusts.
 PLAN = {
-    "final-round": (RANKED, SPREAD, ["small_cell_discrepancy", *TRUST]),
+    "final-round": (RANKED, SPREAD, TRUST),
     "second-choice": (replace(RANKED, mutual_sd=0.3, main_context=1), SPREAD, TRUST),
     "groups": (GROUPS, ["affinity", "context"], ["context", "affinity", "units_halving"]),
-    "mixed-groups": (MIXED, [], ["affinity", "pair_sd", "context"]),
+    "mixed-groups": (MIXED, [], ["affinity", "context"]),
     "unrelated": (USUAL, [*SPREAD, "likeness"], ["blank_loyalty", *TRUST[:4]]),
-    "partisan": (replace(USUAL, main_context=0.7), [*SPREAD, "likeness"], ["discrepancy", *TRUST]),
-    "elections": (ELECTIONS, [], ["affinity", "free_context", "units_halving"]),
-    "run-off": (
-        replace(
-            ELECTIONS,
-            loyalty_doubt=0.1,
-            mutual_sd=0,
-            rivalry=1.2,
-            affinity=1,
-            free_context=0.05,
-            units_halving=100,
-        ),
-        [],
-        ["units_halving", "affinity", "pair_sd"],
-    ),
+    "partisan": (replace(USUAL, main_context=0.7), [*SPREAD, "likeness"], TRUST[:3]),
+    "elections": (ELECTIONS, [], ["affinity", "free_context"]),
+    "run-off": (RUN_OFF, [], ["units_halving", "affinity"]),
     "split-tickets": (
         replace(
             USUAL,
-            affinity=0.3,
+            affinity=0.15,
+            shared_discrepancy=0.16,
             pair_sd=0.35,
-            protest=0.5,
+            protest=0.3,
             mutual_sd=0.6,
             main_context=2,
             free_context=0,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from poststrat import labels
 from poststrat.arrays import Bools
 
 CELL = ["district", "from", "to"]
+_Cells = TypeVar("_Cells", bound=Cells)
 
 
 def _reported(unmerged: pd.DataFrame, merged: pd.DataFrame, side: str) -> Bools:
@@ -20,7 +22,7 @@ def _reported(unmerged: pd.DataFrame, merged: pd.DataFrame, side: str) -> Bools:
     return np.asarray(own.isin(shown.unique()))
 
 
-def summed(cells: Cells, names: pd.DataFrame) -> Cells:
+def summed(cells: _Cells, names: pd.DataFrame) -> _Cells:
     """Add up the cells that have the same new `names`."""
     return replace(cells, labels=labels.encode_columns(names)).sum(CELL)
 

@@ -37,10 +37,10 @@ def share_table(cells: Draws, within: Sequence[str], level: float, whole: bool) 
         # Smooth draws never reach zero, but a small cell often is zero.
         size = divide(cells.point, table["share"].to_numpy(), 1.0)
         # An end that would round past the estimate rounds outwards, to a count that can happen.
-        lower, upper = (np.round(table[end].to_numpy() * size) for end in ("lower", "upper"))
+        least, most = (np.round(table[end].to_numpy() * size) for end in ("lower", "upper"))
         near = cells.point.round(3)
-        table["lower"] = divide(np.minimum(lower, np.floor(near)), size).clip(0, 1)
-        table["upper"] = divide(np.maximum(upper, np.ceil(near)), size).clip(0, 1)
+        table["lower"] = divide(np.minimum(least, np.floor(near)), size).clip(0, 1)
+        table["upper"] = divide(np.maximum(most, np.ceil(near)), size).clip(0, 1)
     lower, upper = table[["lower", "share"]].min(axis=1), table[["upper", "share"]].max(axis=1)
     return table.assign(lower=lower, upper=upper)
 

@@ -91,7 +91,7 @@ class Assumptions:
     dispersion_pooling: float = 15.0
     # What the overdispersion that moves with the table is, against that of a first fit, which
     # credits too much to loyalty.
-    moving_scale: float = 0.55
+    moving_scale: float = 0.5
 
     def recorded(self, kind: str) -> dict[str, Any]:
         """Without the priors that tables of this kind cannot use. Turnout uses those of groups."""

@@ -19,7 +19,7 @@ from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
 # A squared step, in posterior sds, for each parameter.
-ROUGH_TOLERANCE, TOLERANCE = 3e-3, 2e-4
+ROUGH_TOLERANCE, TOLERANCE = 3e-3, 1e-4
 # A refit stops when its squared step has fallen to this fraction of the first.
 REFIT_LEFT = 0.005
 # Curvature costs as much as twenty gradients.
@@ -104,12 +104,12 @@ class Joint:
         # Without free context the posterior is far narrower.
         first = factor if context else self.curvature(mode)
         gradient = self.evaluate(mode)[1]
-        tolerance = max(REFIT_LEFT * gradient @ first.solve(gradient), TOLERANCE)
+        tolerance = max(REFIT_LEFT * float(gradient @ first.solve(gradient)), TOLERANCE)
 
         def curvature(point: Floats) -> Factor:
             return first if point is mode else self.curvature(point)
 
-        moved = maximise(self.evaluate, curvature, mode, float(tolerance), RENEW_EVERY)
+        moved = maximise(self.evaluate, curvature, mode, tolerance, RENEW_EVERY)
         return self.each(Model.odds, moved.point)
 
 

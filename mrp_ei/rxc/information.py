@@ -23,10 +23,10 @@ def about_logits(tables: Floats, precisions: Floats) -> Floats:
     """
     units, rows, columns = tables.shape
     chances = divide(tables, tables.sum(axis=2, keepdims=True))
-    pulls = chances @ precisions
-    overlaps = np.ascontiguousarray((pulls @ chances.mT).transpose(1, 2, 0))
+    pulled = chances @ precisions
+    overlaps = np.ascontiguousarray((pulled @ chances.mT).transpose(1, 2, 0))
     cells, pulls, precisions = (
-        np.ascontiguousarray(part.transpose(1, 2, 0)) for part in (tables, pulls, precisions)
+        np.ascontiguousarray(part.transpose(1, 2, 0)) for part in (tables, pulled, precisions)
     )
     half, scaled = np.empty((rows, columns, rows * columns)), np.empty(cells.shape)
     for column in range(columns):

@@ -67,6 +67,11 @@ class Ties:
     def own(self) -> Bools:
         return np.asarray(self.same & self.single[:, None])
 
+    @property
+    def tied(self) -> Bools:
+        """The columns that are some candidate's or party's own."""
+        return np.asarray(self.own.any(axis=0))
+
     def share(self, columns: Bools) -> float:
         """Of the votes for candidates."""
         votes = self.district.y.sum(axis=0) * self.standing
@@ -89,7 +94,7 @@ def infer(
     districts = [t.district for t in ties]
     rows = {row for d in districts for row in d.rows if row not in options.bookkeeping}
     votes = [d.y.sum() for d in districts]
-    tied = np.average([t.share(t.own.any(axis=0)) for t in ties], weights=votes)
+    tied = np.average([t.share(t.tied) for t in ties], weights=votes)
     if population:
         return "groups", "the first table is a population"
     if tied < 0.5 and sum(words.says(words.GROUP, row) for row in rows) > len(rows) / 2:
@@ -118,7 +123,7 @@ def infer(
             return "second-choice", "the options are the same, but their votes do not repeat"
     if balanced and not _counts_abstainers(ties, options):
         return "same-ballot", "the totals are equal"
-    finalists = np.average([t.own.any(axis=0).sum() for t in ties], weights=votes)
+    finalists = np.average([t.tied.sum() for t in ties], weights=votes)
     narrowed = any((t.single & ~t.same.any(axis=1)).any() for t in ties)
     if by_label and narrowed and round(finalists) == 2 and tied > NEARLY_ALL:
         return "run-off", "two of the candidates stand again"
@@ -173,7 +178,7 @@ def _nearly_all(ties: Sequence[Ties], kind: Kind) -> bool:
 
 def _few_stay(ties: Sequence[Ties]) -> bool:
     """Whether an option's later share surely follows its earlier one with a slope under a half."""
-    earlier, later = [], []
+    earlier, later = list[Floats](), list[Floats]()
     for own in ties:
         size = own.district.y.sum(axis=1, keepdims=True)
         for kept, votes in zip((earlier, later), own.own_votes(), strict=True):
@@ -206,12 +211,11 @@ def priors(ties: Ties, kind: Kind, options: OptionKinds, assumed: Assumptions) -
         return replace(own, loyalty=0.0) if turnout else own
     if kind in ("final-round", "second-choice"):
         return kinds[kind]
-    tied = ties.own.any(axis=0)
     own = kinds["elections" if kind == "same-ballot" else kind]
     if kind == "same-ballot":
         # Voters split their tickets for local candidates. Lists of parties are like two elections.
-        own = own.towards(kinds["split-tickets"], min(1.0, 2 * ties.share(tied & ties.local)))
-    if (share := ties.share(tied)) >= 0.5:
+        own = own.towards(kinds["split-tickets"], min(1.0, 2 * ties.share(ties.tied & ties.local)))
+    if (share := ties.share(ties.tied)) >= 0.5:
         return own
     # Without ties, the maps show whether the same parties contest both.
     mix, result = divide(x.sum(axis=0), x.sum()), divide(y.sum(axis=0), y.sum())

@@ -38,7 +38,9 @@ class Model:
         self._boxes = problem.votes[0] @ self.rows.members, problem.votes[1] @ self.columns.members
         shared = problem.district.places
         self.unit_of: Ints = np.arange(len(problem.district.units))
-        x, y, covariates = *self._boxes, problem.covariates
+        x: Floats = self._boxes[0]
+        y: Floats = self._boxes[1]
+        covariates = problem.covariates
         if shared is not None:
             self.unit_of = np.unique(shared, return_inverse=True)[1]
             sizes, count = y.sum(axis=1, keepdims=True), int(self.unit_of.max()) + 1

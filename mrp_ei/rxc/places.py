@@ -27,12 +27,11 @@ def differences(
     for _ in range(30):
         tilts *= divide(place_y.T + 0.5, tilts * (odds.T @ divide(place_x.T, odds @ tilts)) + 0.5)
     own, part = places[boxes], part[boxes, None]
-    gaps = (
-        np.ascontiguousarray((v[boxes] - part * w[own]).T) for v, w in ((x, place_x), (y, place_y))
-    )
+    gap_x = np.ascontiguousarray((x[boxes] - part * place_x[own]).T)
+    gap_y = np.ascontiguousarray((y[boxes] - part * place_y[own]).T)
     variance = choice_variance(expected_tables(place_x.T, odds, tilts))[own] * part[..., None]
     held = np.ascontiguousarray(variance.transpose(1, 2, 0))
-    seen = Observations(*gaps, np.ones(len(boxes)), 0.0, np.zeros(y.shape[1]), held)
+    seen = Observations(gap_x, gap_y, np.ones(len(boxes)), 0.0, np.zeros(y.shape[1]), held)
     tilts = np.ascontiguousarray(tilts[:, own])
     # Measured around a regression, lest wrong odds take their own misfit for noise.
     slopes, _, rank, _ = np.linalg.lstsq(seen.x.T, seen.y.T)

@@ -98,7 +98,7 @@ def drawn(table: Floats, moved: Floats, lowest: Floats, highest: Floats) -> Floa
     it cannot be large, but hardly how small it is. The mode of its log is then the log of its mean.
     """
     margins = table.sum(axis=1, keepdims=True), table.sum(axis=0)[:, None]
-    draws = np.empty(moved.shape)
+    draws: Floats = np.empty(moved.shape)
     flat = (part.reshape(table.size, -1) for part in (moved, draws))
     _as_gamma(table.ravel(), _gamma_quantiles(), *flat)
     draws = fit_tables(draws, *margins, 10 * ROUGH)[0]

@@ -40,7 +40,7 @@ def test_each_district_alone(real):
 
 
 @pytest.mark.parametrize(
-    ("name", "most", "held"), [("north_carolina", 1.8, 0.9), ("southern_counties", 1.0, 0.7)]
+    ("name", "most", "held"), [("north_carolina", 1.2, 0.9), ("southern_counties", 1.0, 0.7)]
 )
 def test_race(real, name, most, held):
     flows = mrp_ei.transfers(real(name, "from"), real(name, "to"))
@@ -72,3 +72,29 @@ def test_the_r_package_gives_the_same_tables(real):
         assert (both.iloc[:, -1] == both.iloc[:, -2]).all()
     theirs = pd.read_csv(real("nz_2005", "parties"))
     assert len(election.parties.merge(theirs)) == len(theirs)
+
+
+def test_every_kind_of_table_with_no_flags(real):
+    found = mrp_ei.validate(real("tables", "index").parent, merge_below=[0], kinds=False)
+    stated = pd.read_csv(real("tables", "index")).set_index("case")["kind"]
+    assert found.cases().set_index("election")["kind"].to_dict() == stated.to_dict()
+    families = found.families().set_index("family")
+    assert families.loc["all", "error_index"] < 4.4
+    assert families.loc["race", "error_index"] < 3.2
+    assert families.loc["age or sex", "error_index"] < 6
+    assert families.loc["all", "interval_score"] < 0.2
+    assert 0.9 < families.loc["all", "coverage"] < 0.98
+    assert families["coverage"].min() > 0.85
+
+
+@pytest.mark.parametrize("turnout", [False, True])
+@pytest.mark.parametrize("case", ["flows/pl_2025_rounds", "flows/fr_2022_rounds"])
+def test_finalists_keep_their_voters(real, case, turnout):
+    electors = real(case, "electorate") if turnout else None
+    flows = mrp_ei.transfers(real(case, "from"), real(case, "to"), electorate=electors, draws=200)
+    finalists = pd.read_csv(real(case, "to"))["option"].unique().tolist()
+    cells = flows.among(finalists).summary()
+    crossed = cells[cells["from"].isin(finalists) & (cells["from"] != cells["to"])]
+    assert crossed["share"].max() < 0.04
+    assert crossed["upper"].max() < 0.12
+    assert mrp_ei.score(flows, real(case, "reference"))["distance"] < 10
