@@ -66,13 +66,15 @@ class Assumptions:
     turnout_error: float = 0.06
 
     # This much of an option's vote is drawn evenly from everywhere, besides all that it has gained.
-    # Its gains follow the others' losses, and this power of its past share.
+    # Its gains follow these powers of its past share, and of what the others lose.
     even_share: float = 0.03
     gain_power: float = 0.2
+    gain_from_losses: float = 0.5
     # The true slope of present on past log shares strays this far from swing's, and further for
-    # each log unit by which the option has grown or shrunk.
+    # each log unit by which the option has grown or shrunk. Its tail is that of a t.
     swing_slope_sd: float = 0.05
     swing_slope_sd_per_change: float = 0.25
+    slope_degrees: float = 4.0
     # Respondents are more alike than their areas, so a survey may take this from every slope.
     flatness_sd: float = 0.3
     # Its error in one option's slope, and in one area, is this, and more if it is flat.

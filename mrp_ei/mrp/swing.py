@@ -13,6 +13,8 @@ from mrp_ei.runtime import paired_normals
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
+REWEIGHTINGS = 20
+
 
 def swung(past: Floats, before: Floats, now: Floats) -> Floats:
     """Odds (area, option): an option that falls loses in proportion; one that grows gains where
@@ -22,7 +24,7 @@ def swung(past: Floats, before: Floats, now: Floats) -> Floats:
     """
     lost = (past * divide(before - now, before).clip(0)).sum(axis=1, keepdims=True)
     lost = divide(lost, divide((lost * (past > 0)).sum(axis=0), (past > 0).sum(axis=0)), 1.0)
-    spread = divide(past, before) ** ASSUMED.gain_power * lost
+    spread = divide(past, before) ** ASSUMED.gain_power * lost**ASSUMED.gain_from_losses
     gain = np.maximum(now - before, 0) * spread
     return np.asarray(past + gain + ASSUMED.even_share * now)
 
@@ -95,9 +97,13 @@ class Swing:
         `sampling` is the variance of each option's slope.
         """
         variance = self.slope_sd**2 + ASSUMED.survey_slope_error**2 + sampling
-        precision = self.strength.any(axis=0) / variance
-        doubt = 1 / (precision.sum() + ASSUMED.flatness_sd**-2)
-        common = max(-float(precision @ self.slope * doubt), 0.0)
+        slope, used, common = self.slope, self.strength.any(axis=0), 0.0
+        # Student's t, since one option's map may really have changed.
+        for _ in range(REWEIGHTINGS):
+            tail = ASSUMED.slope_degrees
+            precision = used * (tail + 1) / (tail * variance + (slope + common) ** 2)
+            doubt = 1 / (precision.sum() + ASSUMED.flatness_sd**-2)
+            common = max(-float(precision @ slope * doubt), 0.0)
         # What chance could explain is hardly counted.
         return float(common**3 / (common**2 + doubt))
 
