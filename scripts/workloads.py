@@ -150,7 +150,7 @@ def polarised(folder, units, contests=3):
 
 def redrawn(folder, verb, areas):
     names = [f"a{i}" for i in range(areas)]
-    old, new = squares(folder, names), squares(folder, names, "new", 0.3)
+    old, new = squares(folder, names), squares(folder, names, "new", 0.2)
     if verb == "assign":
         return verb, [old, new], {}
     counts = written(folder, votes=long("area", names, list("abc"), np.full((areas, 3), 100)))
