@@ -1,20 +1,24 @@
 """The process behind `mrp-ei` and `python -m mrp_ei`."""
 
 import gc
+import sys
 
 
 def start() -> None:
-    # Imports make many objects and no garbage. Searching them, then and at exit, would take a
-    # fifth of a small job's time.
-    gc.set_threshold(100_000)
+    # Imports make many objects and no garbage. Searching them, and freeing them one by one at the
+    # end, would take a fifth of a small job's time.
+    gc.set_threshold(1_000_000)
     from mrp_ei.cli import main
-    from mrp_ei.cli.stopping import watch_signals
+    from mrp_ei.cli.stopping import leave, watch_signals
 
     watch_signals()
     try:
         main()
-    finally:
-        gc.freeze()
+    except SystemExit as stopped:
+        if not isinstance(stopped.code, int):
+            raise
+        sys.stdout.flush()
+        leave(stopped.code)
 
 
 if __name__ == "__main__":

@@ -26,10 +26,16 @@ def stoppable() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def leave(status: int) -> None:
+    """Delete the scratch folders and end the process, waiting for no thread."""
+    atexit._run_exitfuncs()
+    os._exit(status)
+
+
 def watch_signals() -> None:
     """Python handles a signal only between calls to compiled code, and then waits for its threads.
 
-    If that takes long, delete the scratch folders and end the process.
+    If that takes long, leave without it.
     """
     heard, alarm = socket.socketpair()
     alarm.setblocking(False)
@@ -39,8 +45,7 @@ def watch_signals() -> None:
         while (number := heard.recv(1)[0]) not in _SIGNALS:
             pass
         time.sleep(_GRACE)
-        atexit._run_exitfuncs()
         os.write(2, b"\x1b[?25h\n" * os.isatty(2))  # A progress bar hides the cursor.
-        os._exit(128 + number)
+        leave(128 + number)
 
     threading.Thread(target=watch, daemon=True).start()
