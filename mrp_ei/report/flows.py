@@ -5,7 +5,7 @@ import pandas as pd
 from mrp_ei import plot
 from mrp_ei.inputs.districts import OTHER
 from mrp_ei.plot import views
-from mrp_ei.plot.digits import people
+from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import grids
 from mrp_ei.report.parts import Look, Section, Table, estimates, stated
 from mrp_ei.report.pictures import draw
@@ -19,7 +19,7 @@ def _moves(result: Transfers) -> pd.DataFrame:
     table = views.grid(result, None, 2 * views.MOST)
     cells, party = table.cells.reset_index(), views.party_of(table.result)
     moved = cells["to"].map(lambda to: party.get(to, to)) != cells["from"]
-    vague = [views.REST, OTHER, *views.kinds(result).catch_all, *views.kinds(result).bookkeeping]
+    vague = [views.REST, OTHER, *views.kinds(result).catch_all]
     chosen = ~cells["from"].isin(vague) & ~cells["to"].isin(vague)
     return cells[moved & chosen].nlargest(MOST_MOVES, "count")
 
@@ -36,17 +36,31 @@ def _can_stay(result: Transfers) -> bool:
 
 def findings(result: Transfers) -> list[str]:
     """The headline, and then the rest."""
-    found, absent = [], views.kinds(result).non_voting
-    for _, move in _moves(result).iterrows():
-        source = "the non-voters" if move["from"] in absent else f"voters for {move['from']}"
-        went = "did not vote" if move["to"] in absent else f"went to {move['to']}"
+    found, moves = [], _moves(result)
+    absent, added = views.kinds(result).non_voting, views.kinds(result).bookkeeping
+    sources = dict.fromkeys(absent, "the non-voters") | dict.fromkeys(added, "the newcomers")
+    ends = dict.fromkeys(absent, "did not vote") | dict.fromkeys(added, "dropped out of the count")
+    for _, move in moves.iterrows():
+        source = sources.get(move["from"], f"voters for {move['from']}")
+        went = ends.get(move["to"], f"went to {move['to']}")
         found.append(f"{stated(move)} of {source} {went}: about {people(move['count'])} people.")
     if found and _can_stay(result):
         found[0] = f"The largest move: {found[0].replace(': about', ', about')}"
         loyal = stated(with_draws(result).loyalty([]).iloc[0], column="loyal")
         whose = "was on both ballots" + ", or was not to vote" * bool(absent)
         found.insert(1, f"Of those whose choice {whose}, {loyal} made it both times.")
-    return found or ["No option lost people to another."]
+    return found + _context(result, moves.iloc[0]) if found else ["No option lost anyone."]
+
+
+def _context(result: Transfers, move: pd.Series) -> list[str]:
+    refits = views.without_and_with_context(result)
+    if refits is None or (key := (move["from"], move["to"])) not in refits.index:
+        return []
+    none, twice = map(Scale(), refits.reindex([key])[["weaker", "stronger"]].iloc[0])
+    return [
+        "The model allows for people voting like their neighbours (the context effect). Refitted "
+        f"without that, the headline's share is {none}; with twice as much, {twice}."
+    ]
 
 
 def fill(page: Section, result: Transfers, look: Look) -> None:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from mrp_ei.plot.digits import number, people, percent
 from mrp_ei.report.parts import Look, Section, Table, joined
+from mrp_ei.report.provenance import without_folders
 from mrp_ei.storage.record import Record
 from poststrat import Frame
 
@@ -15,7 +16,8 @@ def section(frame: Frame, record: Record | None, look: Look) -> Section:
     headline = f"The frame holds {number(everyone)} people"
     headline += f", by {joined(variables)}." if variables else "."
     basis = f"Counted in {len(frame.cells):,} cells for each area"
-    page = Section("Population", "Population", headline, covers, basis, list(frame.notes))
+    notes = [without_folders(note, record) if record else note for note in frame.notes]
+    page = Section("Population", "Population", headline, covers, basis, notes)
     page.detail, page.records = True, {"": record} if record else {}
     if record:
         page.method = "Raking (iterative proportional fitting) of a seed to each area's margins."

@@ -138,6 +138,16 @@ def test_an_issue_poll_speaks_of_the_answer_that_was_asked_about(tmp_path, outco
         assert found(path, 'class="label">(.*?)</span>')[:3] == ["Low", "Mid", "High"]
 
 
+def test_flows_name_those_who_dropped_out_and_the_context_effect(tmp_path):
+    before, after, *_ = shown.election()
+    flows = mrp_ei.transfers(
+        before, after.assign(**{o: after[o] // 3 for o in ODD}), unequal="options", draws=100
+    )
+    path = report.write(tmp_path / "r.html", flows)
+    assert "dropped out of the count" in found(path, 'class="headline">(.*?)</p>')[0]
+    assert "context effect" in findings(path)
+
+
 def test_every_group_has_its_gap_and_the_context_effect_is_explained(tmp_path):
     groups, votes, *_ = shown.election(groups=True)
     groups = groups.assign(A=groups["A"] - groups["A"] // 3, D=groups["A"] // 3)
