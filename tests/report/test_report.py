@@ -141,7 +141,7 @@ def test_an_issue_poll_speaks_of_the_answer_that_was_asked_about(tmp_path, outco
 def test_flows_name_those_who_dropped_out_and_the_context_effect(tmp_path):
     before, after, *_ = shown.election()
     flows = mrp_ei.transfers(
-        before, after.assign(**{o: after[o] // 3 for o in ODD}), unequal="options", draws=100
+        before, after.assign(**{o: after[o] // 2 for o in ODD}), unequal="options", draws=100
     )
     path = report.write(tmp_path / "r.html", flows)
     assert "dropped out of the count" in found(path, 'class="headline">(.*?)</p>')[0]
