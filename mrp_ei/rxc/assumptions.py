@@ -19,6 +19,9 @@ class KindPriors:
     loyalty_doubt: float = 0.0
     # People whose own option stands avoid those that stood against it.
     rivalry: float = 0.0
+    # As if so many of each finalist's voters had been seen to stay, and so many to cross over.
+    stayers: float = 0.0
+    crossers: float = 0.0
     # People whose own option does not stand favour small ones, for each factor of e.
     protest: float = 0.0
     # Options share voters as their maps correlate. Untied options with one map and one size are

@@ -202,6 +202,6 @@ def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
     sampled = divide(np.append(survey.weight, 0), voters)
     parts = zip(joint.models, joint.split(point), tables, full, survey.cells, strict=True)
     for model, own, fitted, people, cells in parts:
-        model.survey = model.gathered(people * sampled[cells])
         # A row's share of the district is not softmax(α): its voters live in particular units.
-        model.survey_offset = np.log(divide(fitted, model.odds(own)[0], 1.0) + 1e-300)
+        tilts = divide(fitted, model.odds(own)[0], 1.0)
+        model.survey = model.gathered(people * sampled[cells]), tilts

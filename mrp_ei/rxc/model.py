@@ -1,6 +1,6 @@
 """One district's log posterior and curvature, as the solver needs them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -90,8 +90,8 @@ class Model:
         self._scales: Floats = np.zeros((self.design.shape[1], self.shape[1]))
         self._offset: Floats = np.zeros(self.seen.y.shape)
         self.lean: Floats = np.zeros(self.seen.y.shape)
-        self.survey: Floats | None = None
-        self.survey_offset: Floats = np.zeros(self.shape)
+        self.survey: tuple[Floats, Floats] | None = None
+        self._staying = self.options.staying(self.priors)
 
     def join(self, shared: Collection[prior.Key], places: dict[prior.Key, int]) -> None:
         """Make the prior, and give its `shared` effects `places` among all districts'."""
@@ -177,9 +177,10 @@ class Model:
             [choice_variance(expected_tables(x[:, part], odds, tilts[:, part])) for part in parts]
         )
 
-    def _survey_chances(self, odds: Floats) -> Floats:
-        chances = odds * np.exp(self.survey_offset)
-        return divide(chances, chances.sum(axis=1, keepdims=True))
+    def _answers(self, odds: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """Counts (row, column) of people whose choices are seen singly, and their chances."""
+        for counts, tilts in (own for own in (self.survey, self._staying) if own):
+            yield counts, divide(odds * tilts, (odds * tilts).sum(axis=1, keepdims=True))
 
     def evaluate(self, point: Floats, shared: Floats) -> tuple[float, Floats, Floats]:
         """The log posterior, and its gradients in `point` and in this district's shared effects."""
@@ -188,10 +189,9 @@ class Model:
         if self._within:
             more, by_more, _ = self._within[0].terms(odds, self._within[1])
             value, by_row = value + more, by_row + by_more
-        if self.survey is not None:
-            chances = self._survey_chances(odds)
-            value += float((self.survey * np.log(chances + 1e-300)).sum())
-            by_row += self.survey - self.survey.sum(axis=1)[:, None] * chances
+        for counts, chances in self._answers(odds):
+            value += float((counts * np.log(chances + 1e-300)).sum())
+            by_row += counts - counts.sum(axis=1)[:, None] * chances
         alpha, rest = point[: odds.size], point[odds.size :]
         gap = alpha - self.prior.mean.ravel() - self.prior.loadings @ shared[self.effects]
         pull = self.prior.precision @ gap
@@ -219,8 +219,8 @@ class Model:
                 if seen is self.seen:
                     matrix[:cells, :cells] += information.in_variance(tables, seen, part)
         matrix[:cells, cells:] = matrix[cells:, :cells].T
-        if self.survey is not None:
-            asked = self.survey.sum(axis=1, keepdims=True) * self._survey_chances(odds)
+        for counts, chances in self._answers(odds):
+            asked = counts.sum(axis=1, keepdims=True) * chances
             matrix[:cells, :cells] += information.of_choices(asked[None])
         coupling = np.pad(-self._coupling, ((0, self.size - cells), (0, 0)))
         return Blocks.eliminate(matrix[None], coupling[None], self.effects)

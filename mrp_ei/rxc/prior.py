@@ -12,7 +12,7 @@ from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.rxc.assumptions import Assumptions, KindPriors
 from mrp_ei.rxc.geography import likeness
 from mrp_ei.rxc.problem import SMALL
-from poststrat.arrays import Bools, Floats
+from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
 Key = tuple[str, ...]
@@ -54,6 +54,17 @@ class Options:
             "affinity": self.correlations,
             "likeness": alike * ~(stands | same.any(axis=0)),
         }
+
+    def staying(self, priors: KindPriors) -> tuple[Floats, Floats] | None:
+        """Imagined voters who chose a finalist twice, and the cells that were open to them.
+
+        Odds ratios fix only the product of two finalists' losses to each other, not each loss.
+        """
+        own, rivals = self.features["loyalty"], -self.features["rivalry"] * self.allowed
+        if not (priors.stayers and rivals.any()):
+            return None
+        crossers = priors.crossers * divide(rivals, rivals.sum(axis=1, keepdims=True))
+        return priors.stayers * own * self.allowed + crossers, own + rivals
 
     def effects(self, priors: KindPriors, assumed: Assumptions) -> Effects:
         """The random effects that districts can share."""

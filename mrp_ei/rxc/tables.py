@@ -117,7 +117,10 @@ def estimate(
 def _prior_draws(model: Model, rng: np.random.Generator) -> Floats:
     """(row, column, draw), in the district's own options, before any raking."""
     prior, district = model.prior, model.problem.district
-    logits = prior.sd[:, None] * rng.standard_normal((len(prior.sd), PRIOR_DRAWS))
+    unseen = model.priors.discrepancy**2 + model.priors.shared_discrepancy**2
+    logits = np.sqrt(prior.sd[:, None] ** 2 + unseen) * rng.standard_normal(
+        (len(prior.sd), PRIOR_DRAWS)
+    )
     logits += prior.loadings @ rng.standard_normal((len(prior.keys), PRIOR_DRAWS))
     odds = np.exp(prior.mean[..., None] + logits.reshape(*model.shape, -1))
     odds = odds[np.ix_(model.rows.group, model.columns.group)]

@@ -38,7 +38,7 @@ def joint():
 
 
 def test_the_gradient_matches_finite_differences(joint):
-    joint.models[0].survey = np.arange(9.0).reshape(3, 3)
+    joint.models[0].survey = np.arange(9.0).reshape(3, 3), np.arange(1.0, 10).reshape(3, 3)
     point = joint.start() + np.random.default_rng(1).normal(0, 0.2, len(joint.start()))
     numeric = approx_fprime(point, lambda p: joint.evaluate(p)[0], 1e-7)
     np.testing.assert_allclose(joint.evaluate(point)[1], numeric, atol=1e-3)
