@@ -12,6 +12,7 @@ from simulated import election, long, poll, two_elections
 
 import mrp_ei
 from mrp_ei import InputError
+from mrp_ei.loading import KINDS
 
 
 def opinion(order=lambda table: table, **options):
@@ -102,6 +103,19 @@ def test_format_2_still_opens(name):
         if path.name == "coefficients.csv":  # Format 2 tabulated half of each log-odds ratio.
             saved *= 2
         np.testing.assert_allclose(tables[path.name][saved.columns], saved, rtol=1e-8, atol=1e-9)
+
+
+def test_format_3_opens_as_every_kind():
+    opened = set()
+    for folder in (Path(__file__).parents[1] / "saved" / "format_3").iterdir():
+        result = mrp_ei.load(folder)
+        opened.add(result.kind)
+        tables = result.tables()
+        for path in folder.glob("*.csv"):
+            saved = pd.read_csv(path).select_dtypes("float").dropna(axis=1, how="all")
+            found = tables[path.name][saved.columns].astype(float)
+            np.testing.assert_allclose(found, saved, rtol=1e-6, atol=1e-7, err_msg=str(path))
+    assert opened == set(KINDS)
 
 
 def test_format_1_can_be_calibrated():
