@@ -32,7 +32,7 @@ def write(folder, count):
         for logits in (before, after)
     )
     survey = frame.sample(30_000, replace=True, random_state=rng).drop(columns="count")
-    chosen = rng.multinomial(1, softmax(after, axis=1)[cells.codes[0][survey.index]])
+    chosen = rng.multinomial(1, softmax(after, axis=1)[areas.get_indexer(survey["area"])])
     tables = {
         "frame": frame,
         "survey": survey.assign(vote=OPTIONS[chosen.argmax(axis=1)]),
