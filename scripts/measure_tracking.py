@@ -6,7 +6,7 @@ from common import timed
 import mrp_ei
 from mrp_ei.simulation.tracker import FORMULA, tracker
 
-TRACKERS = 5
+TRACKERS = 3
 
 
 def scored(table, truth, estimate="share"):
