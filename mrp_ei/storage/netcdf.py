@@ -5,6 +5,7 @@ from which a result is rebuilt; formats 1 and 2 had those alone, at the root.
 """
 
 import json
+import os
 from collections.abc import Mapping
 from itertools import repeat
 from pathlib import Path
@@ -99,9 +100,12 @@ def _add_draws(group: Any, name: str, labels: pd.DataFrame, values: Any) -> None
 
 
 def _try_space(path: Path, size: int) -> None:
-    """HDF5 crashes the process if the disk fills under it, so find that out with zeros first."""
+    """HDF5 crashes the process if the disk fills under it, so claim the space first."""
     with path.open("wb") as file:
-        file.writelines(repeat(bytes(_BLOCK), size // _BLOCK + 2))
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size + 2 * _BLOCK)
+        else:
+            file.writelines(repeat(bytes(_BLOCK), size // _BLOCK + 2))
 
 
 def read(path: Path) -> dict[str, Any]:
