@@ -48,6 +48,8 @@ ELECTIONS = replace(
     units_halving=300,
     discrepancy=0.2,
 )
+# Without turnover, units differ less by chance events, and context is more as on one ballot.
+SAME_VOTERS = replace(ELECTIONS, context=0.75, context_sd=0.55, units_halving=1000)
 RUN_OFF = replace(
     USUAL,
     small_loyalty=0.4,
@@ -73,6 +75,7 @@ PLAN = {
     "unrelated": (USUAL, [*SPREAD, "likeness"], ["blank_loyalty", *TRUST[:4]]),
     "partisan": (replace(USUAL, main_context=0.7), [*SPREAD, "likeness"], TRUST[:3]),
     "elections": (ELECTIONS, [], ["affinity", "free_context"]),
+    "same-voters": (SAME_VOTERS, [], []),
     "run-off": (RUN_OFF, [], ["units_halving", "affinity"]),
     "split-tickets": (
         replace(

@@ -66,9 +66,7 @@ def _learnt() -> dict[str, KindPriors]:
 
 @dataclass(frozen=True)
 class Assumptions:
-    """`kinds` has priors for each kind, for `split-tickets` and `mixed-groups`, and for options
-    without ties, whether `partisan` or `unrelated`.
-    """
+    """`kinds` has the priors by name. `rxc.kinds.priors` says which a district blends."""
 
     kinds: dict[str, KindPriors] = field(default_factory=_learnt)
 
@@ -89,6 +87,8 @@ class Assumptions:
     survey_halving: float = 3000.0
     # Dispersion is the sd of the logits between like units. This is usual for votes.
     usual_dispersion: float = 0.15
+    # A smaller dispersion can hardly be told from none, so the lean fades out.
+    context_fades_below: float = 0.08
     # An option's dispersion is shrunk to its district's, and that to the election's, by this many
     # units' worth of evidence.
     dispersion_pooling: float = 15.0
@@ -100,8 +100,8 @@ class Assumptions:
         """Without the priors that tables of this kind cannot use. Turnout uses those of groups."""
         untied = ["unrelated", "partisan", "groups", "mixed-groups"]
         names = {
-            "same-ballot": ["split-tickets", "elections", *untied],
-            "elections": [kind, *untied],
+            "same-ballot": ["split-tickets", "same-voters", *untied],
+            "elections": [kind, "same-voters", *untied],
             "run-off": [kind, *untied],
             "groups": [kind, "mixed-groups"],
         }.get(kind, [kind])

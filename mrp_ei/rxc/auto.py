@@ -28,11 +28,13 @@ Outcome = tuple[Estimate, tables.Checks] | Exception
 class Evidence:
     """What is known besides the totals. Lists have an entry for each district.
 
-    `reason` says how the `kind` was inferred, if it was.
+    `reason` says how the `kind` was inferred, if it was. `turnover` is the fraction by which a
+    unit's two totals usually differ.
     """
 
     kind: Kind
     options: OptionKinds
+    turnover: float
     parties: Parties
     survey: Pairs | None = None
     known: Pairs | None = None
@@ -61,7 +63,7 @@ def problems_of(
         problem = Problem(
             district,
             identities,
-            kinds.priors(ties, kind, options, assumed),
+            kinds.priors(ties, kind, options, evidence.turnover, assumed),
             allowed & ~(empty & certain),
             empty & ~certain,
             evidence.known.on_cells(i, np.nan) if evidence.known else np.full(shape, np.nan),

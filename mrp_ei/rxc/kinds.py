@@ -200,8 +200,13 @@ def ruled_out(ties: Ties, kind: Kind) -> Bools:
     )
 
 
-def priors(ties: Ties, kind: Kind, options: OptionKinds, assumed: Assumptions) -> KindPriors:
-    """A district's priors. Those that rest on ties apply as far as its options are tied."""
+def priors(
+    ties: Ties, kind: Kind, options: OptionKinds, turnover: float, assumed: Assumptions
+) -> KindPriors:
+    """A district's priors. Those that rest on ties apply as far as its options are tied.
+
+    `turnover` is the fraction by which a unit's two totals usually differ.
+    """
     kinds = assumed.kinds
     x, y = ties.district.x, ties.district.y
     if (turnout := _is_turnout([ties.district], options)) or kind == "groups":
@@ -211,9 +216,14 @@ def priors(ties: Ties, kind: Kind, options: OptionKinds, assumed: Assumptions) -
         return replace(own, loyalty=0.0) if turnout else own
     if kind in ("final-round", "second-choice"):
         return kinds[kind]
-    own = kinds["elections" if kind == "same-ballot" else kind]
+    own = kinds["run-off"]
+    if kind != "run-off":
+        same = float(np.clip(2 - 2 * turnover / ROLL_OFF, 0, 1))
+        own = kinds["elections"].towards(
+            kinds["same-voters"], 1.0 if kind == "same-ballot" else same
+        )
     if kind == "same-ballot":
-        # Voters split their tickets for local candidates. Lists of parties are like two elections.
+        # Voters split their tickets for local candidates more than for lists of parties.
         own = own.towards(kinds["split-tickets"], min(1.0, 2 * ties.share(ties.tied & ties.local)))
     if (share := ties.share(ties.tied)) >= 0.5:
         return own

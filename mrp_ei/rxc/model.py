@@ -139,7 +139,8 @@ class Model:
         # Both are measured by the votes that they move, with small options counting for less.
         weight = 1 / (self.result + 0.02)
         size = self.sizes @ (pull @ variance) ** 2 @ weight / self.sizes.sum()
-        noise = variance**2 @ self.dispersion**2 @ weight
+        fade = 1 / (1 + (self.assumed.context_fades_below / self.dispersion) ** 4)
+        noise = variance**2 @ (fade * self.dispersion**2) @ weight
         return np.ascontiguousarray(pull.T * np.sqrt(noise / (size + noise + 1e-300)))
 
     def set_context(self, context: float) -> None:

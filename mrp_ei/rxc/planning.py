@@ -145,8 +145,13 @@ def _merges(election: Election, below: float, exclude: Sequence[str]) -> list[tu
     ]
 
 
+def _turnover(spec: TransfersSpec, election: Election) -> float:
+    """Two registers of one size are not the same people."""
+    return 1.0 if spec.electorate is not None or spec.turnout else election.usual_gap
+
+
 def _inferred_kind(spec: TransfersSpec, election: Election, parties: Parties) -> tuple[Kind, str]:
-    balanced = election.usual_gap < kinds.ROLL_OFF and spec.electorate is None and not spec.turnout
+    balanced = _turnover(spec, election) < kinds.ROLL_OFF
     paired = any(source is not None for source in (spec.survey, spec.opinion, spec.known))
     ties = kinds.Ties.of_all(election.districts, parties, election.kinds)
     return kinds.infer(ties, election.kinds, balanced, spec.abstain, paired)
@@ -181,6 +186,7 @@ def _evidence(
     evidence = auto.Evidence(
         kind,
         election.kinds,
+        _turnover(spec, election),
         parties,
         readers.read_survey(survey, districts, parties, notes, warnings) if survey else None,
         readers.read_known(known, districts, parties, notes) if known else None,
