@@ -70,7 +70,7 @@ def _report(
 ) -> None:
     """Print these columns of a table, and write all of it."""
     from mrp_ei.cli import display
-    from mrp_ei.storage.folder import save_table
+    from mrp_ei.storage.folder import refuse_overwriting, save_table
     from poststrat import DataWarning
 
     with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
@@ -87,5 +87,6 @@ def _report(
     for warning in caught or []:
         display.say(f"Warning: {warning.message}", "yellow")
     if out:
-        save_table(table, out, filter(None, inputs))
+        refuse_overwriting([out], filter(None, inputs))
+        save_table(table, out)
         display.written(out)

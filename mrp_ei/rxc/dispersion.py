@@ -57,8 +57,8 @@ def pooled(evidence: Sequence[Evidence], assumed: Assumptions) -> tuple[list[Flo
     usual, pooling = assumed.usual_dispersion**2, assumed.dispersion_pooling
     squares, units = np.array([(e.squares.sum(), e.units.sum()) for e in evidence]).T
     alone = (squares + usual) / (units + 1)
-    # Districts count alike and on the log scale, so that a wild one sways the others little.
-    overall = np.exp(np.log(alone).mean())
+    # The median, so that a wild district does not sway the others.
+    overall = float(np.median(alone))
     found = []
     for own, district in zip(
         evidence, (squares + pooling * overall) / (units + pooling), strict=True

@@ -11,7 +11,7 @@ import numpy as np
 from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.rxc.assumptions import Assumptions, KindPriors
 from mrp_ei.rxc.geography import likeness
-from mrp_ei.rxc.problem import SMALL
+from mrp_ei.rxc.problem import INDEPENDENT, SMALL
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.ipf import fit_tables
 
@@ -70,7 +70,8 @@ class Options:
         """The random effects that districts can share."""
         members = defaultdict[Key, list[int]](list)
         for cell, (row, column) in enumerate(product(self.rows, self.columns)):
-            members["pair", row, column].append(cell)
+            if column != INDEPENDENT:
+                members["pair", row, column].append(cell)
             members["mutual", min(row, column), max(row, column)].append(cell)
         sds = {"pair": priors.pair_sd, "mutual": priors.mutual_sd}
         effects = {
@@ -125,7 +126,9 @@ def build(
     # Where another election's table speaks, only the drift since then is uncertain.
     left = 1 - trust.ravel() * (1 - assumed.drift_sd / np.hypot(priors.pair_sd, priors.mutual_sd))
     unsure = priors.loyalty_doubt * priors.likeness * features["likeness"].ravel()
-    covariance = np.diag(priors.local_sd**2 + (left * unsure) ** 2)
+    # A candidate who stands nowhere else, and has no party, has a pair effect of their own.
+    alone = np.tile(np.array(options.columns) == INDEPENDENT, len(options.rows))
+    covariance = np.diag(priors.local_sd**2 + left**2 * (unsure**2 + alone * priors.pair_sd**2))
     keys = [key for key in effects if key in shared]
     loadings = np.zeros((mean.size, len(keys)))
     for place, key in enumerate(keys):

@@ -82,10 +82,15 @@ def publishing(
         raise
 
 
-def save_table(table: pd.DataFrame | Frame, path: Path, inputs: Iterable[str | Path]) -> None:
-    """Write one table, in place of an earlier one with its columns. Any other file is kept."""
-    if path.resolve() in {Path(name).resolve() for name in inputs}:
+def refuse_overwriting(paths: Iterable[Path], inputs: Iterable[str | Path]) -> None:
+    """Call this before any work, so that a refusal leaves nothing half written."""
+    given = {Path(name).resolve() for name in inputs}
+    for path in (path for path in paths if path.resolve() in given):
         raise InputError(str(path), "is an input, and would be overwritten", "Name another file.")
+
+
+def save_table(table: pd.DataFrame | Frame, path: Path) -> None:
+    """Write one table, in place of an earlier one with its columns. Any other file is kept."""
     ours = (
         [*table.areas, *table.cells, "count"] if isinstance(table, Frame) else list(table.columns)
     )

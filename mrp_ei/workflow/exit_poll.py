@@ -9,7 +9,7 @@ from mrp_ei.exitpoll.planning import prepare
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.loading import load
 from mrp_ei.specs.exit_poll import ExitPollJob, ExitPollSpec
-from mrp_ei.storage.folder import check_folder, save_table
+from mrp_ei.storage.folder import check_folder, refuse_overwriting, save_table
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame, InputError
 
@@ -59,6 +59,7 @@ def predict(
     poll = load(folder)
     if not isinstance(poll, ExitPoll):
         raise InputError(str(folder), "it is not an exit poll", "Give a folder of exit-poll's.")
+    refuse_overwriting([out], [people, *folder.iterdir()])
     scores = poll.predict(people, keep, columns)
-    save_table(scores, out, [people, *folder.iterdir()])
+    save_table(scores, out)
     return len(scores)

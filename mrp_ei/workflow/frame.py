@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mrp_ei.specs.frame import FrameJob, RakingSpec
-from mrp_ei.storage.folder import save_table
+from mrp_ei.storage.folder import refuse_overwriting, save_table
 from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame, InputError, mismatches, rake
@@ -30,10 +30,13 @@ class FrameStep(Step[FrameJob]):
         return replace(earlier, frame=self.build())
 
     def run(self, out: Path) -> dict[str, Frame]:
-        frame, stem = self.build(), Path(out.name.removesuffix(".gz")).stem
-        save_table(frame, out, self.reads)
-        for name, report in _REPORTS.items() if self.job.diagnostics else ():
-            save_table(report(frame), out.parent / f"{stem}_{name}.csv", self.reads)
+        stem, wanted = Path(out.name.removesuffix(".gz")).stem, self.job.diagnostics
+        reports = {out.parent / f"{stem}_{n}.csv": made for n, made in _REPORTS.items() if wanted}
+        refuse_overwriting([out, *reports], self.reads)
+        frame = self.build()
+        save_table(frame, out)
+        for path, report in reports.items():
+            save_table(report(frame), path)
         return {"": frame}
 
     def added(self, earlier: Outcome, made: dict[str, Frame], folder: Path) -> Outcome:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 
 from mrp_ei.specs.geography import AssignJob, MoveJob
-from mrp_ei.storage.folder import save_table
+from mrp_ei.storage.folder import refuse_overwriting, save_table
 from mrp_ei.storage.record import Record
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import DataWarning, Frame, InputError, geography
@@ -30,9 +30,10 @@ class _TableStep(Step[_Job]):
         return earlier
 
     def run(self, out: Path) -> dict[str, list[str]]:
+        refuse_overwriting([out], self.reads)
         with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
             table, words = self.build()
-        save_table(table, out, self.reads)
+        save_table(table, out)
         said: list[str] = [str(w.message) for w in caught or [] if w.category is DataWarning]
         return {"": [words, *dict.fromkeys(said)]}
 

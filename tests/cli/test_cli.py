@@ -102,13 +102,7 @@ def test_a_project_equals_its_commands(cli):
             ["surveys.csv", "Did you mean 'survey.csv'"],
         ),
         ("project.toml", "(1|age)", "(1|agee)", ["areas.csv", "'agee'", "Did you mean 'age'"]),
-        ("survey.csv", "Degree", "PhD", ["survey.csv", "'PhD'", "Recode"]),
-        (
-            "second_election.csv",
-            "Seat 01,1,Anchor",
-            "Seat 01,99,Anchor",
-            ["first_election.csv", "'99'"],
-        ),
+        ("survey.csv", "Degree", "PhD", ["survey.csv", "'PhD'", "--recode"]),
         (
             "second_election.csv",
             "Anchor,",

@@ -22,6 +22,7 @@ import mrp_ei
 from mrp_ei import plot
 from mrp_ei.plot import digits, style
 from mrp_ei.plot.colours import SAFE
+from mrp_ei.simulation.tracker import tracker
 from mrp_ei.validation.scores import compare
 from poststrat import DataWarning, InputError
 
@@ -62,12 +63,25 @@ def contests():
     return {f"${seed}$": shown.flows(groups=True, seed=seed) for seed in (0, 1)}
 
 
+def rights():
+    groups, votes = (t[t["district"] == shown.MAORI] for t in shown.election(groups=True)[:2])
+    contests = dict.fromkeys([shown.DOLLARS, "Mayor"], votes.drop(columns="district"))
+    return mrp_ei.voting_rights(groups.drop(columns="district"), contests, draws=100)
+
+
+def tracked():
+    waves = tracker(waves=4, respondents=300, areas=4, options=3)
+    return mrp_ei.estimate("vote ~ (1|area)", waves.survey, waves.frame, date="date", draws=100)
+
+
 TRANSFERS = "flows matrix intervals densities polarisation tomography unit_bounds unit_estimates"
 CASES = [
     *((name, shown.flows, {}) for name in TRANSFERS.split()),
     *((name, many_options, {}) for name in ("flows", "matrix", "intervals")),
     *((name, lambda: shown.flows("bounds"), {}) for name in ("matrix", "intervals", "tomography")),
     ("methods", methods, {}),
+    *((name, rights, {}) for name in ("vote_against_share", "support_across_contests")),
+    ("trend", tracked, {}),
     ("polarisation", contests, {}),
     ("choropleth", shown.opinion, {"boundaries": shown.squares()}),
     ("hex_map", shown.average, {"hexes": shown.squares()}),

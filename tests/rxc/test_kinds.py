@@ -169,3 +169,10 @@ def test_a_folder_of_cases_is_scored_against_tables_and_surveys(tmp_path):
     naive = 100 * abs(row["A"] / (row["A"] + row["B"]) - 0.6)
     assert cases.loc["surveyed", "distance"] == pytest.approx(naive)
     assert mrp_ei.validate(folder, kinds=False).cases()["kind"].tolist() == ["run-off"]
+
+
+def test_groups_can_differ_over_candidates_who_stand_in_one_district():
+    chances = np.array([[0.9, 0.1], [0.2, 0.8]])
+    before, after, truth = election(4, 3, 60, chances=chances, mixing=1, to=["x{}", "y{}"])
+    flows = mrp_ei.transfers(before, after, kind="groups", draws=100)
+    assert mrp_ei.score(flows, by_district(truth))["error_index"] < 2
