@@ -80,7 +80,7 @@ PLAN = {
     "split-tickets": (
         replace(
             USUAL,
-            affinity=0.15,
+            affinity=0.3,
             shared_discrepancy=0.16,
             pair_sd=0.35,
             protest=0.3,
@@ -88,7 +88,7 @@ PLAN = {
             main_context=2,
             free_context=0,
             moving=1,
-            units_halving=4000,
+            units_halving=6000,
             discrepancy=0,
             small_cell_discrepancy=0.2,
         ),
