@@ -58,10 +58,12 @@ NON_VOTING = _words(
 GROUP = _words(
     """whites? blacks? african_american hispanics? latin[oax]s? asians? natives? indian ^nh_.*
     non_?white minorit(y|ies) c?vap ^m[āa]ori$ ^(wo)?men$ ^(fe)?males?$ hombres mujeres hommes
-    femmes männer frauen uomini donne maschi femmine aged? years ^\\d\\d_(to_)?\\d\\d$
+    femmes männer frauen uomini donne maschi femmine aged? years ^\\d\\d?_(to_)?\\d{2,3}$
     (under|over)_\\d\\d catholics? protestants? graduates? degree"""
 )
-ANSWER = _words("^yes ^no$ ^for$ ^against$ ^ja$ ^nein$ ^nee$ ^oui$ ^non$ ^s[íìi]$ ^tak$ ^nie$")
+ANSWER = _words(
+    "^yes ^no$ ^for$ ^against$ ^ja$ ^nein$ ^nee$ ^oui$ ^non$ ^s[íìi]$ ^true$ ^false$ ^tak$ ^nie$"
+)
 CATCH_ALL = _words(
     """^(all_)?others?$ ^other_(parties|party|candidates?) ^oth$ ^otr[oa]s$ ^outr[oa]s$ ^autres?$
     ^sonstige ^andere$ ^übrige$ ^altri$ ^overige?$ ^övriga ^andre$ ^muut$ ^inn[ie]$ ^ostatní$

@@ -28,6 +28,7 @@ from mrp_ei.results.result import Result, by_each, check_groups, draws_from, eff
 from mrp_ei.results.transfers import TransferDraws
 from mrp_ei.runtime import Scratch, single_threaded_blas
 from mrp_ei.specs.exit_poll import ExitPollSpec
+from mrp_ei.storage.migrations import respelt_formula
 from mrp_ei.storage.record import Record
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
@@ -368,7 +369,10 @@ class ExitPoll(Result):
             table.assign(**{c: table[c].cat.as_ordered() for c in table.select_dtypes("category")})
             for table in (parts["example"], parts["of_units"])
         )
-        coding = Coding(parts["formula"]["text"][0], example, of_units)
+        text = parts["formula"]["text"][0]
+        coding = Coding(
+            text if "context_traits" in parts else respelt_formula(text), example, of_units
+        )
         # Before format 3, there were no traits, and every term had the same lean.
         none = {
             "context_traits": parts["context_standard"][:, :0],

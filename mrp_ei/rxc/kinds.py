@@ -150,10 +150,11 @@ def lasting(
     it is labelled.
     """
     absent = district.x.sum(axis=0) * np.isin(district.rows, options.non_voting)
+    coded = {*district.rows} == {"0", "1"}
     nobody = district.rows[absent.argmax()] if absent.any() else None
     return [
         None
-        if party and kind == "same-ballot" and words.says(words.ANSWER, party)
+        if party and kind == "same-ballot" and (coded or words.says(words.ANSWER, party))
         else party or (nobody if column in options.non_voting else None)
         for column, party in zip(district.columns, parties, strict=True)
     ]
@@ -231,4 +232,6 @@ def priors(
     mix, result = divide(x.sum(axis=0), x.sum()), divide(y.sum(axis=0), y.sum())
     alike = geography.likeness(geography.correlations(x, y), mix, result).max(axis=0) @ result
     untied = kinds["unrelated"].towards(kinds["partisan"], min(1.0, float(alike) / PARTISAN))
+    # Rows that are spread evenly have no maps to speak of, and could be tied in any way.
+    untied = untied.towards(kinds["groups"], 1 / (1 + (geography.segregation(x) / MIXED) ** 4))
     return untied.towards(own, 2 * share)

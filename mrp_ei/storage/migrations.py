@@ -1,5 +1,6 @@
 """Records of earlier formats, as they would be written now."""
 
+import re
 from typing import Any
 
 FORMAT_VERSION = 3
@@ -16,6 +17,17 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
             found = {"classical": method != "auto", "unbounded": method.startswith("goodman")}
             saved["diagnostics"] = saved["diagnostics"] | found
     return saved
+
+
+def respelt_formula(text: str) -> str:
+    """Before format 3, `x**2` as a term was `x`, and `-x**2` in a call was `(-x)**2`."""
+
+    def power(found: re.Match[str]) -> str:
+        before = text[: found.start()]
+        return found[0] if before.count("(") > before.count(")") or "{" in before else found[1]
+
+    text = re.sub(r"(\w+)\s*\*\*\s*\d+", power, text)
+    return re.sub(r"(?<=[({,*/])\s*-\s*(\w+|\([^()]*\))\s*\*\*", r"(-\1)**", text)
 
 
 def _kind(command: str, settings: dict[str, Any]) -> str | None:

@@ -13,6 +13,7 @@ from simulated import election, long, poll, two_elections
 import mrp_ei
 from mrp_ei import InputError
 from mrp_ei.loading import KINDS
+from mrp_ei.storage.migrations import respelt_formula
 
 
 def opinion(order=lambda table: table, **options):
@@ -201,3 +202,15 @@ def test_a_users_file_with_an_outputs_name_is_kept(tmp_path):
     opinion().save(tmp_path)
     opinion(seed=1).save(tmp_path)
     assert [path.read_text() for path in tmp_path.glob("*kept*")] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "meant"),
+    [
+        ("~ x**2 + a", "~ x + a"),
+        ("~ I(-x**2) + I(y - x**2) + (a + b)**2", "~ I((-x)**2) + I(y - x**2) + (a + b)**2"),
+        ("~ exp(-(x - 5)**2 / 10)", "~ exp((-(x - 5))**2 / 10)"),
+    ],
+)
+def test_an_earlier_formats_formula_keeps_the_meaning_it_had(saved, meant):
+    assert respelt_formula(saved) == meant

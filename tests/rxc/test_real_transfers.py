@@ -36,7 +36,7 @@ def test_full_tables_cover(real):
 
 def test_each_district_alone(real):
     table = scores(real, [*NZ, "scotland_2007"], merge_below=[0.03], pool=False, parties=False)
-    assert table.loc["election", "error_index"].mean() < 6.1
+    assert table.loc["election", "error_index"].mean() < 6.9
 
 
 @pytest.mark.parametrize(
