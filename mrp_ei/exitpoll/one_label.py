@@ -52,6 +52,9 @@ class Groups:
         values = coding.example[list(used)].drop_duplicates()
         if coding.personal[0].variables != used or not 2 <= len(values) <= MOST_GROUPS:
             return None
+        # Past vote is no table of groups, whose priors would understate its loyalty.
+        if (labels.locate(returns.options, values.iloc[:, 0].astype(str)) >= 0).sum() > 1:
+            return None
         rows = coding.design(values).astype(float)
         if np.linalg.matrix_rank(rows, 1e-4) < len(rows):
             return None

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
+from simulated import EXAMPLE
 from voter_files import FORMULA, OPTIONS, counted, electorate, misses, prepared
 
 import mrp_ei
@@ -322,3 +323,11 @@ def test_one_label_gives_the_table_that_transfers_does(voters, formula):
     np.testing.assert_allclose(poll.summary("race")["sd"], flows["sd"], rtol=0.35)
     elsewhere = poll.predict(voters.assign(unit="new " + voters["unit"]))
     assert (elsewhere - poll.scores()).groupby(voters["race"]).mean().abs().max(axis=None) < 0.02
+
+
+def test_past_vote_alone_keeps_its_loyalty():
+    files = (EXAMPLE / name for name in ("voters.csv", "precincts.csv"))
+    groups = mrp_ei.exit_poll("~ past_vote", *files, draws=200).summary("past_vote")
+    loyal = groups[groups["past_vote"] == groups["option"]].set_index("option")["share"]
+    # The simulated truths are 84% and 83%.
+    np.testing.assert_allclose(loyal[["Anchor", "Beacon"]], [0.84, 0.83], atol=0.08)
