@@ -9,15 +9,13 @@ from mrp_ei.inference.arrow import Blocks
 from mrp_ei.rxc import dispersion, geography, information, places, prior
 from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.likelihood import Observations, choice_variance, expected_tables, robust_weights
-from mrp_ei.rxc.problem import Problem, on_ballot
+from mrp_ei.rxc.problem import LEAK, Problem, on_ballot
 from poststrat.arrays import Floats, Ints, divide, sum_by
 
 # Units seldom differ in more ways than this, and each adds a row of parameters.
 MOST_DIRECTIONS = 8
 # Main context goes to directions with more than this share of the differences between units.
 MINOR_DIRECTION = 0.05
-# The odds of a cell that should be empty, where some unit's totals say that it is not.
-LEAK = 1e-6
 LARGEST_LOGIT = 30.0
 
 
@@ -53,7 +51,7 @@ class Model:
         covariates = covariates - (weight * covariates).sum(axis=0)
         covariates = covariates[:, np.ptp(covariates, axis=0) > 1e-9]
 
-        openness = problem.allowed * np.where(problem.leaky, LEAK, 1.0) * self.columns.share
+        openness = problem.openness * self.columns.share
         self.open = self.gathered(openness * self.rows.share[:, None])
         self.options = prior.Options(
             self.rows.names,

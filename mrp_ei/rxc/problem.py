@@ -17,6 +17,8 @@ ALWAYS_FITTED = 6
 ABSENT_ABOVE, FEWEST_ABSENCES = 100.0, 3
 # A net change in the totals is fitted in part above this fraction, and in full at twice that.
 TURNOUT_CHANGE = 0.15
+# The odds of a cell that should be empty, where some unit's totals say that it is not.
+LEAK = 1e-6
 # These names cannot be labels, which have no leading space.
 SMALL, INDEPENDENT = "  small", "  independent"
 
@@ -49,6 +51,11 @@ class Problem:
     @cached_property
     def same(self) -> Bools:
         return np.asarray(np.array(self.district.rows)[:, None] == np.array(self.identities))
+
+    @property
+    def openness(self) -> Floats:
+        """(row, column): what each cell's odds are multiplied by."""
+        return np.asarray(self.allowed * np.where(self.leaky, LEAK, 1.0))
 
     @cached_property
     def fitted(self) -> tuple[Floats, Floats]:
@@ -110,7 +117,7 @@ class Side:
         lumped = bool((~single & (totals > 0)).any())
         # An option with no votes may join any group, as its share of the group is nothing.
         group = np.where(single, np.cumsum(single) - 1, len(kept) if lumped else 0)
-        members = 1.0 * (group[:, None] == np.arange(len(kept) + lumped))
+        members = membership(group)
         return cls(
             group, divide(totals, (totals @ members)[group]), kept + [SMALL] * lumped, members
         )
@@ -118,6 +125,11 @@ class Side:
     @cached_property
     def lumped(self) -> Bools:
         return np.asarray(np.array(self.names)[self.group] == SMALL)
+
+
+def membership(groups: Ints) -> Floats:
+    """(option, group): multiplying by this adds up each group's options."""
+    return np.asarray(1.0 * (groups[:, None] == np.arange(groups.max() + 1)))
 
 
 def on_ballot(y: Floats) -> Bools:

@@ -10,7 +10,8 @@ from mrp_ei.runtime import stream
 from mrp_ei.rxc import uncertainty
 from mrp_ei.rxc.estimate import Estimate
 from mrp_ei.rxc.fit import Fit
-from mrp_ei.rxc.model import LEAK, Model
+from mrp_ei.rxc.model import Model
+from mrp_ei.rxc.problem import membership
 from mrp_ei.rxc.uncertainty import EXACT, ROUGH, SharedErrors
 from poststrat import InputError
 from poststrat.arrays import Floats, Ints, divide
@@ -40,7 +41,7 @@ def _own_odds(model: Model, odds: Floats) -> Floats:
     odds = divide(odds, model.open)[np.ix_(rows.group, columns.group)] * columns.share
     unfitted = problem.same & (rows.lumped[:, None] | columns.lumped)
     odds *= np.exp(model.assumed.unfitted_loyalty * unfitted * bool(model.priors.loyalty))
-    return np.asarray(odds * problem.allowed * np.where(problem.leaky, LEAK, 1.0))
+    return np.asarray(odds * problem.openness)
 
 
 def _expected(model: Model, odds: Floats, tilts: Floats) -> Floats:
@@ -94,7 +95,7 @@ def estimate(
 
     units, margins = _merged(full, merges), (district.x.sum(axis=0), district.y.sum(axis=0))
     table = units.sum(axis=2)
-    x, y = district.x @ _members(merges[0]), district.y @ _members(merges[1])
+    x, y = district.x @ membership(merges[0]), district.y @ membership(merges[1])
     lowest, highest = (bound.sum(axis=0) for bound in cell_bounds(x, y))
     draws = uncertainty.drawn(table, _merged(moved, merges), lowest, highest)
     unmerged = None
@@ -128,13 +129,9 @@ def _prior_draws(model: Model, rng: np.random.Generator) -> Floats:
     return np.asarray(odds * (sizes * model.problem.allowed)[..., None])
 
 
-def _members(codes: Ints) -> Floats:
-    return np.asarray(1.0 * (codes[:, None] == np.arange(codes.max() + 1)))
-
-
 def _merged(cells: Floats, merges: tuple[Ints, Ints]) -> Floats:
     """Sum (row, column, any) to the reported options."""
     if all((codes == np.arange(len(codes))).all() for codes in merges):
         return cells
-    rows, columns = map(_members, merges)
+    rows, columns = map(membership, merges)
     return np.asarray(columns.T @ np.tensordot(rows.T, cells, 1))
