@@ -1,13 +1,23 @@
 """The process behind `mrp-ei` and `python -m mrp_ei`."""
 
 import gc
+import os
 import sys
+
+# Libraries read these as they load. Our own threads fill the cores, so those of BLAS would only
+# spin; Arrow's allocator claims far more than it uses; and pydantic would search every package.
+_QUICK = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "PYDANTIC_DISABLE_PLUGINS": "__all__",
+}
 
 
 def start() -> None:
     # Imports make many objects and no garbage. Searching them, and freeing them one by one at the
     # end, would take a fifth of a small job's time.
     gc.set_threshold(1_000_000)
+    os.environ.update(_QUICK | dict(os.environ))
     from mrp_ei.cli import main
     from mrp_ei.cli.stopping import leave, watch_signals
 

@@ -1,7 +1,6 @@
 """Array types, and the one way that kernels are compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -18,14 +17,14 @@ def kernel(function: _Function) -> _Function:
     """Compile a hot loop: cached on disk, free of the GIL, and allowed to vectorise its sums."""
     import numba
 
-    from poststrat.compiling import QuickCache
+    from poststrat.compiling import cached
 
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    compiled = numba.njit(**options)(function)
+    try:
+        return cast(_Function, cached(function, options))
     # With nowhere to write, as in a read-only install with no home folder, each run compiles.
-    with suppress(RuntimeError):
-        compiled._cache = QuickCache(function)
-    return cast(_Function, compiled)
+    except RuntimeError:
+        return cast(_Function, numba.njit(**options)(function))
 
 
 def sum_by(codes: Ints, values: Floats, groups: int) -> Floats:

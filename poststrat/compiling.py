@@ -1,18 +1,31 @@
-"""numba's cache on disk, made quick to open."""
+"""numba's cache on disk, made quick to open.
 
+Before numba loads compiled code it imports all that it can compile and every extension, which
+takes as long as pandas. The short cut uses private names, so it is taken only in releases where
+it has been tried. Later ones use numba's own way, and just start more slowly.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+import numba
+
+LAST_TRIED = (0, 68)
 
 
-class QuickCache(FunctionCache):  # type: ignore[misc]
-    """numba's own first imports everything that it can compile, which takes as long as pandas.
+def cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    compiled = numba.njit(cache=True, **options)(function)
+    if numba.version_info.short > LAST_TRIED or numba.config.DISABLE_JIT:
+        return compiled
+    from numba.core.runtime import rtsys
 
-    Code that is already compiled needs only the runtime.
-    """
+    cache = compiled._cache
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load(signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        with cache._guard_against_spurious_io_errors():
+            return cache._load_overload(signature, context)
+
+    # If there is nothing to load, compiling does the imports for itself.
+    cache.load_overload, compiled._compilation_chain_init_hook = load, lambda: None
+    return compiled

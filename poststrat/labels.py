@@ -166,9 +166,17 @@ def hint(label: object, among: Iterable[object]) -> str:
 def distinct_rows(table: pd.DataFrame, columns: Sequence[str]) -> tuple[Ints, pd.DataFrame]:
     """Each row's code, and the sorted distinct combinations of `columns` that the codes index."""
     codes: Ints = np.zeros(len(table), dtype=np.int64)
-    for column in columns:
-        column_codes, values = pd.factorize(table[column], sort=True, use_na_sentinel=False)
-        codes = pd.factorize(codes * len(values) + column_codes, sort=True)[0]
+    arrays = {column: table[column].array for column in columns}
+    for column, values in arrays.items():
+        if isinstance(values, pd.Categorical):
+            # Their codes are already in order, but for blanks, which go last.
+            size = len(values.categories) + 1
+            own = values.codes.astype(np.int64) % size
+        else:
+            own, distinct = pd.factorize(table[column], sort=True, use_na_sentinel=False)
+            size = len(distinct)
+        codes = pd.factorize(codes * size + own, sort=True)[0]
     example = np.zeros(int(codes.max(initial=-1)) + 1, dtype=np.int64)
     example[codes] = np.arange(len(table))
-    return codes, table[list(columns)].iloc[example].reset_index(drop=True)
+    found = {column: values.take(example) for column, values in arrays.items()}
+    return codes, pd.DataFrame(found, range(len(example)))

@@ -30,6 +30,8 @@ def plain(text: pd.Series) -> Floats | None:
 
 def parse(text: pd.Series, *, comma_separated: bool = True, counts: bool = False) -> Floats:
     """Read a column of text by one convention. What is not a number becomes NaN."""
+    if not pc.any(pc.match_substring_regex(pa.array(text, pa.large_string()), r"\pN")).as_py():
+        return np.full(len(text), np.nan)
     text = text.str.strip()
     percent = np.zeros(len(text), dtype=bool)
     if not text.str.fullmatch(_NUMBER).all():

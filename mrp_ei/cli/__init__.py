@@ -2,10 +2,20 @@
 
 import sys
 import warnings
+from copy import copy
+
+import typer
 
 from mrp_ei.cli.commands import app
 from mrp_ei.cli.options import BAD_INPUT, FAILED
 from mrp_ei.cli.stopping import stoppable
+
+
+def _narrowed(named: list[str]) -> typer.Typer:
+    """Just the command that is named, if one is: typer builds the options of all that it has."""
+    narrow, every = copy(app), app.registered_commands
+    narrow.registered_commands = [command for command in every if command.name in named] or every
+    return narrow
 
 
 def main() -> None:
@@ -15,7 +25,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     try:
         with stoppable():
-            app(prog_name="mrp-ei")
+            _narrowed(sys.argv[1:2])(prog_name="mrp-ei")
     except Exception as error:
         from mrp_ei import ConvergenceError, InputError
 

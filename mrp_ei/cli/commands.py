@@ -32,20 +32,10 @@ def _before_any(
     pass
 
 
-app.command()(project.demo)
-app.command()(project.init)
-app.command()(project.check)
-app.command()(project.run)
-app.command()(verbs.frame)
-app.command()(geography.move)
-app.command()(geography.assign)
-app.command()(verbs.estimate)
-app.command()(verbs.scenario)
-app.command()(verbs.transfers)
-app.command("exit-poll")(verbs.exit_poll)
-app.command()(verbs.predict)
-app.command("voting-rights")(verbs.voting_rights)
-app.command()(project.report)
-app.command()(validate.validate)
-app.command()(score.score)
-app.command("cross-validate")(score.cross_validate)
+for _command in (
+    *(project.demo, project.init, project.check, project.run),
+    *(verbs.frame, geography.move, geography.assign, verbs.estimate, verbs.scenario),
+    *(verbs.transfers, verbs.exit_poll, verbs.predict, verbs.voting_rights, project.report),
+    *(validate.validate, score.score, score.cross_validate),
+):
+    app.command(_command.__name__.replace("_", "-"))(_command)

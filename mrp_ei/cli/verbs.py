@@ -1,6 +1,5 @@
 """The commands that run one step. Their options are made from their specs."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,8 +41,6 @@ def frame(
     **settings: Any,
 ) -> None:
     """Build a poststratification frame from census tables, with or without a seed."""
-    # Arrow's own allocator holds on to about 20 MB that this command never uses again.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from mrp_ei.cli import display
     from mrp_ei.workflow.frame import FrameStep
 

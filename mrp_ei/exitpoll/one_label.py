@@ -16,7 +16,6 @@ from mrp_ei.exitpoll.tabulation import slopes_given_results
 from mrp_ei.inference.arrow import Factor
 from mrp_ei.inference.newton import maximise
 from mrp_ei.inputs.voters import PLACE
-from mrp_ei.rxc import api
 from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import labels
 from poststrat.arrays import Floats, divide
@@ -71,6 +70,8 @@ class Groups:
 
     def _tables(self, draws: int, seed: int) -> Floats:
         """(group, option, draw), over all districts."""
+        from mrp_ei.rxc import api
+
         returns = self.totals.returns
         places = returns.places[returns.counted].reset_index(drop=True)
         names = [f"group {i}" for i in range(len(self.rows))]

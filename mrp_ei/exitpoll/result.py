@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+import scipy
 
 from mrp_ei.exitpoll.assumptions import Assumptions
 from mrp_ei.exitpoll.coding import Coding
@@ -301,7 +301,7 @@ class ExitPoll(Result):
                 if (known := chunk.unit >= 0).any():
                     own = model.coding.design(chunk.rows[known])[:, 1:] @ self._slopes.mean(axis=2)
                     logits[known] = own + self.offsets[chunk.unit[known]]
-                parts.append(softmax(logits, axis=1))
+                parts.append(scipy.special.softmax(logits, axis=1))
         scores = pd.DataFrame(np.vstack(parts), columns=self.options)
         if keep := labels.listed(keep):
             if both := [name for name in keep if name in self.options]:

@@ -195,12 +195,11 @@ def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats
 
     log_chances = np.empty((*sds.shape, len(SD_GRID)))
     for i, batch in enumerate(layout.batches):
-        information, scores = spectrum(batch)
-        for j, added in enumerate(SD_GRID**2 - sds[i, :, None] ** 2):
-            known, squares, count = _binned(information[j], scores[j])
-            growth = np.maximum(1 + added[:, None] * known, 1e-12)
-            fit = added * (squares / growth).sum(axis=1) - np.log(growth) @ count
-            log_chances[i, j] = fit / 2
+        known, squares, count = _binned(*spectrum(batch))
+        added = SD_GRID**2 - sds[i, :, None] ** 2
+        growth = np.maximum(1 + added[..., None] * known[:, None], 1e-12)
+        fit = added * (1 / growth @ squares[..., None])[..., 0] - np.log(growth) @ count
+        log_chances[i] = fit / 2
     scales, degrees = layout.sd_scales[:, None, None], layout.sd_degrees[:, None, None]
     log_chances += np.log(SD_GRID) - (degrees + 1) / 2 * np.log1p((SD_GRID / scales) ** 2 / degrees)
     chances = np.exp(log_chances - log_chances.max(axis=2, keepdims=True))
@@ -208,12 +207,12 @@ def _sd_posteriors(conditional: _Conditional, mode: Mode, sds: Floats) -> Floats
 
 
 def _binned(information: Floats, scores: Floats) -> tuple[Floats, Floats, Floats]:
-    """Levels of like information as one: its mean, their squared scores, and their number."""
-    order = np.argsort(information)
-    starts = np.unique(np.linspace(0, len(order), MOST_BINS, endpoint=False).astype(int))
-    each = np.array([np.maximum(information, 0), scores**2, np.ones(len(order))])[:, order]
-    total, squares, count = np.add.reduceat(each, starts, axis=1)
-    return total / count, squares, count
+    """Levels (sd, level) of like information as one: its mean, their squared scores, and number."""
+    each, levels = np.array([np.maximum(information, 0), scores**2]), information.shape[1]
+    starts = np.arange(bins := min(levels, MOST_BINS)) * levels // bins
+    each = np.take_along_axis(each, np.argsort(information)[None], axis=2)
+    (total, squares), count = np.add.reduceat(each, starts, axis=2), np.diff(starts, append=levels)
+    return total / count, squares, count.astype(float)
 
 
 def _stratified(chances: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -1,11 +1,11 @@
 """What to tell the reader of an estimate about its survey and its fit."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.survey import looks_coded
@@ -118,7 +118,7 @@ def _imbalance(table: pd.DataFrame, respondents: float) -> list[str]:
 def _misfit(table: pd.DataFrame, sd: float) -> list[str]:
     gap = np.abs(table["observed"].to_numpy() - table["expected"].to_numpy())
     surprise = np.abs(table["z"].to_numpy()) * (gap > LEAST_MISFIT * sd)
-    if surprise.max() < -ndtri(FALSE_ALARM / 2 / len(table)):
+    if surprise.max() < -NormalDist().inv_cdf(FALSE_ALARM / 2 / len(table)):
         return []
     # The two options of a pair are equally surprising, but for rounding.
     row = table.iloc[int(surprise.round(6).argmax())]

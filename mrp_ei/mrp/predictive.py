@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import ndtri
 
 from mrp_ei.inputs.survey import Survey
 from mrp_ei.mrp.fitting import Fitted
@@ -178,7 +178,7 @@ def predictive(sampled: Sampled, options: list[str]) -> pd.DataFrame:
     draws = (draws / weight).reshape(*answers.shape, -1)
     observed, expected = answers / weight, draws.mean(axis=2)
     sd = np.sqrt(draws.var(axis=2, ddof=1) + noise / weight**2)
-    reach = ndtri((1 + LEVEL) / 2)
+    reach = NormalDist().inv_cdf((1 + LEVEL) / 2)
     if len(options) == 1:
         z = divide(observed - expected, sd)
         lower, upper = expected - reach * sd, expected + reach * sd

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy import sparse
-from scipy.special import softmax
 
 from mrp_ei.results.draws import MOST_VALUES, Draws
 from mrp_ei.runtime import parallel_map
@@ -104,7 +104,8 @@ class CellModel:
         mean = self.coefficients.mean(axis=2)
         of_areas = (self.area_design @ mean).reshape(len(self.offsets), -1, len(self.options))
         logits = (of_areas + self.offsets.mean(axis=2)[:, None])[:, self.stratum]
-        return np.asarray(softmax(logits + (self.person_design @ mean)[self.person], axis=2))
+        logits += (self.person_design @ mean)[self.person]
+        return np.asarray(scipy.special.softmax(logits, axis=2))
 
     def sums(self, area_group: Ints, cell_group: Ints, split: bool = False) -> Floats:
         """People (area group, cell group, given option, option, draw). Cells × draws is never held.

@@ -86,7 +86,8 @@ class Draws(Cells):
     def summary(self, level: float, name: str = "share") -> pd.DataFrame:
         """The labels, then the estimate as `name`, `sd`, `lower` and `upper`."""
         lower, upper = self.interval(level)
-        text = self.labels.select_dtypes("category").columns
-        return self.labels.astype(dict.fromkeys(text, "str")).assign(
-            **{name: self.point}, sd=self.values.std(axis=1, ddof=1), lower=lower, upper=upper
-        )
+        labels = self.labels.items()
+        columns = {k: v.astype("str") if v.dtype == "category" else v for k, v in labels}
+        sd = self.values.std(axis=1, ddof=1)
+        found = {name: self.point, "sd": sd, "lower": lower, "upper": upper}
+        return pd.DataFrame(columns | found, self.labels.index)

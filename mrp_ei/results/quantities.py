@@ -17,7 +17,7 @@ from poststrat.table import Table
 
 def _runs(cells: Draws, within: Sequence[str]) -> list[Draws]:
     """Runs of cells that are small enough to copy, and cut no group of `within` in two."""
-    if not len(cells.point):
+    if cells.values.size <= VALUES_AT_ONCE:
         return [cells]
     group, places = labels.distinct_rows(cells.labels, within)[0], np.arange(len(cells.point))
     last = np.zeros(group.max() + 1, dtype=np.int64)
@@ -33,16 +33,14 @@ def share_table(cells: Draws, within: Sequence[str], level: float, whole: bool) 
     parts = parallel_map(lambda part: part.shares(within).summary(level), _runs(cells, within))
     table = pd.concat(parts, ignore_index=True)
     table.insert(cells.labels.shape[1], "count", cells.point)
+    share, lower, upper = (table[name].to_numpy() for name in ("share", "lower", "upper"))
     if whole:
         # Smooth draws never reach zero, but a small cell often is zero.
-        size = divide(cells.point, table["share"].to_numpy(), 1.0)
+        size, near = divide(cells.point, share, 1.0), cells.point.round(3)
         # An end that would round past the estimate rounds outwards, to a count that can happen.
-        least, most = (np.round(table[end].to_numpy() * size) for end in ("lower", "upper"))
-        near = cells.point.round(3)
-        table["lower"] = divide(np.minimum(least, np.floor(near)), size).clip(0, 1)
-        table["upper"] = divide(np.maximum(most, np.ceil(near)), size).clip(0, 1)
-    lower, upper = table[["lower", "share"]].min(axis=1), table[["upper", "share"]].max(axis=1)
-    return table.assign(lower=lower, upper=upper)
+        lower = divide(np.minimum(np.round(lower * size), np.floor(near)), size).clip(0, 1)
+        upper = divide(np.maximum(np.round(upper * size), np.ceil(near)), size).clip(0, 1)
+    return table.assign(lower=np.fmin(lower, share), upper=np.fmax(upper, share))
 
 
 def _party_of_cells(cells: Draws, parties: pd.DataFrame) -> pd.Series:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import mrp_ei
 from mrp_ei.exitpoll.api import exit_poll
 from mrp_ei.exitpoll.planning import prepare
 from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.loading import load
 from mrp_ei.specs.exit_poll import ExitPollJob, ExitPollSpec
 from mrp_ei.storage.folder import check_folder, refuse_overwriting, save_table
 from mrp_ei.workflow.step import Outcome, Step
@@ -56,7 +56,7 @@ def predict(
     folder: Path, people: Path, out: Path, keep: Sequence[str], columns: Mapping[str, str]
 ) -> int:
     """Write the scores that a saved exit poll gives to other people. Returns their number."""
-    poll = load(folder)
+    poll = mrp_ei.load(folder)
     if not isinstance(poll, ExitPoll):
         raise InputError(str(folder), "it is not an exit poll", "Give a folder of exit-poll's.")
     refuse_overwriting([out], [people, *folder.iterdir()])
