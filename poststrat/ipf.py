@@ -1,4 +1,4 @@
-"""Iterative proportional fitting: the one raking routine, for frames, tables and draws."""
+"""Iterative proportional fitting: raking to any number of margins."""
 
 from collections.abc import Sequence
 
@@ -72,20 +72,6 @@ def _aligned(size: int) -> Floats:
     """An empty array that starts on a cache line, where vector loads are a third faster."""
     space = np.empty(size + 8)
     return space[-space.ctypes.data % 64 // 8 :]
-
-
-def fit_tables(
-    seeds: Floats, rows: Floats, columns: Floats, tolerance: float, most: int = MOST_SWEEPS
-) -> tuple[Floats, Floats]:
-    """Rake two-way tables (row, column, problem) to `rows` and `columns`, each (total, problem).
-
-    Returns the tables, and each problem's largest miss.
-    """
-    height, width = seeds.shape[:2]
-    codes = np.divmod(np.arange(height * width), width)
-    flat = seeds.reshape(height * width, -1)
-    tables, misses, _ = sweep_margins(flat, codes[::-1], [columns, rows], tolerance, most)
-    return tables.reshape(height, width, -1), np.abs(np.concatenate(misses)).max(axis=0)
 
 
 @kernel

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from poststrat.arrays import Bools, Floats, divide
-from poststrat.ipf import fit_tables
+from poststrat.arrays import Bools, Floats, divide, kernel
 
 MOST_STEPS = 300
-# By now, Newton's method is the quicker way to finish raking.
-MOST_SWEEPS = 400
+# Tables shifted together: enough to fill vector registers, few enough to stay in cache.
+LANES = 64
 # No step changes the log-odds between two options by more than this.
 LONGEST_STEP = 2.0
 
@@ -54,25 +53,111 @@ def logit_shifts(
 def shift_tables(
     seeds: Floats, rows: Floats, columns: Floats, tolerance: float
 ) -> tuple[Floats, Floats]:
-    """`fit_tables`, with Newton's method to finish where few people can move and raking crawls."""
-    tables, misses = fit_tables(seeds, rows, columns, tolerance, MOST_SWEEPS)
-    slow = ~(misses <= 10 * tolerance * rows.sum(axis=0))
-    if not slow.any():
-        return tables, misses
-    left = tables[..., slow].transpose(2, 0, 1)
-    people, wanted = (np.broadcast_to(t.T, (len(slow), len(t)))[slow] for t in (rows, columns))
+    """Rake two-way tables (row, column, problem) to `rows` and `columns`, each (total, problem).
 
-    def chances(shifts: Floats, active: Bools) -> Floats:
-        odds = left[active] * np.exp(shifts - shifts.max(axis=1, keepdims=True))[active, None]
-        return divide(odds, odds.sum(axis=2, keepdims=True))
+    Totals with one column serve every problem. Newton's method takes a few steps even where few
+    people can move and sweeps would crawl. It stops when the columns are within `tolerance`, as a
+    fraction of the problem's total.
 
-    def moments(shifts: Floats, active: Bools) -> tuple[Floats, Floats]:
-        chance = chances(shifts, active)
-        cells = chance * people[active, :, None]
-        return cells.sum(axis=1), cells.sum(1)[..., None] * np.eye(len(columns)) - cells.mT @ chance
-
-    shifts = logit_shifts(moments, wanted, np.zeros(wanted.shape), tolerance)[0]
-    cells = chances(shifts, slow[slow]) * people[..., None]
-    gaps = np.hstack([cells.sum(axis=1) - wanted, cells.sum(axis=2) - people])
-    tables[..., slow], misses[slow] = cells.transpose(1, 2, 0), np.abs(gaps).max(axis=1)
+    Returns the tables, and each problem's largest miss, which callers must check.
+    """
+    tables, height = np.array(seeds, dtype=float, order="C"), len(rows)
+    totals, misses = np.empty((height + len(columns), seeds.shape[2])), np.empty(seeds.shape[2])
+    totals[:height], totals[height:] = rows, columns
+    _shift(tables, totals[:height], totals[height:], tolerance, misses)
     return tables, misses
+
+
+@kernel
+def _shift(tables: Floats, rows: Floats, columns: Floats, aim: float, misses: Floats) -> None:
+    """Every innermost loop runs over problems, so that it is vectorised."""
+    height, width, problems = tables.shape
+    for start in range(0, problems, LANES):
+        # Unsigned indices need no check for wrapping round.
+        first, n = np.uint64(start), np.uint64(min(LANES, problems - start))
+        cells, factor = np.empty((height, width, np.int64(n))), np.ones((width, np.int64(n)))
+        found, part, total = np.empty_like(factor), np.empty(n), np.empty(n)
+        for r in range(height):
+            for a in range(width):
+                for i in range(n):
+                    cells[r, a, i] = tables[r, a, first + i] if columns[a, first + i] else 0.0
+        for step in range(MOST_STEPS):
+            found[:], total[:], misses[start : start + LANES] = 0.0, 0.0, 0.0
+            for r in range(height):
+                part[:] = 0.0
+                for a in range(width):
+                    for i in range(n):
+                        part[i] += cells[r, a, i] * factor[a, i]
+                for i in range(n):
+                    people, empty = rows[r, first + i], part[i] < 1e-280
+                    total[i] += people
+                    misses[first + i] = max(misses[first + i], people if empty else 0.0)
+                    part[i] = 0.0 if empty else people / part[i]
+                for a in range(width):
+                    for i in range(n):
+                        cells[r, a, i] *= factor[a, i] * part[i]
+                        found[a, i] += cells[r, a, i]
+            for a in range(width):
+                for i in range(n):
+                    wanted = columns[a, first + i]
+                    misses[first + i] = max(misses[first + i], abs(wanted - found[a, i]))
+                    factor[a, i] = wanted / found[a, i] if found[a, i] > 1e-280 else 0.0
+            unsolved = 0
+            for i in range(n):
+                unsolved += misses[first + i] > aim * total[i]
+            if not unsolved:
+                break
+            # Plain scaling puts a small option right at once, so it comes first and now and then.
+            if step % 4:
+                _newton_factors(cells, found, total, factor)
+        for r in range(height):
+            for a in range(width):
+                for i in range(n):
+                    tables[r, a, first + i] = cells[r, a, i]
+
+
+@kernel
+def _newton_factors(cells: Floats, found: Floats, total: Floats, factor: Floats) -> None:
+    """Turn the `factor` by which each column's total is short into that for its odds."""
+    height, width, n = cells.shape
+    links, shift = np.zeros((width, width, n)), found * factor - found
+    scale, part, pivot = np.empty(n), np.empty(n), np.empty((width, n))
+    for r in range(height):
+        scale[:] = 1e-280
+        for a in range(width):
+            for i in range(n):
+                scale[i] += cells[r, a, i]
+        for a in range(1, width):
+            for i in range(n):
+                part[i] = cells[r, a, i] / scale[i]
+            for b in range(a):
+                for i in range(n):
+                    links[a, b, i] += part[i] * cells[r, b, i]
+    # The covariance is a graph's Laplacian, so it is eliminated by sums alone, with no cancelling.
+    for k in range(width - 1, -1, -1):
+        for i in range(n):
+            pivot[k, i] = 1e-13 * total[i] + 1e-280
+        for a in range(k):
+            for i in range(n):
+                pivot[k, i] += links[k, a, i]
+        for a in range(k):
+            for i in range(n):
+                part[i] = links[k, a, i] / pivot[k, i]
+                shift[a, i] += part[i] * shift[k, i]
+            for b in range(a):
+                for i in range(n):
+                    links[a, b, i] += part[i] * links[k, b, i]
+    shift[0], low, high = 0.0, np.zeros(n), np.zeros(n)
+    for k in range(1, width):
+        for a in range(k):
+            for i in range(n):
+                shift[k, i] += links[k, a, i] * shift[a, i]
+        for i in range(n):
+            shift[k, i] /= pivot[k, i]
+            low[i], high[i] = min(low[i], shift[k, i]), max(high[i], shift[k, i])
+    for a in range(width):
+        for i in range(n):
+            step = shift[a, i] - (low[i] + high[i]) / 2
+            step /= max((high[i] - low[i]) / LONGEST_STEP, 1)
+            # Near enough exp(step), which would not be vectorised.
+            factor[a, i] = step + np.sqrt(1 + step * step)

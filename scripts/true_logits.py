@@ -6,7 +6,7 @@ import pandas as pd
 from mrp_ei.rxc.fit import fit
 from mrp_ei.rxc.likelihood import choice_variance
 from poststrat.arrays import divide
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 # A cell with this share of the voters counts in full.
 FULL_WEIGHT = 0.02
@@ -22,7 +22,7 @@ def _table(case, district):
 
 def _odds(x, y, table):
     """The odds at which units' tables, raked to their totals, add up to `table`."""
-    table = fit_tables(table[..., None], x.sum(axis=0)[:, None], y.sum(axis=0)[:, None], 1e-9)[0]
+    table = shift_tables(table[..., None], x.sum(axis=0)[:, None], y.sum(axis=0)[:, None], 1e-9)[0]
     odds, columns = table[..., 0], np.ones(y.shape)
     for _ in range(100):
         rows = divide(x, columns @ odds.T)

@@ -19,7 +19,6 @@ from mrp_ei.inputs.voters import PLACE
 from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import labels
 from poststrat.arrays import Floats, divide
-from poststrat.ipf import fit_tables
 from poststrat.shifting import shift_tables
 
 # More labels than this are places or a scale, and are better pooled.
@@ -93,7 +92,7 @@ class Groups:
         ] = cells.values
         # A district that could not be fitted is taken to be like the rest.
         margins = self.ballots.sum(axis=0)[:, None], self.votes.sum(axis=0)[:, None]
-        return fit_tables(tables + 1e-9, *margins, 1e-10)[0]
+        return shift_tables(tables + 1e-9, *margins, 1e-10)[0]
 
     def _logits(self, tables: Floats) -> Floats:
         """The groups' logits (group, option, draw) that give `tables`, once shifted to results."""

@@ -10,7 +10,7 @@ from mrp_ei.mrp.coarse import NOBODY
 from mrp_ei.runtime import paired_normals
 from poststrat import InputError
 from poststrat.arrays import Floats, Ints, divide, sum_by
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 MOST_CYCLES = 200
 # Exact results at two levels may disagree by this share, since areas' sizes are only expected.
@@ -136,7 +136,7 @@ def raked(people: Floats, place: Ints, wanted: Floats) -> Floats:
         seeds = people[areas].reshape(len(totals), -1, options, draws).transpose(1, 2, 0, 3)
         seeds = seeds.reshape(size * rows, options, -1)
         columns = totals.transpose(1, 0, 2).reshape(options, -1)
-        tables = fit_tables(seeds, seeds.sum(axis=1), columns, 1e-10)[0]
+        tables = shift_tables(seeds, seeds.sum(axis=1), columns, 1e-10)[0]
         tables = tables.reshape(size * rows, options, len(totals), draws).transpose(2, 0, 1, 3)
         found[areas] = tables.reshape(len(areas), rows, options, draws)
     return found

@@ -11,7 +11,7 @@ from mrp_ei.mrp.survey_error import smallness
 from mrp_ei.results.cells import CellModel
 from mrp_ei.runtime import paired_normals
 from poststrat.arrays import Bools, Floats, divide
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 REWEIGHTINGS = 20
 
@@ -32,7 +32,7 @@ def swung(past: Floats, before: Floats, now: Floats) -> Floats:
 def _raked(seeds: Floats, like: Floats) -> Floats:
     """`seeds` (area, option) with the totals of `like`."""
     rows, columns = like.sum(axis=1)[:, None], like.sum(axis=0)[:, None]
-    return fit_tables(seeds[..., None], rows, columns, 1e-6)[0][..., 0]
+    return shift_tables(seeds[..., None], rows, columns, 1e-6)[0][..., 0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from mrp_ei.results.draws import Cells
 from mrp_ei.runtime import stream
 from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.frozen import Frozen
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 # A unit's odds stray from its district's by this much, plus a multiple of the dispersion: rows
 # that stray separately partly cancel in the totals, from which the dispersion is measured.
@@ -99,5 +99,5 @@ def _draw(table: Floats, ratios: Floats, dispersion: float, rng: np.random.Gener
             UNIT_DISCREPANCY**2 + (DISPERSION_MULTIPLE * dispersion) ** 2 + 1 / (table + 0.5)
         )
         seeds = table * ratios * np.exp(sd * rng.standard_normal(ratios.shape))
-        values[used] = fit_tables(seeds, table.sum(axis=1), table.sum(axis=0), 1e-7)[0]
+        values[used] = shift_tables(seeds, table.sum(axis=1), table.sum(axis=0), 1e-7)[0]
     return values.reshape(-1, ratios.shape[-1])

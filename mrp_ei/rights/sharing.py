@@ -15,7 +15,7 @@ from scipy.special import logit
 from mrp_ei.rights.assumptions import ASSUMED
 from mrp_ei.rights.tables import Question
 from poststrat.arrays import Floats, divide
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 # Draws are paired in blocks of this many, as pairing takes cubic time.
 PAIRED_AT_ONCE = 500
@@ -38,7 +38,7 @@ class Fitted:
         """With each cell multiplied by exp(`logs`), and the totals kept."""
         margins = self.point.sum(axis=1)[:, None], self.point.sum(axis=0)[:, None]
         seeds = np.maximum(self.values, 1e-9 * self.point[..., None]) * np.exp(logs.clip(-3, 3))
-        values = fit_tables(seeds, *margins, 1e-9)[0]
+        values = shift_tables(seeds, *margins, 1e-9)[0]
         return replace(self, point=values.mean(axis=2), values=values)
 
 

@@ -7,7 +7,7 @@ group), or both. Fitting to expected counts, not to noisy ones, keeps gaps from 
 import numpy as np
 
 from poststrat.arrays import Floats, Ints, divide, sum_by
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 MOST_ROUNDS, SETTLED = 200, 1e-4
 
@@ -87,7 +87,7 @@ def of_sample(people: Floats, sds: Floats) -> tuple[Floats, Floats]:
     trust = between @ np.linalg.pinv(between + noise, 1e-10, hermitian=True)
     pooled = (average + (trust @ (shares - average)[..., None])[..., 0]).clip(1e-9)
     margins = totals[:, None], people.sum(axis=0)[:, None]
-    expected = fit_tables((pooled * totals[:, None])[..., None], *margins, 1e-10)[0][..., 0]
+    expected = shift_tables((pooled * totals[:, None])[..., None], *margins, 1e-10)[0][..., 0]
     left = totals[:, None, None] ** 2 * (between - trust @ between)
     # The total is uncertain too, which moves every group in proportion.
     scale = np.square(sds).sum(axis=1)[:, None, None] * shares[:, :, None] * shares[:, None]

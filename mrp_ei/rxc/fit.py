@@ -16,7 +16,7 @@ from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.model import Model
 from mrp_ei.rxc.problem import Problem
 from poststrat.arrays import Bools, Floats, divide
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 # A squared step, in posterior sds, for each parameter.
 ROUGH_TOLERANCE, TOLERANCE = 3e-3, 1e-4
@@ -190,7 +190,7 @@ def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:
 
     def table(model: Model, own: Floats) -> Floats:
         expected = model.expected(own).transpose(1, 2, 0)
-        return np.asarray(fit_tables(expected, model.seen.x, model.seen.y, 1e-3)[0].sum(axis=2))
+        return np.asarray(shift_tables(expected, model.seen.x, model.seen.y, 1e-3)[0].sum(axis=2))
 
     tables = joint.each(table, point)
     voters = np.zeros(len(survey.weight) + 1)

@@ -10,7 +10,7 @@ from mrp_ei.results.evidence import Poll
 from poststrat import InputError, labels
 from poststrat.arrays import divide, sum_by
 from poststrat.errors import listing
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 # The survey may lack options with up to this share of the votes.
 MOST_UNASKED = 0.05
@@ -52,7 +52,7 @@ def pairs_of(poll: Poll, districts: Sequence[District], parties: Parties) -> Pai
         chances = divide(tables[own], tables[own].sum(axis=1, keepdims=True))[np.ix_(row, column)]
         asked = (row >= 0)[:, None] & (column >= 0)
         seed = np.where(asked, chances, y / y.sum()) + 1e-6
-        raked = fit_tables(seed[..., None], x[:, None], y[:, None], 1e-6)[0][..., 0]
+        raked = shift_tables(seed[..., None], x[:, None], y[:, None], 1e-6)[0][..., 0]
         index = used + np.arange(raked.size).reshape(raked.shape)
         cells.append(np.where((row >= 0)[:, None], index, -1))
         weights.append(raked.ravel())

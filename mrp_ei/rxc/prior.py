@@ -13,7 +13,7 @@ from mrp_ei.rxc.assumptions import Assumptions, KindPriors
 from mrp_ei.rxc.geography import likeness
 from mrp_ei.rxc.problem import INDEPENDENT, SMALL
 from poststrat.arrays import Bools, Floats, divide
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 Key = tuple[str, ...]
 # Each random effect's sd in each of its cells.
@@ -146,7 +146,7 @@ def build(
 def _column_effects(odds: Floats, options: Options) -> Floats:
     """Roughly, those at which the rows' choices add up to the district's result."""
     totals = options.row_shares[:, None], options.column_shares[:, None]
-    raked = fit_tables(odds[..., None], *totals, 1e-6, 100)[0][..., 0]
+    raked = shift_tables(odds[..., None], *totals, 1e-6)[0][..., 0]
     return np.asarray(np.log(raked / odds).mean(axis=0))
 
 

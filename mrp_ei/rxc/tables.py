@@ -16,7 +16,6 @@ from mrp_ei.rxc.uncertainty import EXACT, ROUGH, SharedErrors
 from poststrat import InputError
 from poststrat.arrays import Floats, Ints, divide
 from poststrat.errors import listing
-from poststrat.ipf import fit_tables
 from poststrat.shifting import shift_tables
 
 PRIOR_DRAWS = 64
@@ -108,7 +107,7 @@ def estimate(
     spread = float(np.sqrt(model.result @ model.dispersion**2))
     found = Estimate(table, draws, expected, units, dispersion=spread, unmerged=unmerged)
     unseen = _merged(_prior_draws(model, rng), merges)
-    prior_sd = fit_tables(unseen, x.sum(axis=0)[:, None], y.sum(axis=0)[:, None], 1e-3)[0].std(
+    prior_sd = shift_tables(unseen, x.sum(axis=0)[:, None], y.sum(axis=0)[:, None], 1e-3)[0].std(
         axis=2
     )
     surprise = fit.residuals[index].surprise[model.unit_of]

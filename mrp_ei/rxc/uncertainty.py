@@ -10,7 +10,6 @@ from mrp_ei.runtime import stream
 from mrp_ei.rxc.fit import STRONGEST, Fit
 from mrp_ei.rxc.information import response
 from poststrat.arrays import Floats, divide, kernel
-from poststrat.ipf import fit_tables
 from poststrat.shifting import shift_tables
 
 # Margins are met to this fraction of the voters: a hundredth of a vote in ten million.
@@ -101,7 +100,7 @@ def drawn(table: Floats, moved: Floats, lowest: Floats, highest: Floats) -> Floa
     draws: Floats = np.empty(moved.shape)
     flat = (part.reshape(table.size, -1) for part in (moved, draws))
     _as_gamma(table.ravel(), _gamma_quantiles(), *flat)
-    draws = fit_tables(draws, *margins, 10 * ROUGH)[0]
+    draws = shift_tables(draws, *margins, 10 * ROUGH)[0]
     draws *= divide(table, draws.mean(axis=2))[..., None]
     lowest, highest = np.minimum(lowest, table), np.maximum(highest, table)
     return _centred(

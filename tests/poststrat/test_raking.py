@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poststrat import Frame, InputError, rake
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 SEED = pd.DataFrame(
     {"age": ["young", "young", "old", "old"], "sex": ["f", "m", "f", "m"], "count": [4, 1, 2, 3]}
@@ -28,7 +28,7 @@ def test_raking_equals_the_naive_loop(seed, height, width, problems):
     rng = np.random.default_rng(seed)
     naive, other = rng.lognormal(size=(2, height, width, problems))
     rows, columns = other.sum(axis=1), other.sum(axis=0)
-    tables, misses = fit_tables(naive, rows, columns, 1e-11)
+    tables, misses = shift_tables(naive, rows, columns, 1e-11)
     for _ in range(1000):
         naive = naive * (rows / naive.sum(axis=1))[:, None]
         naive = naive * columns / naive.sum(axis=0)

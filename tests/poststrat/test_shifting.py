@@ -1,10 +1,10 @@
 """The logit shift."""
 
 import numpy as np
+import pytest
 from scipy.optimize import root
 from scipy.special import softmax
 
-from poststrat.ipf import fit_tables
 from poststrat.shifting import logit_shifts, shift_tables
 
 
@@ -28,7 +28,20 @@ def test_shifts_equal_a_general_solver():
 def test_tables_where_few_can_move_are_finished():
     seeds, rows = (np.eye(3) + 1e-9)[..., None], np.full((3, 1), 1e6)
     columns = rows + np.array([[2.0], [-1], [-1]])
-    assert fit_tables(seeds, rows, columns, 1e-10)[1] > 0.1
     tables, misses = shift_tables(seeds, rows, columns, 1e-10)
     assert misses < 1e-3
     np.testing.assert_allclose(tables.sum(axis=0), columns, rtol=1e-9)
+
+
+def test_lopsided_tables_with_empty_rows_and_columns_are_raked():
+    rng = np.random.default_rng(0)
+    seeds, true = rng.lognormal(0, 4, (2, 6, 6, 500)) * (1 + 1e6 * np.eye(6))[..., None]
+    true *= (rng.random((6, 1, 500)) > 0.3) * (rng.random((6, 500)) > 0.3)
+    tables = shift_tables(seeds, true.sum(axis=1), true.sum(axis=0), 1e-9)[0]
+    for axis in (0, 1):
+        assert (np.abs((tables - true).sum(axis=axis)) <= 1e-9 * true.sum(axis=(0, 1))).all()
+
+
+def test_totals_that_no_table_has_are_reported_as_missed():
+    rows, columns = np.array([[5.0], [5]]), np.array([[7.0], [3]])
+    assert shift_tables(np.eye(2)[..., None], rows, columns, 1e-9)[1] == pytest.approx(2)

@@ -14,7 +14,7 @@ from mrp_ei.rxc import api, auto, information, likelihood
 from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.fit import Joint, fit
 from mrp_ei.specs.transfers import TransfersSpec
-from poststrat.ipf import fit_tables
+from poststrat.shifting import shift_tables
 
 
 def problems(before, after, **settings):
@@ -94,9 +94,8 @@ def test_the_response_is_the_derivative_of_raking():
 
     def raked(logits):
         seeds = tables * np.exp(logits).reshape(3, 4, 1)
-        return (
-            fit_tables(seeds, tables.sum(axis=1), tables.sum(axis=0), 1e-14)[0].sum(axis=2).ravel()
-        )
+        found, _ = shift_tables(seeds, tables.sum(axis=1), tables.sum(axis=0), 1e-14)
+        return found.sum(axis=2).ravel()
 
     numeric = approx_fprime(np.zeros(12), raked, 1e-6)
     np.testing.assert_allclose(information.response(tables.transpose(2, 0, 1)), numeric, atol=1e-3)
