@@ -7,7 +7,9 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
-from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers
+from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.transfer_draws import TransferDraws
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.rights.result import VotingRights
 from mrp_ei.storage.record import Record
 from poststrat import InputError

@@ -49,6 +49,11 @@ def divide(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
     return out
 
 
+def normalised(values: Floats, axis: int = 1) -> Floats:
+    """Shares of the sum along an axis, and zeros where that is zero."""
+    return divide(values, values.sum(axis=axis, keepdims=True))
+
+
 def empty_draws(shape: tuple[int, ...]) -> Floats:
     """Room for draws. Past 160 MB they keep seven digits, far more than their Monte Carlo error."""
     return np.empty(shape, np.float32 if np.prod(shape) > 20_000_000 else np.float64)

@@ -66,7 +66,7 @@ def spare_columns(
         others = [other for other in kept if other != name]
         traits = [other for other in others if other in variables]
         if wanted is not None:
-            doubtful = labels.locate([name], wanted)[0] < 0
+            doubtful = not labels.among(name, wanted)
         elif words.says(words.CODE, name):
             twins = (other for other in traits if follows(rows, other, [name]))
             doubtful = any(not words.says(words.CODE, other) for other in twins)

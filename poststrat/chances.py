@@ -77,7 +77,7 @@ def shift(
     options = chances.options.iloc[:, 0].tolist()
     wanted, listed = _read_totals(table, options, areas, chances.source)
     named = table.labels("area").categories.tolist() if table.find("area") else []
-    unused = np.array(named)[labels.locate(named, areas) < 0].tolist()
+    unused = labels.absent(named, areas)
     seeds = chances.shares * people[:, None]
     if not table.find("area"):
         areas, seeds = ["all"], seeds.transpose(0, 2, 1).reshape(-1, len(options), 1)

@@ -35,16 +35,16 @@ def mismatches(
     """
     source, asked = _categories(survey, "survey", columns)
     counted = _categories(census, "census", columns)[1]
-    if not (shared := [name for name in asked if labels.locate([name], counted)[0] >= 0]):
+    if not (shared := [name for name in asked if labels.among(name, counted)]):
         problem = f"it shares no variable with the census, which has {listing(counted, 12)}"
         raise InputError(source, problem, "Give the columns the same names.")
     rows = []
     for variable, position in zip(shared, labels.locate(shared, counted), strict=True):
         sides = [asked[variable], list(counted.values())[position]]
         for name, (ours, theirs) in (("survey", sides), ("census", sides[::-1])):
-            lone = np.array(ours)[labels.locate(ours, theirs) < 0].tolist()
+            lone = labels.absent(ours, theirs)
             # A label that already has its match is not a likely match for another.
-            spare = np.array(theirs)[labels.locate(theirs, ours) < 0].tolist() or theirs
+            spare = labels.absent(theirs, ours) or theirs
             for label, at in zip(lone, locate_bands(lone, theirs), strict=True):
                 rows.append((variable, label, name, theirs[at] if at >= 0 else _near(label, spare)))
     return pd.DataFrame(rows, columns=["variable", "category", "only_in", "nearest"])

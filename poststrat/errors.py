@@ -1,6 +1,8 @@
 """Errors and warnings about users' data."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 MOST_NAMED = 5
 
@@ -18,6 +20,15 @@ class InputError(ValueError):
 
 class DataWarning(UserWarning):
     """Something in the data that the reader of a result should know."""
+
+
+@contextmanager
+def caught_warnings() -> Iterator[list[str]]:
+    """A list that has the block's warnings about data, once it has ended."""
+    said: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+        yield said
+    said += [str(each.message) for each in caught or [] if each.category is DataWarning]
 
 
 def listing(names: Iterable[object], most: int = MOST_NAMED) -> str:

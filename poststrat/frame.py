@@ -179,7 +179,7 @@ class Frame(Frozen):
         """
         from poststrat.chances import read_chances, shift
 
-        if labels.locate([name], [*self.areas, *self.cells, "count"])[0] >= 0:
+        if labels.among(name, [*self.areas, *self.cells, "count"]):
             raise InputError("the frame", f"it already has '{name}'", "Choose another name.")
         found = read_chances(chances, name, self.areas, self.cells, self.counts, columns)
         refuse_oversize(found.source, len(self.areas), len(self.cells) * len(found.options))

@@ -23,29 +23,22 @@ def allowed_miss(population: Floats) -> Floats:
     return np.asarray(np.minimum(MOST_MISSED_PEOPLE, MOST_MISSED_FRACTION * population))
 
 
-def fit_margins(
-    seeds: Floats, codes: Sequence[Ints], targets: Sequence[Floats], tolerance: float
-) -> tuple[Floats, list[Floats]]:
-    """Scale many tables of one shape to their margins.
-
-    `seeds` is (cell, problem). For each margin, `codes` gives every cell's category and `targets`
-    is (category, problem). A seed or target with one column serves every problem. Raking stops
-    when every margin is within `tolerance`, as a fraction of the problem's total, or stalls.
-
-    Returns the tables and each margin's misses (category, problem), which callers must check.
-    """
-    return sweep_margins(seeds, codes, targets, tolerance, MOST_SWEEPS)[:2]
-
-
 def sweep_margins(
     seeds: Floats,
     codes: Sequence[Ints],
     targets: Sequence[Floats],
     tolerance: float,
-    most: int,
+    most: int = MOST_SWEEPS,
     width: int = LANES,
 ) -> tuple[Floats, list[Floats], Ints]:
-    """`fit_margins` in at `most` so many sweeps, `width` problems at a time. Adds their sweeps."""
+    """Scale many tables of one shape to their margins, `width` problems at a time.
+
+    `seeds` is (cell, problem). For each margin, `codes` gives every cell's category and `targets`
+    is (category, problem). A seed or target with one column serves every problem. Raking stops
+    when every margin is within `tolerance`, as a fraction of the problem's total, or stalls.
+    Returns the tables, each margin's misses (category, problem), which callers must check, and
+    each problem's sweeps.
+    """
     problems = max(array.shape[1] for array in (seeds, *targets))
     starts = np.cumsum([0, *(len(target) for target in targets)])
     stacked = np.empty((starts[-1], problems))

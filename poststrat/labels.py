@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -120,6 +120,16 @@ def locate(labels: Iterable[object], among: Iterable[object]) -> Ints:
         ours, theirs = _by_number(set(keys)), _by_number(position)
         position |= {ours[n]: position[theirs[n]] for n in ours.keys() & theirs.keys()}
     return np.array([position.get(k, -1) for k in keys], dtype=np.int64)
+
+
+def among(label: object, others: Iterable[object]) -> bool:
+    return bool(locate([label], others)[0] >= 0)
+
+
+def absent(labels: Iterable[Any], among: Iterable[object]) -> list[Any]:
+    """The labels that `among` lacks."""
+    labels = list(labels)
+    return [label for label, place in zip(labels, locate(labels, among), strict=True) if place < 0]
 
 
 def _by_number(keys: Iterable[str]) -> dict[str, str]:

@@ -13,6 +13,11 @@ def as_list(value: Any) -> Any:
     return list(value) if several else [value] if isinstance(value, str | Path) else value
 
 
+def several(sources: Any) -> list[Any]:
+    """One table or a list of them, as a list."""
+    return list(sources) if isinstance(sources, list | tuple) else [sources]
+
+
 def as_texts(value: Any) -> Any:
     """`{"age": ">=18", "party": ["A", "B"]}` as `["age>=18", "party=A", "party=B"]`."""
     if not isinstance(value, Mapping):

@@ -77,7 +77,7 @@ class Places:
             (margin, margin.places, leader, places),
             (leader, places, margin, margin.places),
         ):
-            if absent := np.array(wants)[labels.locate(wants, has) < 0].tolist():
+            if absent := labels.absent(wants, has):
                 raise InputError(
                     one.source,
                     f"margin '{one.name}' lacks {margin.level} {listing(absent)}, which "

@@ -20,6 +20,7 @@ from poststrat.margins import (
     read_populations,
     variables_in,
 )
+from poststrat.notation import several
 from poststrat.places import Places
 from poststrat.reconciling import (
     compare_populations,
@@ -104,9 +105,7 @@ def rake(
     if seed is None and (keep or weights or seed_by or smooth):
         problem = "there is none, but keep, weights, seed_by and smooth apply to it"
         raise InputError("the seed", problem, "Give a seed, or leave those out.")
-    single = isinstance(margins, str) or not isinstance(margins, Sequence)
-    sources: Sequence[Source] = [margins] if single else margins  # type: ignore[assignment, list-item]
-    if not sources:
+    if not (sources := several(margins)):
         raise InputError("the margins", "none were given", "Give at least one table.")
     own = not isinstance(columns, Reader)
     reader = Reader.of(Reading.parse(columns=columns, **reading) if own else columns)

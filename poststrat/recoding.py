@@ -87,7 +87,7 @@ class Recoding:
                 notes.append(
                     f"no table has the variable '{variable}'. {labels.hint(variable, met)}"
                 )
-            elif absent := np.array(olds)[labels.locate(olds, seen) < 0].tolist():
+            elif absent := labels.absent(olds, seen):
                 hint = labels.hint(absent[0], sorted(seen))
                 notes.append(f"no table has {variable} {listing(absent)}. {hint}")
         notes = [] if self.was_applied else notes

@@ -68,6 +68,12 @@ def shift_tables(
     return tables, misses
 
 
+def raked_to(seeds: Floats, rows: Floats, columns: Floats, tolerance: float) -> Floats:
+    """One table (row, column), or draws of it (row, column, draw), with these totals."""
+    tables = shift_tables(np.atleast_3d(seeds), rows[:, None], columns[:, None], tolerance)[0]
+    return tables.reshape(seeds.shape)
+
+
 @kernel
 def _shift(tables: Floats, rows: Floats, columns: Floats, aim: float, misses: Floats) -> None:
     """Every innermost loop runs over problems, so that it is vectorised."""

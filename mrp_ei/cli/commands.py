@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mrp_ei.cli import geography, project, score, validate, verbs
+from mrp_ei.cli import project, score, validate, verbs
 
 app = typer.Typer(
     help="How people vote, from surveys and aggregate results.",
@@ -34,7 +34,7 @@ def _before_any(
 
 for _command in (
     *(project.demo, project.init, project.check, project.run),
-    *(verbs.frame, geography.move, geography.assign, verbs.estimate, verbs.scenario),
+    *(verbs.frame, verbs.move, verbs.assign, verbs.estimate, verbs.scenario),
     *(verbs.transfers, verbs.exit_poll, verbs.predict, verbs.voting_rights, project.report),
     *(validate.validate, score.score, score.cross_validate),
 ):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from rich import box
@@ -14,9 +15,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mrp_ei.results.transfers import Bounds, TransferDraws
-from poststrat import Frame
-from poststrat.errors import plural
+from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.transfer_draws import TransferDraws
+from poststrat.errors import caught_warnings, plural
 
 if TYPE_CHECKING:
     from mrp_ei.exitpoll.result import ExitPoll
@@ -41,13 +42,30 @@ def _short(label: str) -> str:
     return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
 
 
-def show(header: Iterable[str], rows: Iterable[Iterable[str]], labels: int = 1) -> None:
+def _spans(lower: pd.Series, upper: pd.Series, form: str) -> list[str]:
+    return [f"{low:{form}} to {high:{form}}" for low, high in zip(lower, upper, strict=True)]
+
+
+def formatted(values: Iterable[Any], form: str) -> list[str]:
+    return ["" if pd.isna(value) else format(value, form) for value in values]
+
+
+def show(*columns: tuple[str, Iterable[str]], labels: int = 1, most: int | None = None) -> None:
+    """Print `most` rows of headed columns. The first are `labels`, and the rest numbers."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for i, name in enumerate(header):
+    for i, (name, _) in enumerate(columns):
         table.add_column(Text(name), justify="left" if i < labels else "right", no_wrap=i == 0)
-    for row in rows:
+    for row in islice(zip(*(values for _, values in columns), strict=True), most):
         table.add_row(*map(Text, row))
     _console.print(table)
+
+
+@contextmanager
+def warnings_after() -> Iterator[None]:
+    with caught_warnings() as said:
+        yield
+    for warning in said:
+        say(f"Warning: {warning}", "yellow")
 
 
 def remarks(record: Record) -> None:
@@ -61,57 +79,32 @@ def written(path: Path) -> None:
     say(f"\nWrote {path}", "green")
 
 
-def frame(built: Frame) -> None:
-    say(f"\n{built!r}", "bold")
-    for note in built.notes:
-        say(note)
-
-
-def opinions(results: Mapping[str, Opinion]) -> None:
-    for name, result in results.items():
-        _opinion(name or "Opinion", result)
-
-
 def _opinion(name: str, result: Opinion) -> None:
     from mrp_ei.mrp.choices import with_options
     from mrp_ei.mrp.subject import is_election
 
-    found, level = result.record.diagnostics, result.settings.level
+    found, level = result.common, result.settings.level
     areas, respondents = len(result.model.frame.areas), result.facts.respondents
     say(f"\n{name} in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
     spread = result.summary().groupby("option")["share"].agg(["min", "max"])
-    is_number = len(result.options) == 1
-    seats = dict[str, str]()
-    if is_election(result):
-        led = with_options(result).seats()
-        seats = dict(zip(led["option"], led["seats"].map("{:.1f}".format), strict=True))
     table = result.national().join(spread, on="option")
     if result.settings.family != "ordered":
         table = table.sort_values("share", ascending=False)
-    fine, rough = (".3g", ".3g") if is_number else (".1%", ".0%")
-    show(
-        [
-            "Option",
-            "National",
-            f"{100 * level:g}% interval",
-            "Across areas",
-            *["Seats"] * bool(seats),
-        ],
-        (
-            (
-                row["option"],
-                f"{row['share']:{fine}}",
-                f"{row['lower']:{fine}} to {row['upper']:{fine}}",
-                f"{row['min']:{rough}} to {row['max']:{rough}}",
-                *[seats.get(row["option"], "")] * bool(seats),
-            )
-            for row in table.to_dict("records")
-        ),
-    )
-    if "r_hat" in found:
+    fine, rough = (".3g", ".3g") if len(result.options) == 1 else (".1%", ".0%")
+    columns = [
+        ("Option", table["option"].tolist()),
+        ("National", formatted(table["share"], fine)),
+        (f"{100 * level:g}% interval", _spans(table["lower"], table["upper"], fine)),
+        ("Across areas", _spans(table["min"], table["max"], rough)),
+    ]
+    if is_election(result):
+        seats = with_options(result).seats().set_index("option")["seats"]
+        columns.append(("Seats", formatted(seats.reindex(table["option"]), ".1f")))
+    show(*columns)
+    if found.r_hat is not None:
         say(
-            f"NUTS: R-hat {found['r_hat']:.3f}, smallest ESS {found['ess']:.0f}, "
-            f"{plural(found['divergences'], 'divergence')}."
+            f"NUTS: R-hat {found.r_hat:.3f}, smallest ESS {found.ess:.0f}, "
+            f"{plural(found.divergences, 'divergence')}."
         )
     remarks(result.record)
 
@@ -132,8 +125,7 @@ def transfers(results: Mapping[str, Transfers], compares_groups: bool) -> None:
         text = [f"{a:.0f}{mark}{b:.0f}" for a, b in 100 * cells[pair].to_numpy()]
         grid = cells.assign(text=text).pivot(index="from", columns="to", values="text").fillna("")
         grid = grid.loc[rows.index[:MOST_ROWS], columns.index[:MOST_COLUMNS]]
-        lines = [[_short(row), *cells] for row, *cells in grid.reset_index().to_numpy().tolist()]
-        show(["From", *map(_short, grid.columns)], lines)
+        show(("From", map(_short, grid.index)), *((_short(to), grid[to]) for to in grid.columns))
         if grid.shape != (len(rows), len(columns)):
             say(f"These are the largest of {len(rows)} rows and {len(columns)} columns.")
         if compares_groups and isinstance(whole, TransferDraws):
@@ -151,12 +143,11 @@ def exit_poll(poll: ExitPoll) -> None:
     options = whole.nlargest(MOST_COLUMNS, "share")["option"].tolist()
     cells = pd.concat([whole.assign(variable="", group="All"), poll.groups(by) if by else None])
     text = [f"{share:.0f}±{sd:.0f}" for share, sd in 100 * cells[["share", "sd"]].to_numpy()]
-    rows = cells.assign(text=text).groupby(["variable", "group"], sort=False)
-    lines = [
-        [*(_short(str(name)) for name in names), *row.set_index("option")["text"][options]]
-        for names, row in islice(rows, MOST_GROUPS)
-    ]
-    show(["", "Group", *map(_short, options)], lines, labels=2)
+    texts = cells.assign(text=text).groupby("option")["text"]
+    rows = cells[cells["option"] == options[0]]
+    variables, groups = (map(_short, rows[name].astype("str")) for name in ("variable", "group"))
+    numbers = ((_short(option), texts.get_group(option)) for option in options)
+    show(("", variables), ("Group", groups), *numbers, labels=2, most=MOST_GROUPS)
     if len(rows) > MOST_GROUPS:
         say(f"These are the first of {len(rows):,} groups.")
     remarks(poll.record)
@@ -168,33 +159,24 @@ def voting_rights(found: VotingRights) -> None:
     turnout = found.turnout()[["contest", "group", "turnout"]]
     table = found.preferred().merge(turnout, how="left")
     show(
-        ["Contest", "Group", "Prefers", "Support", "Interval", "Turnout", "Won"],
-        (
-            [
-                *(_short(row[name]) for name in ("contest", "group", "preferred")),
-                f"{row['cohesion']:.0%}",
-                f"{100 * row['lower']:.0f}–{row['upper']:.0%}",
-                "" if pd.isna(row["turnout"]) else f"{row['turnout']:.0%}",
-                "yes" if row["won"] else "no",
-            ]
-            for row in table[:MOST_GROUPS].to_dict("records")
-        ),
+        ("Contest", map(_short, table["contest"])),
+        ("Group", map(_short, table["group"])),
+        ("Prefers", map(_short, table["preferred"])),
+        ("Support", formatted(table["cohesion"], ".0%")),
+        ("Interval", map("{:.0f}–{:.0%}".format, 100 * table["lower"], table["upper"])),
+        ("Turnout", formatted(table["turnout"], ".0%")),
+        ("Won", ("yes" if won else "no" for won in table["won"])),
         labels=3,
+        most=MOST_GROUPS,
     )
-    districts = found.performance()
-    if len(districts):
+    if len(districts := found.performance()):
         show(
-            ["Plan", "District", "Group", "Share", "Its choice wins", "Even chance at"],
-            (
-                [
-                    *(_short(row[name]) for name in ("plan", "district", "group")),
-                    f"{row['population_share']:.0%}",
-                    f"{row['wins']} of {row['seats']}",
-                    f"{row['even_share']:.0%}",
-                ]
-                for row in districts[:MOST_GROUPS].to_dict("records")
-            ),
+            *((n.capitalize(), map(_short, districts[n])) for n in ("plan", "district", "group")),
+            ("Share", formatted(districts["population_share"], ".0%")),
+            ("Its choice wins", map("{} of {}".format, districts["wins"], districts["seats"])),
+            ("Even chance at", formatted(districts["even_share"], ".0%")),
             labels=3,
+            most=MOST_GROUPS,
         )
     if max(len(table), len(districts)) > MOST_GROUPS:
         say(f"These are the first {MOST_GROUPS} rows. The files have them all.")
@@ -204,25 +186,28 @@ def voting_rights(found: VotingRights) -> None:
 def _polarisation(pairs: pd.DataFrame) -> None:
     pairs = pairs[pairs["group"] < pairs["versus"]]
     if 0 < len(pairs) <= MOST_PAIRS:
-        names = pairs[["group", "preferred", "versus", "versus_preferred"]].to_numpy().tolist()
-        show(
-            ["Group", "Prefers", "Versus", "Prefers", "Chance that they differ"],
-            ([*row, f"{p:.0%}"] for row, p in zip(names, pairs["p_polarised"], strict=True)),
-            labels=4,
-        )
+        names = (pairs[name] for name in ("group", "preferred", "versus", "versus_preferred"))
+        chance = "Chance that they differ", formatted(pairs["p_polarised"], ".0%")
+        show(*zip(["Group", "Prefers", "Versus", "Prefers"], names, strict=True), chance, labels=4)
 
 
-def outcome(made: Outcome) -> None:
+def results(made: Outcome) -> None:
     if made.frame:
-        frame(made.frame)
-    for note in made.notes:
+        say(f"\n{made.frame!r}", "bold")
+    for note in (*(made.frame.notes if made.frame else ()), *made.notes):
         say(note)
-    opinions(made.opinions)
+    for unnamed, opinions in (("Opinion", made.opinions), ("Scenario", made.scenarios)):
+        for name, result in opinions.items():
+            _opinion(name or unnamed, result)
     transfers(made.transfers, made.compares_groups)
     if made.exit_poll:
         exit_poll(made.exit_poll)
     if made.voting_rights:
         voting_rights(made.voting_rights)
+
+
+def outcome(made: Outcome) -> None:
+    results(made)
     if made.skipped:
         say(f"\nUnchanged, so not run again: {', '.join(made.skipped)}.")
     written(made.folder)
@@ -241,31 +226,26 @@ def checked(found: Checked) -> None:
 
 def verdict(table: pd.DataFrame, level: float, project: Path) -> None:
     say("\nHow close it came to the simulated truth", "bold")
-    show(
-        ["", "From", "Error", f"{100 * level:g}% intervals that hold"],
-        (
-            (what, source, f"{error:.1f}", "" if pd.isna(coverage) else f"{coverage:.0%}")
-            for what, source, error, coverage in table.itertuples(index=False)
-        ),
-        labels=2,
-    )
+    held = f"{100 * level:g}% intervals that hold", formatted(table["coverage"], ".0%")
+    error = "Error", formatted(table["error"], ".1f")
+    show(("", table["what"]), ("From", table["from"]), error, held, labels=2)
     say("Errors are points of each seat's shares, and percent of voters in the wrong cell.")
     say(f"To start your own project, copy {project}, or run: mrp-ei init")
 
 
 def scores(table: pd.DataFrame) -> None:
     shown = table[table["by"].isin(["overall", "election"])]
-    measures = {"error_index": ".2f", "coverage": ".1%", "width": ".3f", "interval_score": ".3f"}
-    shown = shown.reindex(columns=["method", "merge_below", "group", *measures])
+    shown = shown.reindex(columns=shown.columns.union(["coverage", "width", "interval_score"]))
     show(
-        ["Method", "Tables", "Election", "Error", "Coverage", "Width", "Int. score"],
+        ("Method", shown["method"]),
         (
-            [method, f"merged {100 * below:g}%" if below else "full", group]
-            + [
-                "" if pd.isna(v) else format(v, f)
-                for v, f in zip(rest, measures.values(), strict=True)
-            ]
-            for method, below, group, *rest in shown.itertuples(index=False)
+            "Tables",
+            (f"merged {100 * below:g}%" if below else "full" for below in shown["merge_below"]),
         ),
+        ("Election", shown["group"]),
+        ("Error", formatted(shown["error_index"], ".2f")),
+        ("Coverage", formatted(shown["coverage"], ".1%")),
+        ("Width", formatted(shown["width"], ".3f")),
+        ("Int. score", formatted(shown["interval_score"], ".3f")),
         labels=3,
     )

@@ -10,7 +10,7 @@ import typer
 from pydantic.fields import FieldInfo
 
 from mrp_ei.specs.shared import Shared
-from poststrat.spec import Spec, Usage
+from poststrat.spec import Reading, Spec, Usage
 
 BAD_INPUT, FAILED = 2, 1
 
@@ -25,6 +25,10 @@ def file(text: str) -> Any:
 
 def argument(metavar: str | None, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text)
+
+
+def renames(columns: list[str] | None) -> dict[str, str]:
+    return Reading.parse(columns=columns).columns
 
 
 Out = Annotated[Path, option("Folder for the results.", metavar="DIR")]

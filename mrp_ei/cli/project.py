@@ -1,11 +1,11 @@
 """The commands that work on a whole project."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import mrp_ei
 from mrp_ei.cli.options import (
     BAD_INPUT,
     Columns,
@@ -15,10 +15,10 @@ from mrp_ei.cli.options import (
     file,
     from_spec,
     option,
+    renames,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from mrp_ei.specs.report import ReportJob
-from poststrat.spec import Reading
 
 ProjectFile = Annotated[Path, argument("PROJECT", "A project.toml.")]
 
@@ -30,9 +30,8 @@ def demo(
 ) -> None:
     """Simulate a small country, run the whole workflow on it, and compare with the truth."""
     from mrp_ei.cli import display
-    from mrp_ei.workflow.demo import demo as run_demo
 
-    outcome, verdict = run_demo(out, seed=seed, level=level)
+    outcome, verdict = mrp_ei.demo(out, seed=seed, level=level)
     display.outcome(outcome)
     display.verdict(verdict, level, out / "project.toml")
 
@@ -46,22 +45,17 @@ def init(
 ) -> None:
     """Write a commented project.toml for your files."""
     from mrp_ei.cli import display
-    from mrp_ei.workflow.starting import init as write_project
-    from poststrat import DataWarning
 
     out = out if out.suffix else out / "project.toml"
-    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as gaps:
-        display.written(write_project(files or [], out, Reading.parse(columns=columns).columns))
-    for gap in gaps or []:
-        display.say(f"Warning: {gap.message}", "yellow")
+    with display.warnings_after():
+        display.written(mrp_ei.init(files or [], out, renames(columns)))
 
 
 def check(project: ProjectFile = Path("project.toml")) -> None:
     """Check every input of a project, and fit nothing."""
     from mrp_ei.cli import display
-    from mrp_ei.workflow.checking import check as check_project
 
-    display.checked(found := check_project(project))
+    display.checked(found := mrp_ei.check(project))
     if not found.ok:
         raise typer.Exit(BAD_INPUT)
 
@@ -87,6 +81,5 @@ def run(
 ) -> None:
     """Run the steps of a project, and write its report."""
     from mrp_ei.cli import display
-    from mrp_ei.workflow.running import run as run_project
 
-    display.outcome(run_project(project, out, seed=seed, level=level, force=force))
+    display.outcome(mrp_ei.run(project, out, seed=seed, level=level, force=force))

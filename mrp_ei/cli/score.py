@@ -1,13 +1,12 @@
 """The commands that check an estimate of opinion."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from mrp_ei.cli.options import Columns, argument, file, from_spec, option
+import mrp_ei
+from mrp_ei.cli.options import Columns, argument, file, from_spec, option, renames
 from mrp_ei.specs.estimate import CrossValidationSpec
-from poststrat.spec import Reading
 
 if TYPE_CHECKING:
     import pandas
@@ -32,18 +31,17 @@ def score(
     seats_out: Annotated[Path | None, file("Also write the table of seats here.")] = None,
 ) -> None:
     """Score an estimate against known results, beside raw means, no change and uniform swing."""
-    from mrp_ei.validation.benchmark import benchmark, score_seats
 
     settings: dict[str, Any] = {"options": only or (), "exclude": exclude or (), "level": level}
-    settings["columns"] = Reading.parse(columns=columns).columns or None
+    settings["columns"] = renames(columns) or None
     shown = {"option": "", "method": "", "areas": ",", "error_points": ".2f", "bias_points": "+.2f"}
     shown |= {"coverage": ".0%", "winners": ".0%", "brier": ".3f"}
     inputs = [result, known, past_results, *(result.iterdir() if result.is_dir() else [])]
-    _report(lambda: benchmark(result, known, past_results, **settings), shown, out, inputs)
+    _report(lambda: mrp_ei.benchmark(result, known, past_results, **settings), shown, out, inputs)
     if result.is_dir() or seats_out:
         own = {name: settings[name] for name in ("level", "columns")}
         shown = {"option": "", "true_seats": "g", "seats": ".1f", "lower": "g", "upper": "g"}
-        _report(lambda: score_seats(result, known, **own), shown, seats_out, [*inputs, out])
+        _report(lambda: mrp_ei.score_seats(result, known, **own), shown, seats_out, [*inputs, out])
 
 
 # These act after the fit.
@@ -53,13 +51,12 @@ _UNUSED = ("calibrate", "unflatten", "turnout", "survey_error", "by", "level")
 @from_spec(CrossValidationSpec, "survey", "frame", without=_UNUSED)
 def cross_validate(out: Table = None, **settings: Any) -> None:
     """Compare formulas by how well they predict respondents in areas held out of the fit."""
-    from mrp_ei.mrp.cross_validation import cross_validate
 
     formula = settings.pop("formula")
     measures = ("log_score", "squared_error", "difference", "difference_se")
     shown = dict.fromkeys(measures, ".4f") | {"formula": ""}
     inputs = [value for value in settings.values() if isinstance(value, Path)]
-    _report(lambda: cross_validate(formula, **settings), shown, out, inputs)
+    _report(lambda: mrp_ei.cross_validate(formula, **settings), shown, out, inputs)
 
 
 def _report(
@@ -71,21 +68,18 @@ def _report(
     """Print these columns of a table, and write all of it."""
     from mrp_ei.cli import display
     from mrp_ei.storage.folder import refuse_overwriting, save_table
-    from poststrat import DataWarning
 
-    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+    with display.warnings_after():
         table = make()
-    shown = [name for name in formats if name in table]
-    display.show(
-        (name.removesuffix("_points").replace("_", " ").capitalize() for name in shown),
-        (
-            ("" if row[name] != row[name] else format(row[name], formats[name]) for name in shown)
-            for row in table.to_dict("records")
-        ),
-        labels=2 * ("method" in table),
-    )
-    for warning in caught or []:
-        display.say(f"Warning: {warning.message}", "yellow")
+        shown = [
+            (
+                name.removesuffix("_points").replace("_", " ").capitalize(),
+                display.formatted(table[name], form),
+            )
+            for name, form in formats.items()
+            if name in table
+        ]
+        display.show(*shown, labels=2 * ("method" in table))
     if out:
         refuse_overwriting([out], filter(None, inputs))
         save_table(table, out)

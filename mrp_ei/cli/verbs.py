@@ -13,16 +13,19 @@ from mrp_ei.cli.options import (
     file,
     from_spec,
     option,
+    renames,
 )
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.specs.estimate import EstimateJob
 from mrp_ei.specs.exit_poll import ExitPollJob
 from mrp_ei.specs.frame import FrameJob
+from mrp_ei.specs.geography import AssignJob, MoveJob
 from mrp_ei.specs.report import ReportJob
 from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.specs.transfers import TransfersJob
 from mrp_ei.specs.voting_rights import VotingRightsSpec
-from poststrat.spec import Reading
+
+Table = Annotated[Path, file("The table to write: .csv, .csv.gz, .tsv or .parquet.")]
 
 
 @from_spec(FrameJob)
@@ -41,13 +44,26 @@ def frame(
     **settings: Any,
 ) -> None:
     """Build a poststratification frame from census tables, with or without a seed."""
-    from mrp_ei.cli import display
     from mrp_ei.workflow.frame import FrameStep
 
     seeded = len(tables) > 1 and not synthetic
-    job = FrameJob.parse(seed=tables[0] if seeded else None, margins=tables[seeded:], **settings)
-    display.frame(FrameStep(job).run(out)[""])
-    display.written(out)
+    _run(FrameStep.of(seed=tables[0] if seeded else None, margins=tables[seeded:], **settings), out)
+
+
+@from_spec(MoveJob, "counts")
+def move(out: Table, **settings: Any) -> None:
+    """Move a frame, margins or votes to other boundaries, keeping every total."""
+    from mrp_ei.workflow.geography import MoveStep
+
+    _run(MoveStep.of(**settings), out)
+
+
+@from_spec(AssignJob, "places", "boundaries")
+def assign(out: Table, **settings: Any) -> None:
+    """Find the area that holds each polling station, address or precinct."""
+    from mrp_ei.workflow.geography import AssignStep
+
+    _run(AssignStep.of(**settings), out)
 
 
 @from_spec(EstimateJob, "survey", "frame")
@@ -55,15 +71,10 @@ def estimate(
     out: Out, report: Report = False, boundaries: Boundaries = None, **settings: Any
 ) -> None:
     """Estimate opinion in every area from a survey and a frame (MRP)."""
-    from mrp_ei.cli import display
     from mrp_ei.workflow.estimate import EstimateStep
 
-    job = EstimateJob.parse(**settings)
-    opinions = EstimateStep(job).run(out)
-    display.opinions(opinions)
-    if report or boundaries:
-        _report(out, opinions, boundaries=boundaries or job.spatial)
-    display.written(out)
+    shapes = boundaries or settings["spatial"]
+    _run(EstimateStep.of(**settings), out, report or bool(boundaries), shapes)
 
 
 @from_spec(ScenarioJob, "opinion")
@@ -71,41 +82,25 @@ def scenario(
     out: Out, report: Report = False, boundaries: Boundaries = None, **settings: Any
 ) -> None:
     """Change an estimate's national vote, turnout or ballots, and count the seats again."""
-    from mrp_ei.cli import display
     from mrp_ei.workflow.scenario import ScenarioStep
 
-    found = ScenarioStep(ScenarioJob.parse(**settings)).run(out)
-    display.opinions({"Scenario": found[""]})
-    if report or boundaries:
-        _report(out, found, boundaries=boundaries)
-    display.written(out)
+    _run(ScenarioStep.of(**settings), out, report or bool(boundaries), boundaries)
 
 
 @from_spec(TransfersJob, "before", "after")
 def transfers(out: Out, report: Report = False, **settings: Any) -> None:
     """Estimate who went from which option to which, from two sets of unit totals."""
-    from mrp_ei.cli import display
     from mrp_ei.workflow.transfers import TransfersStep
 
-    step = TransfersStep(TransfersJob.parse(**settings))
-    results = step.run(out)
-    display.transfers(results, step.compares_groups)
-    if report:
-        _report(out, results)
-    display.written(out)
+    _run(TransfersStep.of(**settings), out, report)
 
 
 @from_spec(ExitPollJob, "voters", "results")
 def exit_poll(out: Out, report: Report = False, **settings: Any) -> None:
     """Estimate who chose whom, and score every voter, from a voter file and unit results."""
-    from mrp_ei.cli import display
     from mrp_ei.workflow.exit_poll import ExitPollStep
 
-    poll = ExitPollStep(ExitPollJob.parse(**settings)).run(out)[""]
-    display.exit_poll(poll)
-    if report:
-        _report(out, {"": poll})
-    display.written(out)
+    _run(ExitPollStep.of(**settings), out, report)
 
 
 def predict(
@@ -121,9 +116,7 @@ def predict(
     from mrp_ei.cli import display
     from mrp_ei.workflow import exit_poll
 
-    count = exit_poll.predict(
-        result, people, out, keep or [], Reading.parse(columns=columns).columns
-    )
+    count = exit_poll.predict(result, people, out, keep or [], renames(columns))
     display.say(f"Scored {count:,} people, in the order of {people}.")
     display.written(out)
 
@@ -131,17 +124,19 @@ def predict(
 @from_spec(VotingRightsSpec, "groups", "results")
 def voting_rights(out: Out, report: Report = False, **settings: Any) -> None:
     """Estimate racially polarised voting in many contests, and how district plans perform."""
-    from mrp_ei.cli import display
     from mrp_ei.workflow.voting_rights import VotingRightsStep
 
-    made = VotingRightsStep(VotingRightsSpec.parse(**settings)).run(out)
-    display.voting_rights(made[""])
+    _run(VotingRightsStep.of(**settings), out, report)
+
+
+def _run(step: Any, out: Path, report: bool = False, boundaries: Path | None = None) -> None:
+    from mrp_ei.cli import display
+    from mrp_ei.workflow.step import Outcome
+
+    made = step.run(out)
+    display.results(step.added(Outcome(out), made, out))
     if report:
-        _report(out, made)
+        from mrp_ei.workflow.report import ReportStep
+
+        ReportStep(ReportJob.parse(boundaries=boundaries)).run(out, made)
     display.written(out)
-
-
-def _report(out: Path, *results: Any, **settings: Any) -> None:
-    from mrp_ei.workflow.report import ReportStep
-
-    ReportStep(ReportJob.parse(**settings)).run(out, *results)

@@ -10,8 +10,9 @@ from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.results.evidence import Poll
 from poststrat import InputError, labels
-from poststrat.arrays import Ints, divide
+from poststrat.arrays import Ints, normalised
 from poststrat.errors import listing
+from poststrat.matching import match_rows
 
 # A column is the frame's variable if this share of voters have one of the frame's labels.
 LEAST_MATCHED = 0.8
@@ -42,16 +43,11 @@ def answers_of(poll: Poll, totals: Totals) -> Answers:
     shared, districts = _shared(poll, totals), returns.places["district"]
     by_area = (labels.locate(districts.cat.categories, model.frame.areas["area"]) >= 0).all()
     groups, people = poll.people(["area", *shared] if by_area else shared)
-    known = pd.MultiIndex.from_arrays([groups[name].cat.codes for name in groups])
 
     def group_of(chunk: int) -> Ints:
         rows = voters.rows(chunk, [(name, False) for name in shared])
         rows["area"] = districts.array[voters.units(chunk)]
-        codes = [
-            labels.locate_rows(pd.Categorical(rows[name]), groups[name].cat.categories)
-            for name in groups
-        ]
-        return np.asarray(known.get_indexer(pd.MultiIndex.from_arrays(codes)))
+        return match_rows(rows[groups.columns], groups)
 
     sums = np.zeros((len(groups), 1 + len(totals.model.personal)))
     in_units = sparse.csr_array((len(groups), len(returns.people)))
@@ -68,7 +64,7 @@ def answers_of(poll: Poll, totals: Totals) -> Answers:
     mean[:, :1] = size
     standing = in_units @ returns.standing > 0
     chances = people[occupied][:, option] * standing * (option >= 0)
-    counts = divide(chances, chances.sum(axis=1, keepdims=True)) * size / size.sum()
+    counts = normalised(chances) * size / size.sum()
     if by_area:
         # The rest of the survey speaks of other districts, but of the same kinds of people.
         counts *= np.sqrt(people[occupied].sum() / people.sum())

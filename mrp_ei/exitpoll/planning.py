@@ -83,7 +83,7 @@ def prepare(spec: ExitPollSpec) -> Iterator[Prepared]:
         if spec.survey is not None:
             ready = _with_survey(ready, spec.survey, reader)
         if poll:
-            inputs, notes = ready.inputs | {"opinion": poll.fingerprint}, [*ready.notes, poll.note]
+            inputs, notes = ready.inputs | fingerprints(opinion=poll), [*ready.notes, poll.note]
             answers = answers_of(poll, ready.totals)
             ready = replace(ready, answers=answers, inputs=inputs, notes=notes)
         yield replace(ready, notes=ready.notes + reader.check())
@@ -91,7 +91,7 @@ def prepare(spec: ExitPollSpec) -> Iterator[Prepared]:
 
 def _with_survey(ready: Prepared, survey: Source, reader: Reader) -> Prepared:
     answers, file, left_out = ready.placer.answers(survey, ready.folder / "survey", reader)
-    inputs = ready.inputs | {"survey": {"name": file.name, "sha256": file.sha256}}
+    inputs = ready.inputs | fingerprints(survey=file)
     lost = [f"Left out {plural(n, 'respondent')} with {why}." for why, n in left_out.items()]
     warnings = ready.warnings + lost
     ready = replace(ready, notes=ready.notes + file.notes)
@@ -122,21 +122,11 @@ def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Pr
         assumed = Assumptions()
         context = Context.learn(means, within, returns.people, coding.spans, assumed)
         totals = Totals.of(Model(coding, context, spec.model, assumed), passes, returns, means)
-        inputs = {"voters": {"name": file.name, "sha256": file.sha256}} | fingerprints(
-            results=table
-        )
+        inputs = fingerprints(voters=file, results=table)
         apart = means - context.centre
         spread = within + (apart.T * returns.people) @ apart / returns.people.sum()
         counted = returns.counted
         weak = unsorted(means[counted], within, returns.people[counted], coding.spans)
         unidentified = list(compress(coding.personal, weak))
-        yield Prepared(
-            spec,
-            totals,
-            spread,
-            unidentified,
-            folder,
-            inputs,
-            file.notes + notes + blanks,
-            warnings,
-        )
+        notes = file.notes + notes + blanks
+        yield Prepared(spec, totals, spread, unidentified, folder, inputs, notes, warnings)

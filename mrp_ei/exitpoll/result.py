@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -21,11 +21,22 @@ from mrp_ei.exitpoll.tabulation import Tabulator, shares_table, slopes_given_res
 from mrp_ei.exitpoll.vote_in_frame import with_vote
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.reconciling import Returns
-from mrp_ei.inputs.settings import choose
+from mrp_ei.inputs.settings import choose_each
 from mrp_ei.inputs.voters import CHUNK_ROWS, PLACE, read_voters
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
-from mrp_ei.results.transfers import TransferDraws
+from mrp_ei.results.result import (
+    Result,
+    built,
+    by_each,
+    check_groups,
+    draws_from,
+    effects_table,
+    facts_as,
+    parts_of,
+    settings_as,
+    settings_of,
+)
+from mrp_ei.results.transfer_draws import TransferDraws
 from mrp_ei.runtime import Scratch, single_threaded_blas
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.storage.migrations import respelt_formula
@@ -71,15 +82,7 @@ class ExitPoll(Result):
     tabulated: dict[tuple[str, ...], Draws] = field(metadata={"cache": True})
     scores_in: Scratch | Path
     voters: Source | None = None
-    kind = "exit-poll"
-
-    @property
-    def settings(self) -> ExitPollSpec:
-        return self._settings(ExitPollSpec)
-
-    @property
-    def facts(self) -> PollFacts:
-        return self._facts(PollFacts)
+    kind, settings, facts = "exit-poll", settings_as(ExitPollSpec), facts_as(PollFacts)
 
     @property
     def options(self) -> list[str]:
@@ -213,9 +216,7 @@ class ExitPoll(Result):
         --------
         >>> table = poll.transfers("past_vote").matrix()
         """
-        cells = self.counts_by(["district", column])
-        cells = replace(cells, labels=cells.labels.set_axis(["district", "from", "to"], axis=1))
-        return TransferDraws.of(cells, self.record)
+        return TransferDraws.of(self.counts_by(["district", column]), self.record)
 
     def add_to(self, frame: Frame | Source, name: str = "vote", by: Sequence[str] = ()) -> Frame:
         """The frame, split by vote, and shifted to the result of each area that has one.
@@ -238,14 +239,8 @@ class ExitPoll(Result):
         >>> with_vote = poll.add_to(frame, "vote")
         """
         frame = frame if isinstance(frame, Frame) else Frame.read(frame)
-        used = [
-            v
-            for v in frame.variables
-            if labels.locate([v], self.placer.model.coding.example)[0] >= 0
-        ]
-        by = [
-            choose("the frame", "variable", v, frame.variables) for v in labels.listed(by)
-        ] or used
+        used = [v for v in frame.variables if labels.among(v, self.placer.model.coding.example)]
+        by = choose_each("the frame", "variable", by, frame.variables) or used
         if not by:
             problem = "none of its variables is in the exit poll's formula"
             raise InputError("the frame", problem, "Name those that the voter file has, with by=.")
@@ -329,15 +324,15 @@ class ExitPoll(Result):
         return table.assign(share=share.ravel(), expected=self.expected.ravel())
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        settings = self.record.settings
+        settings = self.settings
         tables = {"coefficients.csv": self.coefficients(), "units.csv": self.units()}
-        if settings["by"]:
-            tables["groups.csv"] = self.groups(settings["by"])
-        own = [name for name in settings["by"] if name != "district"]
+        if settings.by:
+            tables["groups.csv"] = self.groups(settings.by)
+        own = [name for name in settings.by if name != "district"]
         if own and self.counts.labels["district"].nunique() > 1:
             tables["district_groups.csv"] = self.groups(own, districts=True)
-        if settings["transfers"]:
-            tables["transfers.csv"] = self.transfers(settings["transfers"]).summary()
+        if settings.transfers:
+            tables["transfers.csv"] = self.transfers(settings.transfers).summary()
         return tables
 
     def _write_files(self, folder: Path) -> None:
@@ -362,35 +357,33 @@ class ExitPoll(Result):
         return parts
 
     @classmethod
-    def _from_parts(
-        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
-    ) -> Self:
+    def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self:
         example, of_units = (
             table.assign(**{c: table[c].cat.as_ordered() for c in table.select_dtypes("category")})
             for table in (parts["example"], parts["of_units"])
         )
         text = parts["formula"]["text"][0]
-        coding = Coding(
-            text if "context_traits" in parts else respelt_formula(text), example, of_units
-        )
+        text = text if "context_traits" in parts else respelt_formula(text)
+        coding = Coding(text, example, of_units)
         # Before format 3, there were no traits, and every term had the same lean.
         none = {
             "context_traits": parts["context_standard"][:, :0],
             "context_term_sorting": np.zeros(len(coding.personal)),
         }
         parts = none | parts
-        assumed = record.settings.get("assumptions", {"lean": 0.1})
-        context = Context(*(parts[f"context_{part.name}"] for part in fields(Context)))
+        recorded = record.settings.get("assumptions", {"lean": 0.1})
+        assumed = {name: value for name, value in recorded.items() if hasattr(Assumptions, name)}
+        context = built(Context, parts, "context_")
         options = list(counts.labels["option"].cat.categories)
         units = (parts["people"], parts["votes"], parts["standing"].astype(bool))
-        model = Model(coding, context, record.settings["model"], Assumptions(**assumed))
+        model = Model(
+            coding, context, settings_of(record, ExitPollSpec).model, Assumptions(**assumed)
+        )
         placer = Placer(model, Returns(parts["places"], options, *units), parts["means"])
         tables = [draws_from(n, parts) for n in parts if n.removeprefix("table").isdigit()]
         tabulated = {tuple(table.labels.columns[1:-1]): table for table in tables}
-        arrays = {name: parts[name] for name in _ARRAYS}
-        return cls(
-            counts, record, placer, **arrays, tabulated=tabulated, scores_in=folder.resolve()
-        )
+        arrays = {name: parts[name] for name in _ARRAYS} | {"scores_in": parts["folder"]}
+        return cls(counts, record, placer, **arrays, tabulated=tabulated)
 
     def __repr__(self) -> str:
         found, by = self.facts, self.settings.by

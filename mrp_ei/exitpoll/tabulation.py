@@ -23,7 +23,7 @@ from mrp_ei.runtime import stream
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.cells import cross
-from poststrat.shifting import shift_tables
+from poststrat.shifting import raked_to
 
 
 def slopes_given_results(slopes: Floats, returns: Returns) -> Floats:
@@ -153,8 +153,7 @@ class Tabulator:
 
         values = base[..., None] * np.exp(moves.clip(-8, 8))
         for rows in (np.flatnonzero(district == d) for d in np.unique(district[size > 0])):
-            margins = size[rows, None], base[rows].sum(axis=0)[:, None]
-            values[rows] = shift_tables(values[rows], *margins, 1e-9)[0]
+            values[rows] = raked_to(values[rows], size[rows], base[rows].sum(axis=0), 1e-9)
         named = option_column(returns.options)
         everything = Draws(cross(table, named), base.ravel(), values.reshape(-1, draws))
         return everything.where(np.repeat(size > 0, options))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrp_ei.results.transfers import Transfers, stacked
+from mrp_ei.results.result import stacked
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_SEED
 from mrp_ei.rxc.api import transfers
 from poststrat import InputError, labels

@@ -163,7 +163,7 @@ def join(
 
 def _unused(name: str, options: Sequence[str], ending: str) -> str:
     """A label for an added option that no party has: `Left` may be one."""
-    while labels.locate([name], options)[0] >= 0:
+    while labels.among(name, options):
         name = f"{name} {ending}"
     return name
 
@@ -347,7 +347,7 @@ def merged(
     small = votes & (totals < below * totals[votes].sum()) & (labels.locate(options, kept) < 0)
     if not small.any():
         return np.arange(len(options)), list(options)
-    if labels.locate([OTHER], kept)[0] >= 0:
+    if labels.among(OTHER, kept):
         problem = f"'{OTHER}' is excluded, and small options would be merged into it"
         raise InputError("exclude", problem, "Rename that option, or do not merge.")
     small |= labels.locate(options, [OTHER]) >= 0

@@ -49,11 +49,11 @@ def _quotas(votes: Floats, electors: Floats, extra: float) -> Floats:
 
 def _shared_out(stations: Floats, electors: Floats, postal: Floats) -> Floats:
     """Postal votes (station, option) that differ between stations as their own votes do."""
-    from poststrat.shifting import shift_tables
+    from poststrat.shifting import raked_to
 
     quotas = _quotas(stations.sum(axis=1), electors, postal.sum())
     seed = stations + postal / postal.sum()
-    table = shift_tables(seed[:, :, None], quotas[:, None], postal[:, None], 1e-10)[0][:, :, 0]
+    table = raked_to(seed, quotas, postal, 1e-10)
     return np.asarray(table * divide(postal, table.sum(axis=0)))
 
 

@@ -134,7 +134,7 @@ def reconcile(
             f"with nobody in the voter file ({named(listed[unmatched])}) are in no table."
         )
     if abstain:
-        if labels.locate([ABSTAINED], options)[0] >= 0:
+        if labels.among(ABSTAINED, options):
             raise InputError(counts.source, f"it already has '{ABSTAINED}'", "Drop --abstain.")
         votes = np.column_stack([votes, (people - ballots).clip(0) * counted])
         stated, options = np.column_stack([stated, counted]), [*options, ABSTAINED]

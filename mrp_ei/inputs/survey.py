@@ -104,7 +104,7 @@ def with_area_predictors(
         if labels.key(column) in taken:
             continue
         used = labels.key(column) in needed
-        if used and labels.locate([column], categorical)[0] < 0:
+        if used and not labels.among(column, categorical):
             joined[column] = values = areas.predictor(column)
             if isinstance(values, np.ndarray):
                 refuse_codes(areas, column, *np.unique(values, return_counts=True))

@@ -71,7 +71,7 @@ def read_voters(
     """Read the columns in `keys`, and the units. The file may lack the `optional` columns."""
     folder.mkdir(parents=True, exist_ok=True)
     required = [name for name in ("unit", *(name for name, _ in keys)) if name not in optional]
-    of_size = [name for name in ("count", "weight") if labels.locate([name], dict(keys))[0] < 0]
+    of_size = [name for name in ("count", "weight") if not labels.among(name, dict(keys))]
     of_size, notes = of_size if role != "people" else [], dict[str, None]()
     tables = read_chunks(
         source, role, required, ["district", *optional, *of_size], columns, CHUNK_ROWS

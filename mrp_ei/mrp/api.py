@@ -170,7 +170,7 @@ def fit(prepared: Prepared) -> Choices | Average:
         turnout.record.warn()
     with single_threaded_blas():
         if turnout:
-            settings = study.settings.replace(turnout=turnout.record.settings["formula"])
+            settings = study.settings.replace(turnout=turnout.settings.formula)
             study = replace(study, settings=settings, frame=_voters(study.frame, turnout))
             design = build(study.plan, study.survey, study.frame)
         return _fitted(study, design)

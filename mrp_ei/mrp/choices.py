@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self, Unpack, cast
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.targets import Results, read_past_results, read_results
 from mrp_ei.mrp import seats
 from mrp_ei.mrp.adjustment import adjusted
@@ -17,17 +16,18 @@ from mrp_ei.mrp.result import Opinion, grouping
 from mrp_ei.mrp.scenarios import Ballot, changed
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.transfers import TransferDraws
+from mrp_ei.results.transfer_draws import TransferDraws
 from mrp_ei.runtime import single_threaded_blas
 from mrp_ei.specs.estimate import SeatSettings
 from mrp_ei.specs.scenario import ScenarioSpec
 from mrp_ei.specs.shared import documented
 from mrp_ei.storage.record import Record, fingerprints
 from poststrat import InputError, labels
-from poststrat.arrays import Floats, blocks, divide
+from poststrat.arrays import Floats, blocks, divide, normalised
 from poststrat.cells import cross
 from poststrat.errors import listing, plural
 from poststrat.io import Reader, Source, read_table
+from poststrat.notation import several
 from poststrat.spec import Reading, ReadingArguments
 from poststrat.table import Table
 
@@ -82,9 +82,7 @@ class Choices(Opinion):
         """Which modelled options are reported, and which can win: non-voters cannot."""
         options = list(self.model.options)
         reported = ~np.isin(options, self.settings.exclude)
-        return Ballot(
-            options, reported, reported & kinds_of(options, self.settings.roles)[0].votes(options)
-        )
+        return Ballot(options, reported, reported & self.kinds.votes(options))
 
     def counts_by(self, by: str | Sequence[str] = "area") -> Draws:
         """Draws of people choosing each reported option, in any grouping of the frame."""
@@ -110,17 +108,15 @@ class Choices(Opinion):
     def summary(self, by: str | Sequence[str] = "area", level: float | None = None) -> pd.DataFrame:
         """Each option's share and chance of leading, by area or any grouping. `by=[]`: nation."""
         counts, ballot, tables = self.counts_by(by), self.ballot, []
-        size = len(self.options)
+        size, level = len(self.options), self._level(level)
         votes = counts.values.reshape(-1, size, counts.values.shape[1])
         for block in blocks(votes):
             own, rows = votes[block].astype(float), slice(block.start * size, block.stop * size)
             point = counts.point[rows].reshape(-1, size)
-            mean, drawn = (divide(a, a.sum(axis=1, keepdims=True)) for a in (point, own))
+            mean, drawn = (normalised(a) for a in (point, own))
             shares = Draws(counts.labels.iloc[rows], mean.ravel(), drawn.reshape(mean.size, -1))
             wins = seats.leads(own, ballot.contenders[ballot.reported]).mean(axis=2).ravel()
-            tables.append(
-                shares.summary(self._level(level)).assign(p_win=wins, count=point.ravel())
-            )
+            tables.append(shares.summary(level).assign(p_win=wins, count=point.ravel()))
         table = pd.concat(tables, ignore_index=True)
         # An option that is off the ballot has a share of 1e-26, which means none.
         return table.assign(**{c: table[c].mask(table[c] < 1e-15, 0) for c in table.columns[-6:]})
@@ -245,10 +241,12 @@ class Choices(Opinion):
             raise InputError("the result", "it is a scenario in which voters have moved", remedy)
         reader = Reader(reading if reading.changed() else Reading.of(self.settings.columns))
         tables = {str(i): reader.table(s, "results", ["option"]) for i, s in enumerate(sources)}
-        read, options = list(reader.checked(tables).values()), self.model.options
-        known = [
-            read_results(t, self.model.frame.areas, options, self.settings.exclude) for t in read
-        ]
+        read, options, areas = (
+            [*reader.checked(tables).values()],
+            self.model.options,
+            self.model.frame.areas,
+        )
+        known = [read_results(table, areas, options, self.settings.exclude) for table in read]
         return known, replace(
             self.record,
             settings=self.record.settings | (calibration_settings(known) if known else {}),
@@ -280,12 +278,10 @@ class Choices(Opinion):
         --------
         >>> table = opinion.calibrate("truth/results.csv").summary()
         """
-        single = isinstance(results, str) or not isinstance(results, Sequence)
-        sources = cast("Sequence[Source]", [results] if single else results)
-        known, record = self._known(sources, Reading.of(columns))
+        known, record = self._known(several(results), Reading.of(columns))
         with single_threaded_blas():
             # A second calibration adds to the first.
-            if self.record.settings["calibrated"] or "scenario" in self.record.settings:
+            if self.facts.calibrated or self.facts.scenario:
                 return self._with(tabulated(self.model, known, record.seed), record)
             return self._with(adjusted(self.model, self.adjustment, known)[0], record)
 
@@ -335,7 +331,7 @@ class Choices(Opinion):
         known, record = self._known(sources, Reading.taken_from(spec))
         stated = {k: v for k, v in spec.recorded().items() if k in spec.changed()}
         stated |= {"results": known[0].source} if known else {}
-        earlier = record.settings.get("scenario", [])
+        earlier = self.facts.scenario
         settings = record.settings | {"scenario": [*earlier, stated]}
         notes = record.notes + ["This is a scenario, not a forecast."] * (not earlier)
         record = replace(record, settings=settings, notes=notes)
@@ -347,8 +343,7 @@ class Choices(Opinion):
         if self.flows is None:
             remedy = "Estimate with past_vote and past_results."
             raise InputError("the result", "it has no past vote", remedy)
-        cells = self.flows.labels.set_axis(["district", "from", "to"], axis=1)
-        flows = replace(self.flows, labels=cells).where(self.flows.point > 1e-9)
+        flows = self.flows.where(self.flows.point > 1e-9)
         return TransferDraws.of(flows, self.record, self.settings.exclude)
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mrp_ei.mrp.assumptions import ASSUMED
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Floats, normalised
 
 # A Gaussian process over many areas is spanned well enough by its kernel at this many.
 LANDMARKS = 200
@@ -27,7 +27,7 @@ def contests(shares: Floats) -> Floats:
     """Smooth functions of the past `shares` (area, option), and of who was first and second."""
     from scipy.spatial.distance import cdist
 
-    shares = divide(shares, shares.sum(axis=1, keepdims=True))
+    shares = normalised(shares)
     places = [ASSUMED.contest_rank_weight * (ranks(shares) == rank) for rank in (1, 2)]
     points = np.hstack([np.sqrt(shares), *places]) / ASSUMED.contest_length
     marks = points[:: -(-len(points) // LANDMARKS)]

@@ -150,7 +150,7 @@ def read(settings: EstimateSpec) -> Study:
     cells, added = frame.cells, given.model.name if given else settings.past_vote
     if added:
         added = answers.require(added)
-        if labels.locate([added], [*frame.variables, *frame.areas, str(formula.outcome)])[0] >= 0:
+        if labels.among(added, [*frame.variables, *frame.areas, str(formula.outcome)]):
             problem = f"'{added}' is already in the frame, or is the outcome"
             raise InputError("past-vote", problem, "Name the survey's column of past votes.")
         earlier, answers = len(answers.notes), answered(answers, added)

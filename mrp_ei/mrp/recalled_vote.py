@@ -20,7 +20,7 @@ from poststrat.errors import listing, plural
 
 
 def with_term(formula: Formula, name: str) -> Formula:
-    has_it = labels.locate([name], formula.variables)[0] >= 0
+    has_it = labels.among(name, formula.variables)
     return formula if has_it else parse(f"{formula.text} + `{name}`")
 
 

@@ -1,22 +1,32 @@
 """The result of MRP."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.settings import choose
-from mrp_ei.mrp import tracking
+from mrp_ei.inputs.settings import choose, choose_each
 from mrp_ei.mrp.adjustment import Adjustment
 from mrp_ei.mrp.past_election import PastElection, absent_options
 from mrp_ei.mrp.timeline import Timeline
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.result import Result, by_each, check_groups, draws_from, effects_table, parts_of
+from mrp_ei.results.result import (
+    Result,
+    built,
+    by_each,
+    check_groups,
+    draws_from,
+    effects_table,
+    facts_as,
+    parts_of,
+    settings_as,
+    settings_of,
+    stacked,
+)
 from mrp_ei.runtime import single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.storage.record import Record
@@ -28,12 +38,17 @@ MEAN = "mean"
 
 def grouping(known: Sequence[str], by: str | Sequence[str], source: str) -> list[str]:
     """The frame's own spelling of variables to report by."""
-    return check_groups([choose(source, "column", n, known) for n in labels.listed(by)], source)
+    return check_groups(choose_each(source, "column", by, known), source)
 
 
 class SurveyFacts(NamedTuple):
+    """`calibrated` names the levels of any known results, and `scenario` has each change made."""
+
     respondents: int
-    effective_respondents: float
+    effective_respondents: float = 0.0
+    calibrated: str | None = None
+    areas_calibrated: int = 0
+    scenario: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,13 +75,7 @@ class Opinion(Result):
     adjustment: Adjustment
     timeline: Timeline | None = None
 
-    @property
-    def settings(self) -> EstimateSpec:
-        return self._settings(EstimateSpec)
-
-    @property
-    def facts(self) -> SurveyFacts:
-        return self._facts(SurveyFacts)
+    settings, facts = settings_as(EstimateSpec), facts_as(SurveyFacts)
 
     @property
     def options(self) -> list[str]:
@@ -214,7 +223,7 @@ class Opinion(Result):
         pandas.DataFrame
             `date`, the grouping, `option`, `share`, `sd`, `lower` and `upper`.
         """
-        return tracking.stacked({date: self.on(date).summary(by, level) for date in self.dates})
+        return _through({date: self.on(date).summary(by, level) for date in self.dates})
 
     def change(
         self,
@@ -239,7 +248,12 @@ class Opinion(Result):
         """
         ends = (self.dates[i] if date is None else date for i, date in [(0, first), (-1, last)])
         before, after = (self.on(date).shares(by) for date in ends)
-        return tracking.change(before, after, self._level(level))
+        # The two dates' draws go together, so what they share cancels.
+        moves = Draws(after.labels, after.point - before.point, after.values - before.values)
+        table = moves.summary(self._level(level), "change")
+        for name, shares in {"last": after, "first": before}.items():
+            table.insert(len(after.labels.columns), name, shares.point, allow_duplicates=True)
+        return table.assign(p_rise=(moves.values > 0).mean(axis=1))
 
     def _tracked(self, date: str) -> dict[str, pd.DataFrame]:
         then, by = self.on(date), self.settings.by
@@ -277,7 +291,10 @@ class Opinion(Result):
         if by := self.settings.by:
             tables["groups.csv"] = self.groups(by)
         if self.timeline and self.settings.track:
-            tables |= tracking.tables(self.dates, self._tracked)
+            # Only one date's draws are held at a time.
+            found = {date: self._tracked(date) for date in self.dates}
+            for name in found[self.dates[0]]:
+                tables[name] = _through({date: own[name] for date, own in found.items()})
             tables |= {"change.csv": self.change(), "national_change.csv": self.change(by=[])}
         return tables | {f"{name}.csv": table for name, table in self.checks.items()}
 
@@ -289,27 +306,26 @@ class Opinion(Result):
             "recall": self.adjustment.recall * np.ones(len(self.model.options)),
             **(self.adjustment.past.parts() if self.adjustment.past else {}),
             **self.model.parts(),
-            **(self.timeline.parts() if self.timeline else {}),
+            **{
+                f"timeline_{k}": v
+                for k, v in (vars(self.timeline) if self.timeline else {}).items()
+            },
             **parts_of("group_sds", self.group_sds),
             **(parts_of("flows", self.flows) if self.flows else {}),
             **{f"check_{name}": table for name, table in self.checks.items()},
         }
 
     @classmethod
-    def _from_parts(
-        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
-    ) -> Self:
+    def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self:
         model = CellModel.from_parts(parts)
         if "offsets" not in parts:
             # Format 1 had no record of the sample.
             parts["sample"] = np.zeros((0, 0))
             parts["fixed"] = model.offsets[..., 0]
-        settings = record.settings
-        past = PastElection.from_parts(
-            parts, absent_options(model.options, settings.get("roles", {}))
-        )
-        stages = (past, settings.get("unflatten", True), parts.get("recall", 0.0))
-        adjustment = Adjustment(parts["fixed"], settings["survey_error"], record.seed, *stages)
+        settings = settings_of(record, EstimateSpec)
+        past = PastElection.from_parts(parts, absent_options(model.options, settings.roles))
+        stages = (past, settings.unflatten, parts.get("recall", 0.0))
+        adjustment = Adjustment(parts["fixed"], settings.survey_error, record.seed, *stages)
         flows = draws_from("flows", parts) if "flows" in parts else None
         checks = {
             name.removeprefix("check_"): table.astype(
@@ -319,10 +335,14 @@ class Opinion(Result):
             if name.startswith("check_")
         }
         fitted = (model, parts["terms"], draws_from("group_sds", parts))
-        timeline = Timeline.from_parts(parts)
+        timeline = built(Timeline, parts, "timeline_") if "timeline_dates" in parts else None
         return cls(counts, record, *fitted, flows, parts["sample"], checks, adjustment, timeline)
 
     def __repr__(self) -> str:
         national = self.national()[["option", "share", "lower", "upper"]].round(3)
         heading = f"Opinion in {len(self.model.frame.areas):,} areas. Nationally:"
         return f"{heading}\n{national.to_string(index=False)}"
+
+
+def _through(by_date: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return stacked(by_date, "date").drop(columns=["p_win", "count"], errors="ignore")

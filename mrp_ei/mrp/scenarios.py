@@ -13,7 +13,7 @@ from mrp_ei.mrp.coarse import NOBODY, at_mean, coarse
 from mrp_ei.results.cells import CellModel
 from mrp_ei.specs.scenario import ScenarioSpec
 from poststrat import InputError
-from poststrat.arrays import Bools, Floats, divide
+from poststrat.arrays import Bools, Floats, divide, normalised
 from poststrat.errors import listing
 
 # The draws on which a swing is found.
@@ -177,7 +177,7 @@ def _moves(
     if empty := areas["area"][~chosen.any(axis=(1, 2)) & (votes * gone).any(axis=1)].tolist():
         problem = f"no option would be left in area {listing(empty)}"
         raise InputError("stand-down", problem, "Name fewer options, or use --within.")
-    moves = then(gone[:, None, :, None] * divide(chosen, chosen.sum(2, keepdims=True))[:, :, None])
+    moves = then(gone[:, None, :, None] * normalised(chosen, 2)[:, :, None])
 
     for names, fraction in spec.squeeze.items():
         bloc = ballot.marked(names.split(","), "squeeze")

@@ -6,7 +6,7 @@ from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.coarse import responses
 from mrp_ei.results.cells import CellModel
 from mrp_ei.runtime import paired_normals
-from poststrat.arrays import Bools, Floats, divide
+from poststrat.arrays import Bools, Floats, divide, normalised
 
 
 def smallness(share: Floats) -> Floats:
@@ -19,7 +19,7 @@ def logits_per_error(centre: CellModel) -> tuple[Floats, Floats]:
     Set minds need more to move their total.
     """
     people = centre.by_area()[..., 0]
-    shares = divide(people, people.sum(axis=1, keepdims=True))
+    shares = normalised(people)
     usual = divide((people * shares).sum(axis=0), people.sum(axis=0))
     unit = 1 / responses(centre).clip(0.2, 1) / np.sqrt(2)
     return unit * smallness(usual), unit * smallness(shares)
@@ -28,7 +28,7 @@ def logits_per_error(centre: CellModel) -> tuple[Floats, Floats]:
 def area_errors(centre: CellModel) -> Floats:
     """Each option's error by area, without past results. It is less where areas hardly differ."""
     people = centre.by_area()[..., 0]
-    shares = divide(people, people.sum(axis=1, keepdims=True))[people.any(axis=1)]
+    shares = normalised(people)[people.any(axis=1)]
     usual = shares.mean(axis=0)
     wanted = ASSUMED.area_error_per_spread * divide(shares.std(axis=0), usual * (1 - usual))
     return np.asarray(wanted.clip(ASSUMED.area_error_if_anchored, ASSUMED.area_error))

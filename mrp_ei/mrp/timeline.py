@@ -1,8 +1,6 @@
 """How a fitted model moves from date to date."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -53,12 +51,3 @@ class Timeline:
         change = sparse.csr_array((change.data, change.indices, change.indptr), shape)
         coefficients = self.coefficients(model.coefficients, day)
         return replace(model, coefficients=coefficients, area_design=model.area_design + change)
-
-    def parts(self) -> dict[str, Any]:
-        return {f"timeline_{field.name}": getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_parts(cls, parts: Mapping[str, Any]) -> "Timeline | None":
-        if "timeline_dates" not in parts:
-            return None
-        return cls(*(parts[f"timeline_{field.name}"] for field in fields(cls)))

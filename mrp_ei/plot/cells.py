@@ -13,7 +13,9 @@ from mrp_ei.plot.digits import number
 from mrp_ei.plot.marks import dots, margin_notes
 from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import MUTED, canvas, measure, name_rows
-from mrp_ei.results.transfers import Bounds, Transfers, with_draws
+from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.transfer_draws import with_draws
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.comparison import Comparison
 from mrp_ei.rxc.contests import Contests
 from poststrat import InputError

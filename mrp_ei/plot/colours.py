@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from mrp_ei.plot.style import INK
-from mrp_ei.plot.views import REST, Shown, is_abstention, kinds, options_by_size
+from mrp_ei.plot.views import REST, Shown, is_abstention, options_by_size
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError, labels
 
@@ -50,7 +50,7 @@ def palette(*results: Shown, colours: Colours = None) -> dict[str, str]:
     own = {labels.key(name): _checked(name, colour) for name, colour in (colours or {}).items()}
     names = list(dict.fromkeys([*(n for r in results for n in options_by_size(r)), REST]))
     neutral = dict.fromkeys(filter(is_abstention, names), PALE) | {REST: GREY}
-    for special in map(kinds, results):
+    for special in (result.kinds for result in results):
         neutral |= dict.fromkeys(special.non_voting, PALE) | dict.fromkeys(special.catch_all, GREY)
         neutral |= dict.fromkeys(special.bookkeeping, DARK)
     chosen = {labels.key(name): colour for name, colour in neutral.items()} | own

@@ -11,7 +11,9 @@ from mrp_ei.plot.colours import Colours, ink_on, palette, tint
 from mrp_ei.plot.digits import Scale, number, percent
 from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import MUTED, SMALL, TEXT, canvas, name_rows, narrowness, text
-from mrp_ei.results.transfers import Bounds, Transfers, with_draws
+from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.transfer_draws import with_draws
+from mrp_ei.results.transfers import Transfers
 from poststrat import InputError
 from poststrat.arrays import Floats
 

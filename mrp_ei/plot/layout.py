@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from matplotlib.path import Path
 
 from mrp_ei.plot.insets import with_insets
@@ -42,7 +41,7 @@ class Layout:
 
     def missing(self, areas: Sequence[str]) -> str:
         """Which of these areas have no shape, in words. Refuses a layout that has none of them."""
-        absent = np.array(areas, dtype=object)[labels.locate(areas, self.areas) < 0].tolist()
+        absent = labels.absent(areas, self.areas)
         if len(absent) == len(areas):
             problem = f"its areas, such as '{self.areas[0]}', are not those of the estimates"
             raise InputError(self.source, problem, f"Label them like '{areas[0]}'.")

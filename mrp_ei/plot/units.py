@@ -16,7 +16,8 @@ from mrp_ei.plot.marks import bubbles
 from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
 from mrp_ei.results.limits import cell_bounds
-from mrp_ei.results.transfers import TransferDraws, Transfers, with_draws
+from mrp_ei.results.transfer_draws import TransferDraws, with_draws
+from mrp_ei.results.transfers import Transfers
 from poststrat import InputError
 
 # More lines than this merge into a block.
@@ -64,7 +65,7 @@ def _cell(
     ties = result.parties[result.parties["party"] == option]
     candidates = {tuple(pair) for pair in ties[["district", "to"]].to_numpy().tolist()}
     parts = []
-    for batch in result.units.batches(result.counts, chosen, 0, result.record.seed):
+    for batch in (draw() for draw in result.units.drawers(result.counts, chosen, 0, 0)):
         size = len(batch.point) // batch.labels["unit"].nunique()
         names = batch.labels.head(size)[["district", "from", "to"]].to_numpy().tolist()
         row = np.array([source == group for _, source, _ in names])

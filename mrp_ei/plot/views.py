@@ -9,15 +9,15 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 
 from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.inputs.districts import ENTERED, LEFT, OTHER
-from mrp_ei.inputs.options import OptionKinds, kinds_of
+from mrp_ei.inputs.districts import OTHER
 from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
+from mrp_ei.results.bounds import Bounds
 from mrp_ei.results.draws import Cells
 from mrp_ei.results.merging import summed
-from mrp_ei.results.transfers import Bounds, Transfers
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.rights.result import VotingRights
 from poststrat import InputError, labels, words
 
@@ -123,16 +123,6 @@ def chosen_options(result: Polled, names: str | Sequence[str] | None, most: int 
 @_remembered
 def whole(result: Transfers, district: str | None) -> Transfers:
     return result.total(district)
-
-
-@_remembered
-def kinds(result: Shown) -> OptionKinds:
-    """Which options are non-voters, catch-alls or bookkeeping."""
-    if recorded := result.record.diagnostics.get("option_kinds"):
-        return OptionKinds(**recorded)
-    found = kinds_of(options_by_size(result), result.settings.roles)[0]
-    # Before format 3, these labels were the only record of it.
-    return replace(found, bookkeeping=(ENTERED, LEFT) * isinstance(result, Transfers))
 
 
 def options_by_size(result: Shown) -> list[str]:

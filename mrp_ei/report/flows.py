@@ -9,7 +9,8 @@ from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import grids
 from mrp_ei.report.parts import Look, Section, Table, estimates, stated
 from mrp_ei.report.pictures import draw
-from mrp_ei.results.transfers import Transfers, with_draws
+from mrp_ei.results.transfer_draws import with_draws
+from mrp_ei.results.transfers import Transfers
 
 MOST_MOVES = 5
 
@@ -19,7 +20,7 @@ def _moves(result: Transfers) -> pd.DataFrame:
     table = views.grid(result, None, 2 * views.MOST)
     cells, party = table.cells.reset_index(), views.party_of(table.result)
     moved = cells["to"].map(lambda to: party.get(to, to)) != cells["from"]
-    vague = [views.REST, OTHER, *views.kinds(result).catch_all]
+    vague = [views.REST, OTHER, *result.kinds.catch_all]
     chosen = ~cells["from"].isin(vague) & ~cells["to"].isin(vague)
     return cells[moved & chosen].nlargest(MOST_MOVES, "count")
 
@@ -37,7 +38,7 @@ def _can_stay(result: Transfers) -> bool:
 def findings(result: Transfers) -> list[str]:
     """The headline, and then the rest."""
     found, moves = [], _moves(result)
-    absent, added = views.kinds(result).non_voting, views.kinds(result).bookkeeping
+    absent, added = result.kinds.non_voting, result.kinds.bookkeeping
     sources = dict.fromkeys(absent, "the non-voters") | dict.fromkeys(added, "the newcomers")
     ends = dict.fromkeys(absent, "did not vote") | dict.fromkeys(added, "dropped out of the count")
     for _, move in moves.iterrows():

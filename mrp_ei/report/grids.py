@@ -7,7 +7,8 @@ from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import charts
 from mrp_ei.report.parts import Look, Table, estimates
-from mrp_ei.results.transfers import Bounds, Transfers
+from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.diagnostics import LITTLE_NARROWING
 
 

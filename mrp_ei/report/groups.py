@@ -101,12 +101,11 @@ def coefficient_table(result: ExitPoll) -> Table:
 
 
 def sampling(result: views.Polled) -> list[str]:
-    found = result.record.diagnostics
-    if "r_hat" not in found:
+    if (found := result.common).r_hat is None:
         return []
     return [
-        f"The sampler's largest R-hat is {found['r_hat']:.3f} and its smallest effective sample "
-        f"size {found['ess']:,.0f}; {found['divergences']:,} of its iterations diverged."
+        f"The sampler's largest R-hat is {found.r_hat:.3f} and its smallest effective sample "
+        f"size {found.ess:,.0f}; {found.divergences:,} of its iterations diverged."
     ]
 
 

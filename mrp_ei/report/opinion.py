@@ -28,7 +28,7 @@ def is_forecast(result: Opinion, look: Look) -> TypeGuard[Choices]:
 
 
 def _is_calibrated(result: Opinion) -> bool:
-    return result.record.settings.get("areas_calibrated") == len(result.model.frame.areas)
+    return result.facts.areas_calibrated == len(result.model.frame.areas)
 
 
 def opening(result: Opinion, look: Look, name: str = "") -> Section:
@@ -40,7 +40,7 @@ def opening(result: Opinion, look: Look, name: str = "") -> Section:
     if result.timeline is not None:
         covers += f", {tracker.as_of(result)}"
     basis = f"Estimated from {plural(result.facts.respondents, 'respondent')}"
-    if level := result.record.settings.get("calibrated"):
+    if level := result.facts.calibrated:
         partly = "" if _is_calibrated(result) else ", where there are any"
         basis += f", and matched to known results by {level}{partly}"
     if is_forecast(result, look):

@@ -216,7 +216,7 @@ def _look(
     colours: Colours,
 ) -> Look:
     shades = palette(*results, colours=colours)
-    if unused := [name for name in colours or {} if labels.locate([name], shades)[0] < 0]:
+    if unused := [name for name in colours or {} if not labels.among(name, shades)]:
         words = f"colours: there is no option {listing(unused)}. {labels.hint(unused[0], shades)}"
         warnings.warn(words.strip(), DataWarning, stacklevel=3)
     shapes = None if boundaries is None else outlines(boundaries)

@@ -9,7 +9,9 @@ from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance, number, percent
 from mrp_ei.report import charts, grids
 from mrp_ei.report.parts import Look, Section, Table, estimates, in_points, points, stated
-from mrp_ei.results.transfers import Transfers, stacked, with_draws
+from mrp_ei.results.result import stacked
+from mrp_ei.results.transfer_draws import with_draws
+from mrp_ei.results.transfers import Transfers
 
 JOB = "Voting by group"
 # No group is added up with others, unless there are more than this.
@@ -19,7 +21,7 @@ MOST_GROUPS = 24
 def groups_of(result: Transfers) -> list[str]:
     """The largest first."""
     names = [name for name in views.grid(result, None, MOST_GROUPS).largest if name != views.REST]
-    return list(compress(names, views.kinds(result).votes(names)))
+    return list(compress(names, result.kinds.votes(names)))
 
 
 def _pairs(result: Transfers) -> pd.DataFrame:

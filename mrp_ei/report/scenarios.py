@@ -33,5 +33,4 @@ def _changes(case: Mapping[str, Any]) -> Iterator[str]:
 
 def supposed(result: Opinion) -> str:
     """Nothing, for an estimate as it was fitted."""
-    cases = result.record.settings.get("scenario", [])
-    return joined([words for case in cases for words in _changes(case)])
+    return joined([words for case in result.facts.scenario for words in _changes(case)])

@@ -11,7 +11,10 @@ from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import charts, flows, grids, polarisation
 from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined
 from mrp_ei.report.pictures import draw
-from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers, stacked
+from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.result import stacked
+from mrp_ei.results.transfer_draws import TransferDraws
+from mrp_ei.results.transfers import Transfers
 from poststrat.errors import listing, plural
 
 MOST_COMPARED = 6

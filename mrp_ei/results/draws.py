@@ -10,7 +10,7 @@ import pandas as pd
 from mrp_ei.inputs.settings import check_level
 from poststrat.arrays import Bools, Floats, divide, sum_by
 from poststrat.frozen import Frozen
-from poststrat.labels import distinct_rows
+from poststrat.labels import distinct_rows, locate
 
 if TYPE_CHECKING:
     import xarray
@@ -45,6 +45,13 @@ class Cells(Frozen):
         point, values = (sum_by(codes, part, len(labels)) for part in (self.point, self.values))
         return type(self)(labels, point, values)
 
+    def grid(self, rows: Sequence[str], columns: Sequence[str]) -> Floats:
+        """One table's cells (from, to, estimate and then `values`). Those that it lacks are 0."""
+        found = np.zeros((len(rows), len(columns), 1 + self.values.shape[1]))
+        places = locate(self.labels["from"], rows), locate(self.labels["to"], columns)
+        found[places] = np.column_stack([self.point, self.values])
+        return found
+
     def to_xarray(self, name: str) -> "xarray.DataArray":
         """Dimensions `cell` and the `axis`; select cells by label with `.sel`."""
         import xarray
@@ -60,6 +67,15 @@ class Draws(Cells):
     @classmethod
     def around_mean(cls, labels: pd.DataFrame, values: Floats) -> "Draws":
         return cls(labels, values.mean(axis=1), values)
+
+    @classmethod
+    def of_rows(
+        cls, rows: Sequence[tuple[Sequence[object], Floats]], columns: Sequence[str]
+    ) -> "Draws":
+        """Quantities, each given as its labels, and its estimate followed by its draws."""
+        values = np.array([own for _, own in rows]) if rows else np.zeros((0, 3))
+        names = pd.DataFrame([names for names, _ in rows], columns=list(columns))
+        return cls(names, values[:, 0], values[:, 1:])
 
     def shares(self, within: Sequence[str]) -> "Draws":
         """Each cell as a fraction of the cells that agree with it on `within`."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.result import DRAWS_FILE, Result
 from mrp_ei.storage import netcdf
@@ -15,8 +16,6 @@ from poststrat import InputError
 from poststrat.arrays import Floats
 from poststrat.io import digest
 
-# People misremember and misreport, so no survey is worth more respondents than this.
-MOST_WORTH = 10_000
 # Only means are needed, and this many draws give them far better than the survey does.
 MEAN_DRAWS = 100
 
@@ -47,11 +46,7 @@ class Poll:
             parts = netcdf.read(Path(source) / DRAWS_FILE)
         model, sha256 = CellModel.from_parts(parts), digest(parts["count"])
         respondents = record.diagnostics["effective_respondents"]
-        return cls(model, name, sha256, respondents / (1 + respondents / MOST_WORTH))
-
-    @property
-    def fingerprint(self) -> dict[str, str]:
-        return {"name": self.name, "sha256": self.sha256}
+        return cls(model, name, sha256, respondents / (1 + respondents / SHARED.most_respondents))
 
     @property
     def note(self) -> str:

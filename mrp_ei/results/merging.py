@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from mrp_ei.inputs.counts import ONE_DISTRICT
 from mrp_ei.inputs.districts import OTHER
 from mrp_ei.results.draws import Cells
 from poststrat import labels
@@ -27,12 +28,23 @@ def summed(cells: _Cells, names: pd.DataFrame) -> _Cells:
     return replace(cells, labels=labels.encode_columns(names)).sum(CELL)
 
 
-def names_in_sum(unmerged: pd.DataFrame, names: pd.DataFrame, merged: pd.DataFrame) -> pd.DataFrame:
-    """An option that any district reports keeps all its votes. Only the rest are `Other`."""
-    for side in ("from", "to"):
-        shown = names[side].isin(names[side][_reported(unmerged, merged, side)].unique())
-        names = names.assign(**{side: names[side].where(shown, OTHER)})
-    return names
+def total(
+    counts: _Cells, unmerged: _Cells | None, ties: pd.DataFrame, excluded: Collection[str]
+) -> _Cells:
+    """The sum over districts, with candidates under the parties in `ties` unless `excluded`.
+
+    It is made of the `unmerged` cells if there are any. An option that any district reports then
+    keeps all its votes, and only the rest are `Other`.
+    """
+    cells = unmerged or counts
+    names = cells.labels.astype("str")
+    if names["district"].nunique() > 1:
+        party = names.merge(ties.astype("str"), how="left", on=["district", "to"])["party"]
+        names["to"] = names["to"].where(names["to"].isin(excluded) | party.isna(), party)
+    for side in ("from", "to") if unmerged else ():
+        shown = names[side][_reported(cells.labels, counts.labels, side)].unique()
+        names[side] = names[side].where(names[side].isin(shown), OTHER)
+    return summed(cells, names.assign(district=ONE_DISTRICT))
 
 
 def restored(unmerged: Cells, merged: Cells, options: Collection[str]) -> Cells | None:

@@ -74,61 +74,45 @@ def rate(cells: Draws, parties: pd.DataFrame, source: str, target: str) -> Draws
     return _rate(cells, hits.to_numpy(), list(cells.labels.columns[:-2]))
 
 
-def _grids(cells: Draws) -> Iterator[tuple[str, list[str], list[str], Floats, Floats]]:
-    """Each district's name, rows, columns, shares (row, column) and their draws."""
+def _grids(cells: Draws) -> Iterator[tuple[str, list[str], list[str], Floats]]:
+    """Each district's name, rows, columns, and shares (row, column, estimate and then draws)."""
     shares = cells.shares(["district", "from"])
-    for name, places in cells.labels.groupby("district", observed=True).indices.items():
-        rows, columns = (cells.labels[side].iloc[places] for side in ("from", "to"))
-        (row, row_names), (column, column_names) = pd.factorize(rows), pd.factorize(columns)
-        point = np.zeros((len(row_names), len(column_names)))
-        values = np.zeros((*point.shape, shares.values.shape[1]))
-        point[row, column], values[row, column] = shares.point[places], shares.values[places]
-        yield str(name), row_names.tolist(), column_names.tolist(), point, values
-
-
-def _table(
-    columns: list[str], found: list[tuple[list[object], float, Floats]], name: str, level: float
-) -> pd.DataFrame:
-    """Summarise quantities, each given as its labels, its estimate and its draws."""
-    if not found:
-        return pd.DataFrame(columns=[*columns, name, "sd", "lower", "upper"])
-    names, points, values = zip(*found, strict=True)
-    draws = Draws(pd.DataFrame(list(names), columns=columns), np.array(points), np.array(values))
-    return draws.summary(level, name)
+    for name in cells.labels["district"].unique():
+        own = shares.where((cells.labels["district"] == name).to_numpy())
+        rows, columns = (own.labels[side].unique().tolist() for side in ("from", "to"))
+        yield str(name), rows, columns, own.grid(rows, columns)
 
 
 def preferred(cells: Draws, level: float) -> pd.DataFrame:
-    found: list[tuple[list[object], float, Floats]] = []
-    for district, rows, columns, point, values in _grids(cells):
-        for r, c in enumerate(point.argmax(axis=1)):
-            chance = (values[r].argmax(axis=0) == c).mean()
-            found.append(([district, rows[r], columns[c], chance], point[r, c], values[r, c]))
-    return _table(["district", "from", "preferred", "p_preferred"], found, "share", level)
+    found = []
+    for district, rows, columns, shares in _grids(cells):
+        for r, (c, *drawn) in enumerate(shares.argmax(axis=1)):
+            found.append(([district, rows[r], columns[c], np.equal(drawn, c).mean()], shares[r, c]))
+    return Draws.of_rows(found, ["district", "from", "preferred", "p_preferred"]).summary(level)
 
 
 def gap(cells: Draws, first: str, second: str, level: float) -> pd.DataFrame:
-    found: list[tuple[list[object], float, Floats]] = []
-    for district, rows, columns, point, values in _grids(cells):
+    found = []
+    for district, rows, columns, shares in _grids(cells):
         if first in rows and second in rows:
-            a, b = rows.index(first), rows.index(second)
-            for c, gaps in enumerate(values[a] - values[b]):
-                names = [district, columns[c], (gaps > 0).mean()]
-                found.append((names, point[a, c] - point[b, c], gaps))
-    return _table(["district", "to", "p_positive"], found, "gap", level)
+            for c, gaps in enumerate(shares[rows.index(first)] - shares[rows.index(second)]):
+                found.append(([district, columns[c], (gaps[1:] > 0).mean()], gaps))
+    return Draws.of_rows(found, ["district", "to", "p_positive"]).summary(level, "gap")
 
 
 def polarisation(cells: Draws, level: float) -> pd.DataFrame:
-    found: list[tuple[list[object], float, Floats]] = []
-    for district, rows, columns, point, values in _grids(cells):
-        best, drawn = point.argmax(axis=1), values.argmax(axis=1)
+    found = []
+    for district, rows, columns, shares in _grids(cells):
+        point, leaders = shares[..., 0], shares.argmax(axis=1)
+        best, drawn = leaders[:, 0], leaders[:, 1:]
         for a, b in permutations(range(len(rows)), 2):
             c = best[a]
             names = [district, rows[a], columns[c], (drawn[a] == c).mean(), point[a, c]]
             names += [rows[b], columns[best[b]], point[b, c], (drawn[a] != drawn[b]).mean()]
-            found.append((names, point[a, c] - point[b, c], values[a, c] - values[b, c]))
+            found.append((names, shares[a, c] - shares[b, c]))
     columns = ["district", "group", "preferred", "p_preferred", "support"]
     columns += ["versus", "versus_preferred", "versus_support", "p_polarised"]
-    return _table(columns, found, "gap", level)
+    return Draws.of_rows(found, columns).summary(level, "gap")
 
 
 def regress(rates: Draws, text: str, table: Table, level: float, seed: int) -> pd.DataFrame:

@@ -6,21 +6,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar, cast
 
 import pandas as pd
 
+from mrp_ei.inputs.districts import ENTERED, LEFT
+from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.results.draws import Cells, Draws
 from mrp_ei.runtime import displays
 from mrp_ei.specs.shared import Shared
 from mrp_ei.storage import netcdf
-from mrp_ei.storage.folder import earlier_outputs, publishing
+from mrp_ei.storage.folder import earlier_outputs, saving
 from mrp_ei.storage.record import RECORD_FILE, Record
 from poststrat import InputError
 from poststrat.arrays import Floats
 from poststrat.cells import cross
-from poststrat.frozen import Frozen, frozen
-from poststrat.io import write_table
+from poststrat.frozen import Frozen, FrozenDict, frozen
 
 if TYPE_CHECKING:
     import xarray
@@ -28,7 +29,41 @@ if TYPE_CHECKING:
 DRAWS_FILE = "draws.nc"
 OUTPUT_COLUMNS = ("option", "share", "sd", "lower", "upper", "p_win", "count")
 _Spec = TypeVar("_Spec", bound=Shared)
-_Facts = TypeVar("_Facts")
+_Named = TypeVar("_Named")
+
+
+class Common(NamedTuple):
+    """What any fit may record. The first three say how a sampler's chains mixed."""
+
+    r_hat: float | None = None
+    ess: float = 0.0
+    divergences: int = 0
+    units_with_unequal_totals: int = 0
+    option_kinds: Mapping[str, Sequence[str]] = FrozenDict()
+
+
+def settings_of(record: Record, spec: type[_Spec]) -> _Spec:
+    given = record.settings | {"seed": record.seed}
+    defaults = {k: None if f.is_required() else f.default for k, f in spec.model_fields.items()}
+    return spec.model_construct(**{k: frozen(given.get(k, v)) for k, v in defaults.items()})
+
+
+def settings_as(spec: type[_Spec]) -> _Spec:
+    """The property that says how a result was made. Its files are in `record.inputs`."""
+
+    return cast(
+        _Spec, property(lambda result: settings_of(result.record, spec), doc="How it was made.")
+    )
+
+
+def facts_as(kind: type[_Named]) -> _Named:
+    """The property that gives these fields of a result's record."""
+
+    def facts(result: "Result") -> _Named:
+        found = result.record.settings | result.record.diagnostics
+        return kind(**{name: found[name] for name in kind.__annotations__ if name in found})
+
+    return cast(_Named, property(facts, doc="What the fit met."))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,24 +74,23 @@ class Result(Frozen, ABC):
     record: Record
     kind: ClassVar[str]
     cells: ClassVar[type[Cells]] = Draws
+    settings, common = settings_as(Shared), facts_as(Common)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "record", replace(self.record, kind=self.kind))
         super().__post_init__()
 
     @property
-    def settings(self) -> Shared:
-        """How it was made. The files that it was made from are in `record.inputs`."""
-        return self._settings(Shared)
-
-    def _settings(self, spec: type[_Spec]) -> _Spec:
-        recorded = self.record.settings | {"seed": self.record.seed}
-        defaults = {k: None if f.is_required() else f.default for k, f in spec.model_fields.items()}
-        return spec.model_construct(**{k: frozen(recorded.get(k, v)) for k, v in defaults.items()})
-
-    def _facts(self, kind: type[_Facts]) -> _Facts:
-        found = self.record.diagnostics
-        return kind(**{name: found[name] for name in kind.__annotations__ if name in found})
+    def kinds(self) -> OptionKinds:
+        """Which options are non-voters, catch-alls or bookkeeping."""
+        if recorded := self.common.option_kinds:
+            return OptionKinds(**{kind: tuple(own) for kind, own in recorded.items()})
+        # Estimates, and results saved before format 3, have only their labels to go by.
+        sides = self.counts.labels.iloc[:, 1:].items()
+        found = kinds_of((o for _, side in sides for o in side.unique()), self.settings.roles)[0]
+        return replace(
+            found, bookkeeping=(ENTERED, LEFT) * bool(self.common.units_with_unequal_totals)
+        )
 
     @property
     def draws(self) -> "xarray.DataArray":
@@ -79,9 +113,8 @@ class Result(Frozen, ABC):
 
     @classmethod
     @abstractmethod
-    def _from_parts(
-        cls, counts: Any, record: Record, parts: dict[str, Any], folder: Path
-    ) -> Self: ...
+    def _from_parts(cls, counts: Any, record: Record, parts: dict[str, Any]) -> Self:
+        """`parts` also has the `folder` that they were read from."""
 
     def _write_files(self, folder: Path) -> None:
         """Write whatever is too large to be a table or a part."""
@@ -102,19 +135,15 @@ class Result(Frozen, ABC):
         --------
         >>> flows.save("flows")
         """
-        inputs = [source["name"] for source in self.record.inputs.values()]
         folder, command = Path(folder), self.record.command
-        with publishing(folder, command, inputs) as scratch:
+        with saving(folder, self.record, {**self.tables(), **(extra or {})}) as scratch:
             # Tables that were asked of this same result still hold.
             if (folder / RECORD_FILE).exists() and Record.read(folder) == self.record:
                 for path in earlier_outputs(folder, command):
                     shutil.copy(path, scratch)
-            for name, table in {**self.tables(), **(extra or {})}.items():
-                write_table(table, scratch / name)
             parts = parts_of("count", self.counts) | self._parts()
             netcdf.write(scratch / DRAWS_FILE, parts, self._drawn(parts))
             self._write_files(scratch)
-            self.record.write(scratch)
 
     def _drawn(self, parts: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
         """The labels of the parts that were drawn together with the counts."""
@@ -124,8 +153,8 @@ class Result(Frozen, ABC):
 
     @classmethod
     def _load(cls, folder: Path, record: Record) -> Self:
-        parts = netcdf.read(folder / DRAWS_FILE)
-        return cls._from_parts(draws_from("count", parts, cls.cells), record, parts, folder)
+        parts = netcdf.read(folder / DRAWS_FILE) | {"folder": folder.resolve()}
+        return cls._from_parts(draws_from("count", parts, cls.cells), record, parts)
 
 
 def check_groups(names: Sequence[str], source: str) -> list[str]:
@@ -148,6 +177,12 @@ def by_each(summaries: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
+def stacked(tables: Mapping[Any, pd.DataFrame], column: str) -> pd.DataFrame:
+    """Several results' tables as one, with their names in a first column."""
+    table: pd.DataFrame = pd.concat(tables, names=[column, None])
+    return table.reset_index(level=0, allow_duplicates=True).reset_index(drop=True)
+
+
 def effects_table(
     terms: pd.DataFrame, options: Sequence[str], values: Floats, level: float
 ) -> pd.DataFrame:
@@ -167,3 +202,8 @@ def parts_of(name: str, draws: Cells) -> dict[str, Any]:
 
 def draws_from(name: str, parts: Mapping[str, Any], kind: type[Cells] = Draws) -> Any:
     return kind(parts[f"{name}_cells"], parts[f"{name}_point"], parts[name])
+
+
+def built(kind: type[_Named], parts: Mapping[str, Any], prefix: str = "") -> _Named:
+    """A dataclass whose fields were saved as parts."""
+    return kind(*(parts[prefix + name] for name in kind.__annotations__))

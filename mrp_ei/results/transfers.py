@@ -2,20 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.districts import ENTERED, LEFT
-from mrp_ei.inputs.options import OptionKinds, kinds_of
-from mrp_ei.inputs.settings import choose
-from mrp_ei.results import limits, merging, quantities
-from mrp_ei.results.draws import Cells, Draws
+from mrp_ei.inputs.counts import ONE_DISTRICT
+from mrp_ei.inputs.settings import choose, choose_each
+from mrp_ei.results import limits, merging
+from mrp_ei.results.draws import Cells
 from mrp_ei.results.limits import Limits
-from mrp_ei.results.result import Result, draws_from, parts_of
+from mrp_ei.results.result import Result, built, draws_from, facts_as, parts_of, settings_as
 from mrp_ei.results.units import UNIT_DRAWS, UnitTables
 from mrp_ei.runtime import parallel_map
 from mrp_ei.specs.transfers import TransfersSpec
@@ -23,9 +21,7 @@ from mrp_ei.storage.record import Record
 from poststrat import InputError, labels
 from poststrat.arrays import Bools
 from poststrat.frozen import FrozenDict
-from poststrat.io import Source, read_table
 
-ALL = "all"
 _Out = TypeVar("_Out")
 _Cells = TypeVar("_Cells", bound=Cells)
 
@@ -43,8 +39,6 @@ class TransferFacts(NamedTuple):
     districts_left_out: Mapping[str, str] = FrozenDict()
     classical: bool = False
     unbounded: bool = False
-    units_with_unequal_totals: int = 0
-    option_kinds: Mapping[str, Sequence[str]] = FrozenDict()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,23 +62,7 @@ class Transfers(Result):
     checks: dict[str, pd.DataFrame]
     unmerged: Cells | None = None
 
-    @property
-    def settings(self) -> TransfersSpec:
-        return self._settings(TransfersSpec)
-
-    @property
-    def facts(self) -> TransferFacts:
-        return self._facts(TransferFacts)
-
-    @property
-    def kinds(self) -> OptionKinds:
-        """Which options are non-voters, catch-alls or bookkeeping."""
-        if self.facts.option_kinds:
-            return OptionKinds(**{k: tuple(v) for k, v in self.facts.option_kinds.items()})
-        # Another model's tables, and those saved before format 3, have only their labels to go by.
-        options = (name for side in ("from", "to") for name in self.counts.labels[side].unique())
-        added = (ENTERED, LEFT) if self.facts.units_with_unequal_totals else ()
-        return replace(kinds_of(options, self.settings.roles)[0], bookkeeping=added)
+    settings, facts = settings_as(TransfersSpec), facts_as(TransferFacts)
 
     @property
     def districts(self) -> list[str]:
@@ -101,8 +79,7 @@ class Transfers(Result):
 
     def _known(self, column: str, names: str | Sequence[str]) -> list[str]:
         kind = column if column == "district" else f"{column}-option"
-        known = list(self.counts.labels[column].cat.categories)
-        return [choose("the result", kind, n, known) for n in labels.listed(names)]
+        return choose_each("the result", kind, names, self.counts.labels[column].cat.categories)
 
     def _target(self, name: str) -> str:
         known = {*self.counts.labels["to"].cat.categories, *self.parties["party"]}
@@ -230,33 +207,21 @@ class Transfers(Result):
         --------
         >>> table = flows.total(["Seat 01", "Seat 02"]).summary()
         """
-        unmerged = (
-            None
-            if units is not None or len(labels.listed(districts) or self.districts) == 1
-            else self.unmerged
-        )
-        cells = unmerged or self.counts
+        counts, unmerged, names = self.counts, self.unmerged, self.districts
         if units is not None:
-            draws, chosen = cells.values.shape[1], self._chosen(units)
-            cells = cells.stacked(
-                self._by_unit(lambda batch: batch.sum(merging.CELL), draws, chosen)
+            summed = self._by_unit(
+                lambda b: b.sum(merging.CELL), counts.values.shape[1], self._chosen(units)
             )
+            counts, unmerged = counts.stacked(summed), None
         if districts is not None:
-            inside = cells.labels["district"].isin(self._known("district", districts))
-            cells = cells.where(inside.to_numpy())
-        names, ties = cells.labels.astype("str"), self.parties
-        ties = ties[ties["district"].isin(names["district"])]
-        if by_party and names["district"].nunique() > 1:
-            party = names.merge(ties.astype("str"), how="left", on=["district", "to"])["party"]
-            kept = names["to"].isin(self.settings.exclude) | party.isna()
-            names, ties = (
-                names.assign(to=names["to"].where(kept, party)),
-                ties.assign(to=ties["party"]),
-            )
-        if unmerged:
-            names = merging.names_in_sum(cells.labels, names, self.counts.labels)
-        counts = merging.summed(cells, names.assign(district=ALL))
-        ties = ties.assign(district=ALL).drop_duplicates(["to", "party"])
+            names = self._known("district", districts)
+            counts, unmerged = _inside(counts, names), unmerged and _inside(unmerged, names)
+        ties = self.parties[self.parties["district"].isin(counts.labels["district"])]
+        several = counts.labels["district"].nunique() > 1
+        unmerged, tied = unmerged if len(names) > 1 else None, ties if by_party else ties[:0]
+        counts = merging.total(counts, unmerged, tied, self.settings.exclude)
+        ties = ties.assign(to=ties["party"]) if by_party and several else ties
+        ties = ties.assign(district=ONE_DISTRICT).drop_duplicates(["to", "party"])
         ties = ties[~ties["to"].duplicated(keep=False)].reset_index(drop=True)
         return replace(self, counts=counts, units=None, parties=ties, checks={}, unmerged=None)
 
@@ -350,12 +315,8 @@ class Transfers(Result):
         return parts | ({} if self.units is None else vars(self.units))
 
     @classmethod
-    def _from_parts(
-        cls, counts: Cells, record: Record, parts: dict[str, Any], folder: Path
-    ) -> Self:
-        units = (
-            UnitTables(*(parts[f.name] for f in fields(UnitTables))) if "units" in parts else None
-        )
+    def _from_parts(cls, counts: Cells, record: Record, parts: dict[str, Any]) -> Self:
+        units = built(UnitTables, parts) if "units" in parts else None
         checks = {n.removeprefix("check_"): t for n, t in parts.items() if n.startswith("check_")}
         unmerged = draws_from("unmerged", parts, cls.cells) if "unmerged" in parts else None
         return cls(counts, record, units, parts["parties"], parts["residuals"], checks, unmerged)
@@ -365,170 +326,5 @@ class Transfers(Result):
         return f"{heading}\n{self.matrix().round(3)}"
 
 
-class Bounds(Transfers):
-    """The least and most that the totals allow. They have no probabilities.
-
-    Examples
-    --------
-    >>> bounds = mrp_ei.transfers("first_election.csv", "second_election.csv", method="bounds")
-    """
-
-    counts: Limits
-    kind, cells = "bounds", Limits
-
-    def _table(self, cells: Limits, within: list[str], level: float | None) -> pd.DataFrame:
-        return cells.share_table(within, "to" in within or not self.settings.exclude)
-
-
-class TransferDraws(Transfers):
-    """Estimated tables, with draws, and the quantities that need them.
-
-    Examples
-    --------
-    >>> table = flows.loyalty(by=[])
-    """
-
-    counts: Draws
-    kind = "transfers"
-
-    @classmethod
-    def of(cls, counts: Draws, source: Record, exclude: Sequence[str] = ()) -> Self:
-        """Another model's draws by `district`, `from` and `to`. Equal labels are one party."""
-        cells = counts.labels
-        settings = source.settings | {"method": source.command, "exclude": list(exclude)}
-        found = {"whole_votes": False, "districts": cells["district"].nunique(), "units": 0}
-        record = replace(source, command="transfers", settings=settings, diagnostics=found)
-        sources = cells["from"].cat.categories
-        ties = cells[["district", "to"]].drop_duplicates()
-        party = labels.locate_rows(pd.Categorical(ties["to"]), sources)
-        ties = ties[party >= 0].assign(party=sources[party[party >= 0]], basis="stated")
-        return cls(counts, record, None, ties.reset_index(drop=True), pd.DataFrame(), {})
-
-    def _table(self, cells: Draws, within: list[str], level: float | None) -> pd.DataFrame:
-        table = quantities.share_table(cells, within, self._level(level), self.facts.whole_votes)
-        if self.facts.unbounded:
-            table["impossible"] = limits.impossible(table["share"].to_numpy())
-        return table
-
-    def loyalty(
-        self, by: Sequence[str] = ("district", "from"), level: float | None = None
-    ) -> pd.DataFrame:
-        """The shares who were `loyal` to their own party, and who `split`, where it stood.
-
-        Parameters
-        ----------
-        by
-            Any of `district` and `from`. `[]` gives one national rate.
-        level
-            The probability that an interval holds. By default, the fit's.
-
-        Returns
-        -------
-        DataFrame
-
-        Examples
-        --------
-        >>> table = flows.loyalty(["from"])
-        """
-        by = [
-            choose("the result", "column", name, ["district", "from"]) for name in labels.listed(by)
-        ]
-        return quantities.loyalty(self._reported(self.counts), self.parties, by, self._level(level))
-
-    def _votes_of_groups(self) -> Draws:
-        """Non-voters and bookkeeping are no group, and nobody's candidate."""
-        cells = self.counts.labels
-        return self._reported(
-            self.counts.where(self.kinds.votes(cells["from"]) & self.kinds.votes(cells["to"]))
-        )
-
-    def preferred(self, level: float | None = None) -> pd.DataFrame:
-        """Each from-option's most popular to-option among its voters, and the chance that it is."""
-        return quantities.preferred(self._votes_of_groups(), self._level(level))
-
-    def gap(self, first: str, second: str, level: float | None = None) -> pd.DataFrame:
-        """Each to-option's share among `first` less its share among `second`.
-
-        Parameters
-        ----------
-        first, second
-            Two from-options or groups.
-        level
-            The probability that an interval holds. By default, the fit's.
-
-        Returns
-        -------
-        DataFrame
-            `district`, `to`, the `gap` with its interval, and `p_positive`.
-
-        Examples
-        --------
-        >>> table = flows.total().gap("Anchor", "Beacon")
-        """
-        first, second = self._known("from", [first, second])
-        return quantities.gap(self._reported(self.counts), first, second, self._level(level))
-
-    def polarisation(self, level: float | None = None) -> pd.DataFrame:
-        """For each pair of groups: their preferred options, the gap, and the chance they differ."""
-        return quantities.polarisation(self._votes_of_groups(), self._level(level))
-
-    def regress(
-        self,
-        source: str,
-        target: str,
-        formula: str,
-        data: Source,
-        level: float | None = None,
-        columns: Mapping[str, str] | None = None,
-    ) -> pd.DataFrame:
-        """Regress the share of `source` going to `target` (an option or party) on `data`.
-
-        Parameters
-        ----------
-        source, target
-            The row, and the column.
-        formula
-            The predictors, such as `~ income + urban`.
-        data
-            A row for each district, or for each unit if it has a `unit` column.
-        level
-            The probability that an interval holds. By default, the fit's.
-        columns
-            Your names for standard columns, as in `{"unit": "precinct"}`.
-
-        Returns
-        -------
-        DataFrame
-            Each term's `effect` with its interval, and `p_positive`.
-
-        Examples
-        --------
-        >>> seats = pd.read_csv("areas.csv").rename(columns={"area": "district"})
-        >>> table = flows.regress("Anchor", "Beacon", "~ past_anchor", seats)
-        """
-        (source,) = self._known("from", source)
-        target = self._target(target)
-        table = read_table(data, "predictors", ["district", "unit"], columns)
-
-        def rate(cells: Draws) -> Draws:
-            return quantities.rate(self._reported(cells), self.parties, source, target)
-
-        rates = self._by_unit(rate) if table.find("unit") else [rate(self.counts)]
-        settings = self._level(level), self.record.seed
-        return quantities.regress(Draws.stacked(rates), formula, table, *settings)
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return super().tables() | ({"loyalty.csv": self.loyalty()} if len(self.parties) else {})
-
-
-def with_draws(result: Transfers) -> TransferDraws:
-    """The same result, for a use that needs estimates or their distribution."""
-    if not isinstance(result, TransferDraws):
-        problem = "bounds have no estimates, and no probabilities"
-        raise InputError("the result", problem, "Use their summary, or another method.")
-    return result
-
-
-def stacked(tables: Mapping[str, pd.DataFrame], column: str) -> pd.DataFrame:
-    """Several results' tables as one, with their names in a first column."""
-    return pd.concat(tables, names=[column]).reset_index(column).reset_index(drop=True)
+def _inside(cells: Cells, districts: Sequence[str]) -> Cells:
+    return cells.where(cells.labels["district"].isin(districts).to_numpy())

@@ -1,21 +1,19 @@
 """Every unit's transfer table, and draws of them made on demand."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.draws import Cells
 from mrp_ei.runtime import stream
 from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.frozen import Frozen
 from poststrat.shifting import shift_tables
 
-# A unit's odds stray from its district's by this much, plus a multiple of the dispersion: rows
-# that stray separately partly cancel in the totals, from which the dispersion is measured.
-UNIT_DISCREPANCY, DISPERSION_MULTIPLE = 0.3, 1.5
 # Enough for the ends of a unit's interval, of which there can be millions.
 UNIT_DRAWS = 200
 # Values drawn at once: 16 MB.
@@ -33,9 +31,6 @@ class UnitTables(Frozen):
     tables: Floats
     dispersion: Floats
     kept: Floats
-
-    def batches(self, districts: Cells, chosen: Bools, draws: int, seed: int) -> Iterator[Cells]:
-        return (draw() for draw in self.drawers(districts, chosen, draws, seed))
 
     def drawers(
         self, districts: Cells, chosen: Bools, draws: int, seed: int
@@ -59,15 +54,10 @@ class UnitTables(Frozen):
                 values = np.concatenate([_draw(t, ratios, dispersion, rng) for t, rng in pairs])
             return type(districts)(_labels(names, districts.labels, cells), tables.ravel(), values)
 
-        units, rows = (
-            table.groupby("district", observed=True).indices
-            for table in (self.units, districts.labels)
-        )
-        sources, batches = (
-            districts.labels["from"].cat.codes.to_numpy(),
-            list[Callable[[], Cells]](),
-        )
-        start = 0
+        units = self.units.groupby("district", observed=True).indices
+        rows = districts.labels.groupby("district", observed=True).indices
+        sources = districts.labels["from"].cat.codes.to_numpy()
+        batches, start = list[Callable[[], Cells]](), 0
         for name, dispersion in zip(
             self.units["district"].cat.categories, self.dispersion, strict=True
         ):
@@ -95,9 +85,8 @@ def _draw(table: Floats, ratios: Floats, dispersion: float, rng: np.random.Gener
         # Most cells of a small unit are in an empty row or column.
         used = np.ix_(rows, columns)
         table, ratios = table[used][..., None], ratios[used]
-        sd = np.sqrt(
-            UNIT_DISCREPANCY**2 + (DISPERSION_MULTIPLE * dispersion) ** 2 + 1 / (table + 0.5)
-        )
+        stray = SHARED.unit_discrepancy**2 + (SHARED.unit_dispersion_multiple * dispersion) ** 2
+        sd = np.sqrt(stray + 1 / (table + 0.5))
         seeds = table * ratios * np.exp(sd * rng.standard_normal(ratios.shape))
         values[used] = shift_tables(seeds, table.sum(axis=1), table.sum(axis=0), 1e-7)[0]
     return values.reshape(-1, ratios.shape[-1])

@@ -56,8 +56,8 @@ class Estimation:
                 flows = self._flows(question, spec.methods[0])
             except ConvergenceError as error:
                 raise ConvergenceError(f"Contest '{question.contest.name}': {error}") from None
-            point, values = question.cells(flows)
-            fits.append(Fitted(question, point, values, context))
+            cells = flows.counts.grid(question.groups, question.columns)
+            fits.append(Fitted(question, cells[..., 0], cells[..., 1:], context))
         covariance = self.ready.population.covariance
         if spec.methods[0] == DEFAULT:
             fits, ballots = sharing.shared(fits)
@@ -85,7 +85,7 @@ class Estimation:
         for _ in range(ASSUMED.refit_pairs):
             errors = uncertainty.errors(covariance, rng)
             up, down = (
-                question.cells(api.fit(own.prepared(DEFAULT, spec)))[0]
+                api.fit(own.prepared(DEFAULT, spec)).counts.grid(own.groups, own.columns)[..., 0]
                 for own in (question.moved(errors), question.moved(-errors))
             )
             moves.append(np.log(divide(up, down * (up > 0), 1.0)) / 2)

@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from mrp_ei.inputs.settings import check_sampling, choose
-from mrp_ei.rights import precincts
 from mrp_ei.rights.contests import Contest, read_contests
 from mrp_ei.rights.plans import read_plans
 from mrp_ei.rights.population import Population, read_population
@@ -15,7 +14,8 @@ from mrp_ei.rxc.methods import METHODS
 from mrp_ei.specs.voting_rights import VotingRightsSpec
 from mrp_ei.storage.record import fingerprints
 from poststrat import InputError
-from poststrat.io import Reader, digest
+from poststrat.io import Reader
+from poststrat.io.files import by_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ def prepare(spec: VotingRightsSpec) -> Prepared:
         raise InputError("results", "there are none", "Give at least one table of votes.")
     reader = Reader(spec)
     groups = reader.table(spec.groups, "groups", ["unit"])
-    sources = precincts.by_name(spec.results, "contest")
+    sources = by_name(spec.results, "contest")
     results = {name: reader.table(source, "results", ["unit"]) for name, source in sources.items()}
     if groups.sha256 in {table.sha256 for table in results.values()} and not spec.contests:
         problem = "it is given for both the groups and the results"
@@ -53,10 +53,10 @@ def prepare(spec: VotingRightsSpec) -> Prepared:
         for method in spec.methods:
             question.prepared(method, spec)
     inputs = fingerprints(groups=groups, **{f"results {n}": t for n, t in results.items()}, **plans)
-    files = [spec.precincts, spec.blocks, *precincts.by_name(spec.plans, "plan").values()]
+    files = [spec.precincts, spec.blocks, *by_name(spec.plans, "plan").values()]
     read = {file["name"] for file in inputs.values()}
     for path in (str(f) for f in files if isinstance(f, str | Path) and str(f) not in read):
-        inputs[f"shapes {Path(path).name}"] = {"name": path, "sha256": digest(Path(path))}
+        inputs |= fingerprints(**{f"shapes {Path(path).name}": Path(path)})
     notes = list(dict.fromkeys([*population.notes, *notes, *reader.check()]))
     warnings = list(dict.fromkeys([*population.warnings, *warnings, *doubts]))
     return Prepared(spec, population, contests, asked, pieces, inputs, notes, warnings)

@@ -14,6 +14,7 @@ from poststrat.choosing import select
 from poststrat.errors import listing, plural
 from poststrat.geography.boundaries import SHAPE_FILES
 from poststrat.io import Reader, Source
+from poststrat.io.files import by_name
 from poststrat.people import read_sizes
 from poststrat.table import Table
 
@@ -32,7 +33,7 @@ def read_plans(
         sizes = read_sizes(groups).people if len(row) > len(places) else np.ones(len(row))
         share = divide(sizes, sum_by(row, sizes, len(places))[row])
         pieces[column] = _pieces(precinct, groups.labels(column, blanks=True), share)
-    for name, source in precincts.by_name(spec.plans, "plan").items():
+    for name, source in by_name(spec.plans, "plan").items():
         if name in pieces:
             raise InputError("plans", f"two are called '{name}'", "Rename one.")
         if _is_shapes(source):

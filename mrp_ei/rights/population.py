@@ -13,7 +13,7 @@ from mrp_ei.rights import precincts, uncertainty
 from mrp_ei.rights.assumptions import ASSUMED
 from mrp_ei.specs.voting_rights import VotingRightsSpec
 from poststrat import labels
-from poststrat.arrays import Floats, Ints, divide, sum_by
+from poststrat.arrays import Floats, Ints, divide, normalised, sum_by
 from poststrat.choosing import select
 from poststrat.errors import listing, plural
 from poststrat.people import read_sizes
@@ -115,7 +115,7 @@ def _census_sds(
     stems = [re.sub(r"(?i)^moe[\W_]|[\W_]moe$", "", name) for name in margins]
     columns = {_stem(stem): name for stem, name in zip(stems, margins, strict=True)}
     for name, column in spec.margins_of_error.items():
-        if labels.locate([name], found.groups)[0] < 0:
+        if not labels.among(name, found.groups):
             remedy = f"Choose from {listing(found.groups)}."
             raise table.error(f"'{name}', which has margins of error, is not a group", remedy)
         columns[_stem(name)] = column
@@ -173,7 +173,7 @@ def _of_voters(
     if not known.all():
         # Where nobody in a precinct has any, the whole file's mix stands in.
         mix = sum_by(precinct, chances * sizes[:, None], len(places)) + 1e-9 * (sizes @ chances)
-        chances[~known] = divide(mix, mix.sum(axis=1, keepdims=True))[precinct[~known]]
+        chances[~known] = normalised(mix)[precinct[~known]]
         blank = plural(round(sizes[~known].sum()), "voter")
         notes.append(f"{table.name}: {blank} with no probabilities took their precinct's average.")
     expected, covariance = uncertainty.of_voters(chances, sizes, precinct)

@@ -1,16 +1,14 @@
 """Precincts, which are named by `unit` and perhaps `district`, in the tables of an analysis."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.counts import ONE_DISTRICT, Tally, districts_of
 from mrp_ei.inputs.voters import find_places
-from poststrat import InputError, labels
+from poststrat import labels
 from poststrat.arrays import Floats, Ints
-from poststrat.io import Source
 from poststrat.table import Table
 
 
@@ -45,17 +43,3 @@ def names(places: pd.DataFrame) -> list[str]:
         return places["unit"].astype("str").tolist()
     joined = places["district"].astype("str") + ": " + places["unit"].astype("str")
     return joined.str.removeprefix(f"{ONE_DISTRICT}: ").tolist()
-
-
-def by_name(sources: Sequence[Source] | Mapping[str, Source], kind: str) -> dict[str, Source]:
-    """Files go by their names, or else their folders'; other tables are numbered."""
-    if isinstance(sources, Mapping):
-        return dict(sources)
-    paths = [Path(source) for source in sources if isinstance(source, str | Path)]
-    if len(paths) < len(sources):
-        return {f"{kind} {number}": source for number, source in enumerate(sources, 1)}
-    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
-    for own in (stems, [path.resolve().parent.name for path in paths]):
-        if len(set(own)) == len(paths):
-            return dict(zip(own, sources, strict=True))
-    raise InputError(", ".join(map(str, paths)), f"{kind}s share a name", "Rename the files.")

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import permutations
-from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ import pandas as pd
 from mrp_ei.inputs.settings import choose
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.limits import impossible
-from mrp_ei.results.result import Result, draws_from, parts_of
+from mrp_ei.results.result import Result, draws_from, parts_of, settings_as
 from mrp_ei.rights.assumptions import ASSUMED
 from mrp_ei.rights.contests import Contest
 from mrp_ei.rights.performance import Voting
@@ -47,11 +46,7 @@ class VotingRights(Result):
     people: Floats
     pieces: pd.DataFrame
     compared: pd.DataFrame
-    kind: ClassVar[str] = "voting-rights"
-
-    @property
-    def settings(self) -> VotingRightsSpec:
-        return self._settings(VotingRightsSpec)
+    kind, settings = "voting-rights", settings_as(VotingRightsSpec)
 
     @property
     def contests(self) -> list[str]:
@@ -83,10 +78,7 @@ class VotingRights(Result):
     def _table(
         self, rows: Iterable[Row], columns: Sequence[str], name: str, level: float | None
     ) -> pd.DataFrame:
-        rows = list(rows)
-        labels = pd.DataFrame([row for row, _ in rows], columns=list(columns))
-        values = np.array([own for _, own in rows]).reshape(-1, 1 + self.counts.values.shape[1])
-        return Draws(labels, values[:, 0], values[:, 1:]).summary(self._level(level), name)
+        return Draws.of_rows(list(rows), columns).summary(self._level(level), name)
 
     def turnout(self, level: float | None = None) -> pd.DataFrame:
         """The share of each group who voted, in the contests whose groups include non-voters."""
@@ -266,9 +258,7 @@ class VotingRights(Result):
         return parts
 
     @classmethod
-    def _from_parts(
-        cls, counts: Draws, record: Record, parts: dict[str, Any], folder: Path
-    ) -> Self:
+    def _from_parts(cls, counts: Draws, record: Record, parts: dict[str, Any]) -> Self:
         returns = [
             Contest(
                 **facts,

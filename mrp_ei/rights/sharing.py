@@ -15,7 +15,7 @@ from scipy.special import logit
 from mrp_ei.rights.assumptions import ASSUMED
 from mrp_ei.rights.tables import Question
 from poststrat.arrays import Floats, divide
-from poststrat.shifting import shift_tables
+from poststrat.shifting import raked_to
 
 # Draws are paired in blocks of this many, as pairing takes cubic time.
 PAIRED_AT_ONCE = 500
@@ -36,9 +36,8 @@ class Fitted:
 
     def moved(self, logs: Floats) -> "Fitted":
         """With each cell multiplied by exp(`logs`), and the totals kept."""
-        margins = self.point.sum(axis=1)[:, None], self.point.sum(axis=0)[:, None]
         seeds = np.maximum(self.values, 1e-9 * self.point[..., None]) * np.exp(logs.clip(-3, 3))
-        values = shift_tables(seeds, *margins, 1e-9)[0]
+        values = raked_to(seeds, self.point.sum(axis=1), self.point.sum(axis=0), 1e-9)
         return replace(self, point=values.mean(axis=2), values=values)
 
 

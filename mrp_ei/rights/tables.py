@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.districts import ABSTAINED
-from mrp_ei.results.transfers import Transfers
 from mrp_ei.rights import precincts
 from mrp_ei.rights.contests import Contest
 from mrp_ei.rights.population import Population
 from mrp_ei.rxc import api, planning
-from mrp_ei.specs.transfers import TransfersSpec
 from mrp_ei.specs.voting_rights import VotingRightsSpec
-from poststrat import InputError, labels
+from poststrat import InputError
 from poststrat.arrays import Floats
 
 DEFAULT, BOUNDS, EXTREME_CASES = "auto", "bounds", "extreme-cases"
@@ -43,44 +41,20 @@ class Question:
         return replace(self, people=people)
 
     def prepared(self, method: str, given: VotingRightsSpec) -> planning.Prepared:
-        before, after = (
-            pd.DataFrame(counts, columns=names).assign(unit=self.units)
-            for counts, names in (
-                (self.people.round(DECIMALS), self.groups),
-                (self.votes, self.choices),
-            )
-        )
-        spec = TransfersSpec.parse(
-            before=before,
-            after=after,
-            from_columns=self.groups,
-            to_columns=self.choices,
+        units, people = pd.DataFrame({"unit": self.units}), self.people.round(DECIMALS)
+        spec = api.of_counts(units, people, self.votes, self.groups, self.choices).replace(
             method=BOUNDS if method == EXTREME_CASES else method,
             abstain=self.contest.abstain,
-            unequal="scale",
             draws=given.draws,
             seed=given.seed,
             level=given.level,
         )
         try:
-            return api.prepare(
-                spec.replace(context=given.context, kind="groups") if method == DEFAULT else spec
-            )
+            own = {"context": given.context, "kind": "groups"} if method == DEFAULT else {}
+            return api.prepare(spec.replace(**own))
         except InputError as error:
             source = f"contest '{self.contest.name}'"
             raise InputError(source, error.problem, error.remedy) from None
-
-    def cells(self, flows: Transfers) -> tuple[Floats, Floats]:
-        """The estimate (group, column), and its draws (group, column, draw)."""
-        counts = flows.counts
-        places = (
-            labels.locate_rows(pd.Categorical(counts.labels["from"]), self.groups),
-            labels.locate_rows(pd.Categorical(counts.labels["to"]), self.columns),
-        )
-        point = np.zeros((len(self.groups), len(self.columns)))
-        values = np.zeros((*point.shape, counts.values.shape[1]))
-        point[places], values[places] = counts.point, counts.values
-        return point, values
 
 
 def questions(contest: Contest, population: Population) -> list[Question]:

@@ -6,8 +6,8 @@ group), or both. Fitting to expected counts, not to noisy ones, keeps gaps from 
 
 import numpy as np
 
-from poststrat.arrays import Floats, Ints, divide, sum_by
-from poststrat.shifting import shift_tables
+from poststrat.arrays import Floats, Ints, divide, normalised, sum_by
+from poststrat.shifting import raked_to
 
 MOST_ROUNDS, SETTLED = 200, 1e-4
 
@@ -16,13 +16,9 @@ def _diagonal(values: Floats) -> Floats:
     return np.asarray(values[..., None] * np.eye(values.shape[-1]))
 
 
-def _normalised(values: Floats) -> Floats:
-    return divide(values, values.sum(axis=1, keepdims=True))
-
-
 def of_sums(people: Floats) -> Floats:
     """The covariance if all of a precinct had the same probabilities, which is the most."""
-    return _diagonal(people) - people[:, :, None] * _normalised(people)[:, None]
+    return _diagonal(people) - people[:, :, None] * normalised(people)[:, None]
 
 
 def of_voters(chances: Floats, sizes: Floats, precinct: Ints) -> tuple[Floats, Floats]:
@@ -49,12 +45,12 @@ def localised(chances: Floats, sizes: Floats, precinct: Ints) -> tuple[Floats, b
     count, prior = precinct.max() + 1, np.average(chances, axis=0, weights=sizes)
 
     def mix(rows: Floats) -> Floats:
-        return _normalised(sum_by(precinct, rows * sizes[:, None], count))
+        return normalised(sum_by(precinct, rows * sizes[:, None], count))
 
-    evidence, given = _normalised(divide(chances, prior)), mix(chances)
+    evidence, given = normalised(divide(chances, prior)), mix(chances)
     shares, local = given, chances
     for _ in range(MOST_ROUNDS):
-        local = _normalised(evidence * shares[precinct])
+        local = normalised(evidence * shares[precinct])
         shares, last = mix(local), shares
         if np.abs(shares - last).max() < SETTLED:
             break
@@ -65,7 +61,7 @@ def localised(chances: Floats, sizes: Floats, precinct: Ints) -> tuple[Floats, b
         usual = divide(sums.sum(axis=0), people.sum(axis=0))
         return float(divide(np.square(sums - people * usual), people).sum())
 
-    as_given = misfit(chances, _normalised(divide(chances, given[precinct])))
+    as_given = misfit(chances, normalised(divide(chances, given[precinct])))
     return local, misfit(local, evidence) < as_given
 
 
@@ -74,7 +70,7 @@ def of_sample(people: Floats, sds: Floats) -> tuple[Floats, Floats]:
 
     Precincts' totals and groups' totals are kept.
     """
-    totals, shares = people.sum(axis=1), _normalised(people)
+    totals, shares = people.sum(axis=1), normalised(people)
     lived, average = totals > 0, people.sum(axis=0) / people.sum()
     # How each count's error moves the shares.
     moves = (np.eye(len(average)) - shares[:, :, None]) * divide(sds, totals[:, None])[:, None]
@@ -86,8 +82,7 @@ def of_sample(people: Floats, sds: Floats) -> tuple[Floats, Floats]:
     between = (axes * np.maximum(values, least)) @ axes.T
     trust = between @ np.linalg.pinv(between + noise, 1e-10, hermitian=True)
     pooled = (average + (trust @ (shares - average)[..., None])[..., 0]).clip(1e-9)
-    margins = totals[:, None], people.sum(axis=0)[:, None]
-    expected = shift_tables((pooled * totals[:, None])[..., None], *margins, 1e-10)[0][..., 0]
+    expected = raked_to(pooled * totals[:, None], totals, people.sum(axis=0), 1e-10)
     left = totals[:, None, None] ** 2 * (between - trust @ between)
     # The total is uncertain too, which moves every group in proportion.
     scale = np.square(sds).sum(axis=1)[:, None, None] * shares[:, :, None] * shares[:, None]

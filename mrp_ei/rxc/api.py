@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Literal, Unpack
 
+import pandas as pd
+
 from mrp_ei.inputs.districts import UNEQUAL, unit_labels
 from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
+from mrp_ei.results.assumptions import SHARED
+from mrp_ei.results.bounds import Bounds
 from mrp_ei.results.evidence import OpinionSource
 from mrp_ei.results.limits import Limits
-from mrp_ei.results.transfers import Bounds, TransferDraws
+from mrp_ei.results.transfer_draws import TransferDraws
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.rxc import estimate, planning
 from mrp_ei.rxc.assumptions import Assumptions
@@ -19,6 +23,7 @@ from mrp_ei.specs.shared import documented
 from mrp_ei.specs.transfers import DEFAULT_DRAWS, Kind, TransfersSpec
 from mrp_ei.storage.record import Record
 from poststrat import InputError
+from poststrat.arrays import Floats
 from poststrat.io import Source
 from poststrat.spec import ReadingArguments, Where
 
@@ -118,6 +123,18 @@ def transfers(
     return result
 
 
+def of_counts(
+    places: pd.DataFrame, x: Floats, y: Floats, rows: list[str], columns: list[str]
+) -> TransfersSpec:
+    """For counts `x` (unit, row) and `y` (unit, column) that another model has already checked."""
+    before, after = (
+        places.join(pd.DataFrame(x, columns=rows)),
+        places.join(pd.DataFrame(y, columns=columns)),
+    )
+    sides = {"before": before, "after": after, "from_columns": rows, "to_columns": columns}
+    return TransfersSpec.parse(**sides, unequal="scale")
+
+
 def prepare(spec: TransfersSpec) -> Prepared:
     """Check the settings and read the inputs. Nothing is fitted."""
     check_sampling(spec.draws, spec.seed, spec.level)
@@ -154,6 +171,7 @@ def fit(prepared: Prepared) -> TransferDraws | Bounds:
     warnings = [*election.warnings, *found.warnings, *explained(left_out)]
     remarks = [*election.notes, *found.notes], warnings
     settings = spec.recorded() | found.settings
+    settings["assumptions"] = (settings.get("assumptions") or {}) | asdict(SHARED)
     record = Record("transfers", settings, spec.seed, prepared.inputs, diagnostics, *remarks)
     units = unit_labels(kept.districts)
     kind = Bounds if isinstance(found.counts, Limits) else TransferDraws

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results.transfers import Transfers, stacked
+from mrp_ei.results.result import stacked
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.methods import METHODS, refuse_unused, unused
 from mrp_ei.specs.transfers import TransfersSpec

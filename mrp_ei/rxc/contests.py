@@ -9,7 +9,9 @@ import pandas as pd
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.districts import ABSTAINED, LEFT
 from mrp_ei.inputs.settings import choose
-from mrp_ei.results.transfers import Transfers, stacked, with_draws
+from mrp_ei.results.result import stacked
+from mrp_ei.results.transfer_draws import with_draws
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.planning import reader_of
 from mrp_ei.specs.transfers import TransfersSpec

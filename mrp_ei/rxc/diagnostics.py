@@ -9,7 +9,6 @@ from mrp_ei.inputs.districts import District
 from mrp_ei.inputs.settings import FEWEST_DRAWS
 from mrp_ei.results import merging
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.transfers import ALL
 from mrp_ei.rxc.tables import Checks
 from poststrat.arrays import Floats, divide
 from poststrat.errors import listing, plural
@@ -39,7 +38,7 @@ def review(
     moved = Draws(counts.labels, counts.point, refits)
     rows = _narrowing(counts, np.concatenate([c.prior_sd.ravel() for c in checks]), districts)
     odd = _outliers(districts, [check.surprise for check in checks])
-    overall = _context(_summed(moved, ties), excluded)
+    overall = _context(merging.total(moved, None, ties, excluded), excluded)
     tables = {"narrowing": rows, "outliers": odd, "context": _context(moved, excluded)}
     findings = [*_findings(rows, odd, dispersion, pooled), _sensitivity(moved, overall, added)]
     return tables | {"national_context": overall}, findings
@@ -83,15 +82,6 @@ def _outliers(districts: Sequence[District], surprises: Sequence[Floats]) -> pd.
         {"district": "category", "unit": "category", "votes": float, "p_value": float}
     )
     return table.sort_values("p_value", kind="stable", ignore_index=True)
-
-
-def _summed(cells: Draws, ties: pd.DataFrame) -> Draws:
-    """Over all districts, with candidates under their parties."""
-    names = cells.labels.astype("str")
-    if names["district"].nunique() > 1:
-        party = names.merge(ties.astype("str"), how="left", on=["district", "to"])["party"]
-        names = names.assign(to=party.fillna(names["to"]))
-    return merging.summed(cells, names.assign(district=ALL))
 
 
 def _context(cells: Draws, excluded: Sequence[str]) -> pd.DataFrame:

@@ -70,7 +70,7 @@ class Prepared:
 def read(spec: TransfersSpec) -> Prepared:
     tables = _opened(spec)
     poll = None if spec.opinion is None else Poll.of(spec.opinion, "survey" in tables)
-    inputs = fingerprints(**tables) | ({"opinion": poll.fingerprint} if poll else {})
+    inputs = fingerprints(**tables, opinion=poll)
     election = _election(spec, tables)
     districts, exclude = election.districts, _excluded(election, spec.exclude, tables["to"].name)
     spec = spec.replace(exclude=exclude, pool=spec.pool and len(districts) > 1)

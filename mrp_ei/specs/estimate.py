@@ -5,11 +5,12 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from mrp_ei.specs.shared import DEFAULT_DRAWS, Object, Shared, Text
+from poststrat.notation import several
 from poststrat.spec import Names, Source, Spec, file, pairs, setting
 
 _FORMULA = "In the language of lme4 and bambi: 'vote ~ sex + (1|age) + (1|area)'."
 _FRAME = "People in each area, by type."
-Tables = Annotated[list[Source], BeforeValidator(lambda v: v if type(v) in (list, tuple) else [v])]
+Tables = Annotated[list[Source], BeforeValidator(several)]
 
 
 class SeatSettings(Spec):

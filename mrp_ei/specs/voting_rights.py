@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo
 
 from mrp_ei.specs.shared import Shared
 from mrp_ei.specs.transfers import DEFAULT_DRAWS
+from poststrat.notation import several
 from poststrat.spec import Names, Source, file, pairs, setting
 
 EVERY_CONTEST = "*"
@@ -16,9 +17,7 @@ FULL_BALLOTS = "full"
 
 def _several(value: Any, info: ValidationInfo) -> Any:
     """One table, a list of them or, in Python, a mapping by name."""
-    if isinstance(value, Mapping) and not info.context:
-        return dict(value)
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return dict(value) if isinstance(value, Mapping) and not info.context else several(value)
 
 
 def _for_every_contest(value: Any) -> Any:

@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -80,6 +80,22 @@ def publishing(
             with suppress(OSError):
                 folder.rmdir()
         raise
+
+
+@contextmanager
+def saving(
+    folder: str | os.PathLike[str],
+    record: Record,
+    tables: Mapping[str, pd.DataFrame],
+    inputs: Iterable[str] = (),
+) -> Iterator[Path]:
+    """`publishing`, of `tables` by file name and then the record, after what the block writes."""
+    inputs = [*inputs, *(file["name"] for file in record.inputs.values())]
+    with publishing(folder, record.command, inputs) as scratch:
+        yield scratch
+        for name, table in tables.items():
+            write_table(table, scratch / name)
+        record.write(scratch)
 
 
 def refuse_overwriting(paths: Iterable[Path], inputs: Iterable[str | Path]) -> None:

@@ -110,9 +110,13 @@ class Record(Frozen):
         (folder / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
 
 
-def fingerprints(**tables: Table | None) -> dict[str, dict[str, str]]:
-    given = {role: table for role, table in tables.items() if table is not None}
-    return {role: {"name": table.name, "sha256": table.sha256} for role, table in given.items()}
+def fingerprints(**tables: Any) -> dict[str, dict[str, str]]:
+    """The `name` and `sha256` of each input that is given, or the same of a path."""
+    given = {role: own for role, own in tables.items() if own is not None}
+    named = (
+        (str(t), digest(t)) if isinstance(t, Path) else (t.name, t.sha256) for t in given.values()
+    )
+    return {r: {"name": name, "sha256": sha} for r, (name, sha) in zip(given, named, strict=True)}
 
 
 def notes_of(*tables: Table | None) -> list[str]:

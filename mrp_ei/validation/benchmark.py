@@ -268,7 +268,7 @@ class _Truth:
             hint = labels.hint(unknown[0], ours.areas["area"])
             remedy = f"{hint}Use the same labels, or delete the rows."
             raise table.error(f"there is no estimate for area {listing(unknown)}", remedy)
-        if reported := [o for o in left_out if labels.locate([o], ours.options)[0] >= 0]:
+        if reported := [o for o in left_out if labels.among(o, ours.options)]:
             problem = f"the estimates have a share for {listing(reported)}"
             raise InputError("exclude", problem, "To score only some options, name those.")
         left_out = list({labels.key(name): name for name in left_out}.values())

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from mrp_ei.exitpoll.api import labels_of
+from mrp_ei.exitpoll.finishing import labels_of
 from mrp_ei.exitpoll.fit import fit
 from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.exitpoll.model import FULL
@@ -22,14 +22,14 @@ from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import by_each, check_groups
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.specs.exit_poll import ExitPollSpec
-from mrp_ei.storage.folder import publishing
+from mrp_ei.storage.folder import saving
 from mrp_ei.storage.record import Record
 from mrp_ei.validation import exit_poll_plots, voter_choices
 from mrp_ei.validation.intervals import covered
 from poststrat import InputError
-from poststrat.arrays import Floats, divide, sum_by
+from poststrat.arrays import Floats, normalised, sum_by
 from poststrat.cells import cross
-from poststrat.io import Source, write_table
+from poststrat.io import Source
 from poststrat.labels import listed
 from poststrat.spec import ReadingArguments
 
@@ -74,13 +74,9 @@ class PollValidation:
     def save(self, folder: str | os.PathLike[str]) -> None:
         tables = {"scores": self.scores(), "terms": self.terms(), "ranks": self.coefficients}
         tables |= {"groups": self.groups, "held_out": self.held_out}
-        inputs = [source["name"] for source in self.record.inputs.values()]
-        with publishing(folder, "validate", inputs) as scratch:
-            for name, table in tables.items():
-                if len(table):
-                    write_table(table, scratch / f"{name}.csv")
+        tables = {f"{name}.csv": table for name, table in tables.items() if len(table)}
+        with saving(folder, self.record, tables) as scratch:
             exit_poll_plots.figure(self.coefficients).savefig(scratch / "calibration.png", dpi=150)
-            self.record.write(scratch)
 
     def __repr__(self) -> str:
         return self.scores().round(3).to_string(index=False, na_rep="")
@@ -276,7 +272,7 @@ def _cross_validated(totals: Totals, folds: int, seed: int, level: float) -> pd.
         sd[out] = 2 * np.sqrt(np.einsum("oa,nab,ob->no", basis, variance, basis)) / people
         nearby = sum_by(district, seen, district.max() + 1)[district[out]]
         nearby = (nearby + seen.sum(axis=0) / seen.sum()) * returns.standing[out]
-        naive[out] = divide(nearby, nearby.sum(axis=1, keepdims=True))
+        naive[out] = normalised(nearby)
     reach = ndtri((1 + level) / 2) * sd
     columns = {
         "share": share,

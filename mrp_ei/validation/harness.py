@@ -22,7 +22,7 @@ from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.methods import METHODS
 from mrp_ei.specs.transfers import Kind
-from mrp_ei.storage.folder import publishing
+from mrp_ei.storage.folder import saving
 from mrp_ei.storage.record import Record, fingerprints
 from mrp_ei.validation import references, scores, truth
 from mrp_ei.validation.reliability import coverage_model
@@ -100,16 +100,11 @@ class Validation:
         return table[["method", "merge_below", *table.columns[:-2]]]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        with publishing(
-            folder, "validate", [i["name"] for i in self.record.inputs.values()]
-        ) as scratch:
-            write_table(self.cases(), scratch / "cases.csv")
-            write_table(self.families(), scratch / "families.csv")
-            if len(table := self.scores()):
-                write_table(table, scratch / "scores.csv")
-                write_table(self.coverage_model(), scratch / "coverage_model.csv")
+        tables = {"cases.csv": self.cases(), "families.csv": self.families()}
+        if len(table := self.scores()):
+            tables |= {"scores.csv": table, "coverage_model.csv": self.coverage_model()}
+        with saving(folder, self.record, tables) as scratch:
             write_table(self.cells, scratch / "cells.parquet")
-            self.record.write(scratch)
 
     def __repr__(self) -> str:
         return self.cases().round(3).to_string(index=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mrp_ei.workflow.project import read_project
 from mrp_ei.workflow.step import Outcome
-from poststrat import DataWarning, InputError
+from poststrat import DataWarning, Frame, InputError
 from poststrat.io import read_bytes, read_table
 from poststrat.spec import Reading, Spec
 
@@ -63,7 +63,8 @@ def check(path: str | Path) -> Checked:
                 found.waiting.append(step.name)
             else:
                 try:
-                    outcome = step.after(outcome).check(outcome)
+                    if isinstance(made := step.after(outcome).check(), Frame):
+                        outcome = replace(outcome, frame=made)
                 except InputError as error:
                     errors.append(error)
             if "frame" in step.gives and "frame" in step.takes:

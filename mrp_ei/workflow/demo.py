@@ -11,7 +11,7 @@ from mrp_ei.mrp.choices import with_options
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from mrp_ei.rxc.api import transfers
 from mrp_ei.simulation.country import Country, simulate
-from mrp_ei.storage.folder import earlier_outputs, publishing
+from mrp_ei.storage.folder import earlier_outputs, saving
 from mrp_ei.storage.record import Record
 from mrp_ei.validation.scores import score
 from mrp_ei.workflow.running import run
@@ -70,9 +70,8 @@ def write_project(country: Country, folder: Path, seed: int) -> Path:
         if path.exists() and not ours.get(path.resolve()):
             problem = "the demo would overwrite it"
             raise InputError(str(path), problem, "Choose a new folder with --out.")
-    with publishing(folder, "demo") as scratch:
+    with saving(folder, Record("demo", {}, seed, {}), {}) as scratch:
         write_inputs(country, scratch)
-        Record("demo", {}, seed, {}).write(scratch)
     return folder / "project.toml"
 
 

@@ -4,44 +4,43 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 import mrp_ei
-from mrp_ei.exitpoll.api import exit_poll
 from mrp_ei.exitpoll.planning import prepare
 from mrp_ei.exitpoll.result import ExitPoll
+from mrp_ei.polling.api import exit_poll
 from mrp_ei.specs.exit_poll import ExitPollJob, ExitPollSpec
-from mrp_ei.storage.folder import check_folder, refuse_overwriting, save_table
-from mrp_ei.workflow.step import Outcome, Step
+from mrp_ei.storage.folder import refuse_overwriting, save_table
+from mrp_ei.workflow.step import ModelStep, Outcome
 from poststrat import Frame, InputError
 
 FRAME_WITH_VOTE_FILE = "frame_with_vote.csv"
 PREDICTIONS_FILE = "predictions.csv"
 
 
-class ExitPollStep(Step[ExitPollJob]):
-    name = "exit_poll"
-
-    @property
-    def writes(self) -> list[str]:
-        return [self.name, FRAME_WITH_VOTE_FILE]
+class ExitPollStep(ModelStep[ExitPollJob]):
+    name, command, spec = "exit_poll", "exit-poll", ExitPollJob
+    writes = (name, FRAME_WITH_VOTE_FILE)
 
     @property
     def takes(self) -> list[str]:
-        return super().takes + self.gives
+        return [*super().takes, *self.gives]
 
     @property
     def gives(self) -> list[str]:
         return ["frame"] if self.job.add_to_frame else []
 
-    def check(self, earlier: Outcome) -> Outcome:
+    def check(self) -> None:
         with prepare(ExitPollSpec.taken_from(self.job)):
-            return earlier
+            pass
 
-    def run(self, out: Path) -> dict[str, ExitPoll]:
-        check_folder(out, "exit-poll")
-        poll = exit_poll(**dict(ExitPollSpec.taken_from(self.job)))
-        people, keep = self.job.predict, self.job.keep
-        poll.save(out, {PREDICTIONS_FILE: poll.predict(people, keep)} if people else None)
-        return {"": poll}
+    def fit(self) -> dict[str, ExitPoll]:
+        return {"": exit_poll(**dict(ExitPollSpec.taken_from(self.job)))}
+
+    def extras(self, result: ExitPoll) -> dict[str, pd.DataFrame]:
+        people = self.job.predict
+        return {PREDICTIONS_FILE: result.predict(people, self.job.keep)} if people else {}
 
     def added(self, earlier: Outcome, made: dict[str, ExitPoll], folder: Path) -> Outcome:
         poll, frame, path = made[""], earlier.frame, folder / FRAME_WITH_VOTE_FILE

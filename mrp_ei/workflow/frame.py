@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mrp_ei.specs.frame import FrameJob, RakingSpec
 from mrp_ei.storage.folder import refuse_overwriting, save_table
-from mrp_ei.storage.record import Record
+from mrp_ei.storage.record import Record, fingerprints
 from mrp_ei.workflow.step import Outcome, Step
 from poststrat import Frame, InputError, mismatches, rake
-from poststrat.io import Reader, digest
+from poststrat.io import Reader
 from poststrat.spec import Reading
 
 MOST_SHOWN = 12
@@ -16,24 +16,14 @@ _REPORTS = {"diagnostics": Frame.diagnostics, "misses": Frame.misses}
 
 
 class FrameStep(Step[FrameJob]):
-    name = "frame"
-
-    @property
-    def writes(self) -> list[str]:
-        return ["frame.csv", *(f"frame_{name}.csv" for name in _REPORTS)]
-
-    @property
-    def gives(self) -> list[str]:
-        return ["frame"]
-
-    def check(self, earlier: Outcome) -> Outcome:
-        return replace(earlier, frame=self.build())
+    name, spec, gives = "frame", FrameJob, ("frame",)
+    writes = ("frame.csv", *(f"frame_{name}.csv" for name in _REPORTS))
 
     def run(self, out: Path) -> dict[str, Frame]:
         stem, wanted = Path(out.name.removesuffix(".gz")).stem, self.job.diagnostics
         reports = {out.parent / f"{stem}_{n}.csv": made for n, made in _REPORTS.items() if wanted}
         refuse_overwriting([out, *reports], self.reads)
-        frame = self.build()
+        frame = self.check()
         save_table(frame, out)
         for path, report in reports.items():
             save_table(report(frame), path)
@@ -44,13 +34,14 @@ class FrameStep(Step[FrameJob]):
 
     def records(self, made: dict[str, Frame]) -> dict[str, Record]:
         job, notes = self.job, list(made[""].notes)
-        inputs = {path.name: {"name": str(path), "sha256": digest(path)} for _, path in job.files()}
+        inputs = fingerprints(**{path.name: path for _, path in job.files()})
         return {"": Record(self.name, job.recorded(), job.random_seed, inputs, notes=notes)}
 
     def load(self, out: Path, notes: dict[str, list[str]]) -> dict[str, Frame]:
         return {"": replace(Frame.read(out), notes=tuple(notes[""]))}
 
-    def build(self) -> Frame:
+    def check(self) -> Frame:
+        """Nothing short of raking shows that the margins can be met."""
         job = self.job
         if any((job.add, job.chances, job.totals, job.remainder)) and not (job.add and job.chances):
             remedy = "Give both, as in --add past_vote --chances chances.csv."

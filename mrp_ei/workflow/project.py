@@ -5,15 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mrp_ei.specs.estimate import EstimateJob
-from mrp_ei.specs.exit_poll import ExitPollJob
-from mrp_ei.specs.frame import FrameJob
-from mrp_ei.specs.geography import AssignJob, MoveJob
 from mrp_ei.specs.report import ReportJob
-from mrp_ei.specs.scenario import ScenarioJob
 from mrp_ei.specs.shared import Shared
-from mrp_ei.specs.transfers import TransfersJob
-from mrp_ei.specs.voting_rights import VotingRightsSpec
 from mrp_ei.workflow.estimate import EstimateStep
 from mrp_ei.workflow.exit_poll import ExitPollStep
 from mrp_ei.workflow.frame import FrameStep
@@ -30,16 +23,16 @@ from poststrat.spec import Source, Spec, file, unknown
 _Spec = TypeVar("_Spec", bound=Spec)
 
 # In the order in which they run, but that a step that adds to the frame precedes those that use it.
-STEPS: dict[type[Step[Any]], type[Spec]] = {
-    FrameStep: FrameJob,
-    AssignStep: AssignJob,
-    MoveStep: MoveJob,
-    EstimateStep: EstimateJob,
-    ScenarioStep: ScenarioJob,
-    TransfersStep: TransfersJob,
-    ExitPollStep: ExitPollJob,
-    VotingRightsStep: VotingRightsSpec,
-}
+STEPS: list[type[Step[Any]]] = [
+    FrameStep,
+    AssignStep,
+    MoveStep,
+    EstimateStep,
+    ScenarioStep,
+    TransfersStep,
+    ExitPollStep,
+    VotingRightsStep,
+]
 
 
 class Top(Shared):
@@ -74,9 +67,9 @@ def read_project(path: Path, **overrides: Any) -> Project:
     if "seed" in shared:
         shared["random_seed"] = shared["seed"]
     steps = []
-    for kind, job in STEPS.items():
+    for kind in STEPS:
         if (own := tables.get(kind.name)) is not None:
-            steps.append(kind(_parsed(job, path, kind.name, own, shared=shared)))
+            steps.append(kind(_parsed(kind.spec, path, kind.name, own, shared=shared)))
     steps.sort(key=lambda step: "frame" not in step.gives)
     _check_order(path, steps)
     report = ReportStep(_parsed(ReportJob, path, "report", tables.get("report", {})))

@@ -180,7 +180,7 @@ def paired(guesses: list[Guess]) -> tuple[Guess, Guess] | None:
         return before.only(first, rest), after.only(second, rest)
     if before.contest and after.contest:
         ours, theirs = list(before.contests().index), list(after.contests().index)
-        common = [name for name in theirs if labels.locate([name], ours)[0] >= 0]
+        common = [name for name in theirs if labels.among(name, ours)]
         first = ours[labels.locate(common[:1], ours)[0]] if common else ours[0]
         return before.only(first, ours), after.only((common or theirs)[0], theirs)
     sides = [

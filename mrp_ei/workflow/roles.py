@@ -11,7 +11,7 @@ from poststrat import InputError, words
 from poststrat.io import read_chunks, read_table
 from poststrat.table import Table
 
-SHAPES = (".geojson", ".gpkg", ".shp")
+MAPS = dict.fromkeys((".geojson", ".gpkg", ".shp"), "boundaries") | {".hexjson": "hexes"}
 TABLES = (
     *(".csv", ".gz", ".tsv", ".zip", ".parquet", ".pq", ".xlsx", ".xls", ".ods"),
     *(".dta", ".sav", ".rdata", ".rda", ".rds"),
@@ -60,9 +60,8 @@ def _role(table: Table) -> str:
 
 
 def identify(path: Path, columns: dict[str, str]) -> Found:
-    suffix = path.suffix.lower()
-    if suffix in (*SHAPES, ".hexjson"):
-        return Found(path, "hexes" if suffix == ".hexjson" else "boundaries")
+    if role := MAPS.get(path.suffix.lower()):
+        return Found(path, role)
     try:
         table = next(read_chunks(path, "", [], _HEADERS, columns, FIRST_ROWS, every=True))
     except InputError:

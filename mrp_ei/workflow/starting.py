@@ -13,9 +13,10 @@ import numpy as np
 from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.workflow.checking import check
 from mrp_ei.workflow.published import Guess, paired
-from mrp_ei.workflow.roles import SHAPES, TABLES, Found, identify
+from mrp_ei.workflow.roles import MAPS, TABLES, Found, identify
 from poststrat import DataWarning, InputError, labels, words
 from poststrat.errors import listing
+from poststrat.margins import variables_in
 from poststrat.table import Table
 
 _EARLIER = re.compile("first|from|before|past|previous|party|last", re.I)
@@ -85,28 +86,22 @@ class _Draft:
         self.left = [other for other in self.left if other is not found]
         return Path(os.path.relpath(found.path, self.folder)).as_posix()
 
-    def optional(self, key: str, role: str, comment: str) -> str:
+    def optional(self, key: str, role: str, comment: str, example: str = "") -> str:
         found = self.first(role)
-        return _line(key, self.name(found) if found else f"{key}.csv", comment, bool(found))
+        return _line(
+            key, self.name(found) if found else example or f"{key}.csv", comment, bool(found)
+        )
 
 
 def _frame(draft: _Draft, variables: list[str]) -> Iterator[str]:
     crossed = draft.all("frame") if len(draft.all("frame")) > 1 else []
-    margins, seed = draft.all("margins") + crossed, draft.first("seed")
+    margins = draft.all("margins") + crossed
     if not margins or (draft.first("frame") and not crossed):
         return
     for table in filter(None, (found.table for found in margins)):
-        is_long = table.find("variable")
-        variables += (
-            list(table.labels("variable").categories) if is_long else table.others("area", "count")
-        )
+        variables += [name for name in variables_in(table) if name != table.find("area")]
     yield "\n[frame]  # people of each type in each area"
-    yield _line(
-        "seed",
-        draft.name(seed) if seed else "seed.csv",
-        "how the variables go together",
-        bool(seed),
-    )
+    yield draft.optional("seed", "seed", "how the variables go together")
     yield _line("margins", [draft.name(found) for found in margins], "each area's census totals")
     for found in margins:
         yield from _reading("frame", found.path.name, found.guess)
@@ -145,12 +140,8 @@ def _estimate(draft: _Draft, variables: list[str]) -> Iterator[str]:
     yield _line("by", shared, "also report by these")
     yield _line("weights", table.find("weight") or "weight", "", bool(table.find("weight")))
     past = next((f for f in draft.all("results") if _EARLIER.search(f.path.name)), None)
-    yield _line(
-        "past_results",
-        draft.name(past) if past else "past_results.csv",
-        "each area's last result",
-        bool(past),
-    )
+    name = draft.name(past) if past else "past_results.csv"
+    yield _line("past_results", name, "each area's last result", bool(past))
     recalled = [c for c in rest if c != outcome and re.search(r"past|recall|last|\d{2}", c, re.I)]
     yield _line(
         "past_vote",
@@ -258,9 +249,7 @@ def init(
     if out.exists():
         raise InputError(str(out), "it exists already", "Delete it, or choose another with --out.")
     for path in map(Path, labels.listed(files) or [out.parent]):
-        inside = sorted(
-            p for p in path.glob("*") if p.suffix.lower() in (*TABLES, *SHAPES, ".hexjson")
-        )
+        inside = sorted(p for p in path.glob("*") if p.suffix.lower() in (*TABLES, *MAPS))
         paths += inside if path.is_dir() else [path]
     found = [identify(path, dict(columns or {})) for path in paths]
     draft, variables = _Draft(found, out.parent), list[str]()
@@ -287,11 +276,7 @@ def init(
     if columns:
         lines += ["\n[columns]", *(_line(ours, theirs) for ours, theirs in columns.items())]
     lines += [*steps, "\n[report]", _line("title", "Our report", "the heading", active=False)]
-    lines += [
-        draft.optional("boundaries", "boundaries", "for maps").replace(
-            "boundaries.csv", "boundaries.geojson"
-        )
-    ]
+    lines += [draft.optional("boundaries", "boundaries", "for maps", "boundaries.geojson")]
     lines += [draft.optional("hexes", "hexes", "a HexJSON layout")] if draft.first("hexes") else []
     if draft.left:
         lines += [f"\n# Not used: {listing((draft.name(f) for f in list(draft.left)), 40)}"]

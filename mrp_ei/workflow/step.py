@@ -2,13 +2,17 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
+
+import pandas as pd
 
 import mrp_ei
+from mrp_ei.storage.folder import check_folder, saving
 from mrp_ei.storage.record import Record
-from poststrat.spec import Reading
+from poststrat.spec import Reading, Spec
 
 if TYPE_CHECKING:
     from mrp_ei import ExitPoll, Opinion, Transfers, VotingRights
@@ -44,23 +48,28 @@ class Step(ABC, Generic[_Job]):
 
     job: _Job
     name: ClassVar[str]
+    spec: ClassVar[type[Spec]]
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        return cls(cast(_Job, cls.spec.parse(**settings)))
 
     @property
     def reads(self) -> list[str]:
         return [str(path) for _, path in self.job.files()]
 
     @property
-    def writes(self) -> list[str]:
+    def writes(self) -> Sequence[str]:
         """Files or folders in a project's output. The first is the one that `run` is given."""
         return [self.name]
 
     @property
-    def takes(self) -> list[str]:
+    def takes(self) -> Sequence[str]:
         """The settings that earlier steps fill, from the `Outcome`'s attribute of that name."""
         return ["opinion"] if getattr(self.job, "opinion", None) is True else []
 
     @property
-    def gives(self) -> list[str]:
+    def gives(self) -> Sequence[str]:
         """What later steps can take from it."""
         return []
 
@@ -73,7 +82,7 @@ class Step(ABC, Generic[_Job]):
         return self.job.model_dump()
 
     @abstractmethod
-    def check(self, earlier: Outcome) -> Outcome:
+    def check(self) -> object:
         """Prepare every model, and fit none."""
 
     @abstractmethod
@@ -96,6 +105,36 @@ class Step(ABC, Generic[_Job]):
         for name, path in self.job.files():
             keys[name] = [*keys.get(name, []), str(path)]
         return {usages[name].key or name: value for name, value in keys.items()}
+
+
+class ModelStep(Step[_Job]):
+    """Its results save themselves, in a folder that is recorded as the output of `command`."""
+
+    command: ClassVar[str]
+
+    @abstractmethod
+    def fit(self) -> dict[str, Any]: ...
+
+    def extras(self, result: Any) -> dict[str, pd.DataFrame]:
+        """Further tables that were asked for."""
+        return {}
+
+    def together(self, made: dict[str, Any]) -> tuple[str, dict[str, pd.DataFrame]]:
+        """What a run of several parts is recorded as, and its tables of them all."""
+        return self.command, {}
+
+    def run(self, out: Path) -> dict[str, Any]:
+        """One result is written to `out`; several go in folders."""
+        check_folder(out, self.command)
+        if "" in (made := self.fit()):
+            made[""].save(out, self.extras(made[""]))
+            return made
+        (command, tables), seed = self.together(made), getattr(self.job, "seed", 0)
+        record = Record.of_parts(command, self.described(), seed, self.records(made))
+        with saving(out, record, tables, self.reads) as scratch:
+            for part, result in made.items():
+                result.save(scratch / folder_name(part), self.extras(result))
+        return made
 
 
 def folder_name(label: str) -> str:

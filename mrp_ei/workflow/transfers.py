@@ -6,20 +6,21 @@ from typing import Any
 
 import pandas as pd
 
-from mrp_ei.results.transfers import Bounds, TransferDraws, Transfers, with_draws
+from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.transfer_draws import TransferDraws, with_draws
+from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.api import prepare, transfers
 from mrp_ei.rxc.comparison import Comparison, each_method
 from mrp_ei.rxc.contests import Contests, each_contest
 from mrp_ei.specs.transfers import TransfersJob, TransfersSpec
-from mrp_ei.storage.folder import check_folder, publishing
-from mrp_ei.storage.record import Record
-from mrp_ei.workflow.step import Outcome, Step, folder_name
+from mrp_ei.workflow.step import ModelStep, Outcome
 from poststrat import InputError
-from poststrat.io import write_table
+from poststrat.io import Source
+from poststrat.io.files import by_name
 
 
-class TransfersStep(Step[TransfersJob]):
-    name = "transfers"
+class TransfersStep(ModelStep[TransfersJob]):
+    name, command, spec = "transfers", "transfers", TransfersJob
 
     @property
     def compares_groups(self) -> bool:
@@ -28,31 +29,17 @@ class TransfersStep(Step[TransfersJob]):
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"contests": list(self._contests())}
 
-    def check(self, earlier: Outcome) -> Outcome:
+    def check(self) -> None:
         for spec in self._specs().values():
             prepare(spec)
-        return earlier
 
-    def run(self, out: Path) -> dict[str, Transfers]:
-        """One result is written to `out`; several go in folders, beside one table of them all."""
-        check_folder(out, "transfers")
-        results: dict[str, Transfers] = {
-            part: transfers(**dict(spec)) for part, spec in self._specs().items()
-        }
-        if "" in results:
-            results[""].save(out, self._extras(results[""], strict=True))
-            return results
-        if compared := len(self.job.method) > 1:
-            name, table = "comparison", Comparison(results).summary()
-        else:
-            name, table = "polarisation", Contests(results).polarisation()
-        with publishing(out, name, self.reads) as scratch:
-            for part, result in results.items():
-                result.save(scratch / folder_name(part), self._extras(result, strict=not compared))
-            write_table(table, scratch / f"{name}.csv")
-            records = self.records(results)
-            Record.of_parts(name, self.described(), self.job.seed, records).write(scratch)
-        return results
+    def fit(self) -> dict[str, Transfers]:
+        return {part: transfers(**dict(spec)) for part, spec in self._specs().items()}
+
+    def together(self, made: dict[str, Transfers]) -> tuple[str, dict[str, pd.DataFrame]]:
+        if len(self.job.method) > 1:
+            return "comparison", {"comparison.csv": Comparison(made).summary()}
+        return "polarisation", {"polarisation.csv": Contests(made).polarisation()}
 
     def added(self, earlier: Outcome, made: dict[str, Transfers], folder: Path) -> Outcome:
         return replace(earlier, transfers=made, compares_groups=self.compares_groups)
@@ -66,12 +53,12 @@ class TransfersStep(Step[TransfersJob]):
             return each_method(spec, methods)
         return each_contest(spec, self._contests()) if len(after) > 1 else {"": spec}
 
-    def _contests(self) -> dict[str, Path]:
-        return _by_name([path for name, path in self.job.files() if name == "after"])
+    def _contests(self) -> dict[str, Source]:
+        return by_name(self.job.after, "contest")
 
-    def _extras(self, result: Transfers, strict: bool) -> dict[str, pd.DataFrame]:
+    def extras(self, result: Transfers) -> dict[str, pd.DataFrame]:
         """The tables asked for. In a comparison, each method gives those that it can."""
-        extra = {}
+        extra, strict = {}, len(self.job.method) < 2
         if self.job.units:
             extra["residuals.csv"] = result.residuals
             if result.units is not None:
@@ -84,12 +71,3 @@ class TransfersStep(Step[TransfersJob]):
         if self.job.extreme_cases is not None and (strict or isinstance(result, Bounds)):
             extra["extreme_cases.csv"] = result.extreme_cases(self.job.extreme_cases)
         return extra
-
-
-def _by_name(paths: list[Path]) -> dict[str, Path]:
-    """Name contests by their files, or by their folders if the files share a name."""
-    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
-    for names in (stems, [path.resolve().parent.name for path in paths]):
-        if len(set(names)) == len(paths):
-            return dict(zip(names, paths, strict=True))
-    raise InputError(", ".join(map(str, paths)), "contests share a name", "Rename the files.")

@@ -170,7 +170,7 @@ def _chosen_layer(path: Path, wanted: str | None, column: str) -> tuple[str, str
     if not found:
         raise InputError(str(path), "there are no shapes", "Give a file with geometry in it.")
     if wanted is None:
-        labelled = [m for m in found if labels.locate([column], read_info(*m)["fields"])[0] >= 0]
+        labelled = [m for m in found if labels.among(column, read_info(*m)["fields"])]
         if len(possible := labelled or found) == 1:
             return possible[0]
     if wanted is None or (place := labels.locate([wanted], names)[0]) < 0:

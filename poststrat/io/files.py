@@ -4,7 +4,7 @@ import codecs
 import gzip
 import hashlib
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
@@ -15,6 +15,7 @@ import pandas as pd
 
 from poststrat import labels
 from poststrat.errors import InputError, listing
+from poststrat.table import Source
 
 TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -128,3 +129,17 @@ def decoded(blocks: Iterable[bytes], encoding: str | None = None) -> Iterator[tu
 
 def read_text(raw: bytes) -> str:
     return "".join(text for text, _ in decoded([raw]))
+
+
+def by_name(sources: Sequence[Source] | Mapping[str, Source], kind: str) -> dict[str, Source]:
+    """Files go by their names, or else their folders'; other tables are numbered."""
+    if isinstance(sources, Mapping):
+        return dict(sources)
+    paths = [Path(source) for source in sources if isinstance(source, str | Path)]
+    if len(paths) < len(sources):
+        return {f"{kind} {number}": source for number, source in enumerate(sources, 1)}
+    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    for own in (stems, [path.resolve().parent.name for path in paths]):
+        if len(set(own)) == len(paths):
+            return dict(zip(own, sources, strict=True))
+    raise InputError(", ".join(map(str, paths)), f"{kind}s share a name", "Rename the files.")

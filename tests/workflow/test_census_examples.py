@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from mrp_ei.workflow.project import read_project
-from mrp_ei.workflow.step import Outcome
 from poststrat import Frame
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -26,7 +25,7 @@ def step(real, tmp_path):
 
 
 def test_england_and_wales(step, tmp_path):
-    frame = step("england_wales", "britain").check(Outcome(tmp_path)).frame
+    frame = step("england_wales", "britain").check()
     ages = pd.read_csv(tmp_path / "census21_wpc_age.csv")
     adults = ages[ages.iloc[:, 2] > 3].groupby(ages.columns[0])["Observation"].sum()
     assert frame.population.tolist() == pytest.approx(adults.tolist())
@@ -34,7 +33,7 @@ def test_england_and_wales(step, tmp_path):
 
 
 def test_scotland(step, tmp_path):
-    frame = step("scotland", "britain").check(Outcome(tmp_path)).frame
+    frame = step("scotland", "britain").check()
     sheets = pd.read_excel(
         tmp_path / "sc_census22_wpc_agebysex.xlsx", None, header=None, engine="calamine"
     )

@@ -11,7 +11,7 @@ from mrp_ei.rxc.classical.sampling import STANDARD, from_rates, sampled
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
 from poststrat.arrays import Floats
-from poststrat.shifting import shift_tables
+from poststrat.shifting import raked_to
 
 
 def _padded(units: Floats, fill: float) -> Floats:
@@ -71,6 +71,6 @@ def fit(task: Task) -> Estimate:
         seeds = x[unit, :, None, None] * rates[unit]
         variance = 1 / (seeds + 0.5)
         seeds = seeds * np.exp(np.sqrt(variance) * rng.standard_normal(seeds.shape) - variance / 2)
-        tables = shift_tables(seeds, x[unit, :, None], y[unit, :, None], 1e-9)[0]
+        tables = raked_to(seeds, x[unit], y[unit], 1e-9)
         rates[unit] = tables / np.maximum(x[unit], 1e-300)[:, None, None]
     return from_rates(task, rates, report)

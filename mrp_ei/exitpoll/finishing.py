@@ -1,10 +1,7 @@
-"""`exit_poll`: from a voter file and units' results to who chose what."""
+"""From a fitted exit poll to its result: scores, tables and the record."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,101 +9,30 @@ import pandas as pd
 from mrp_ei.exitpoll import chunks
 from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.fit import FREE_PASSES, Fit
-from mrp_ei.exitpoll.fit import fit as fit_totals
-from mrp_ei.exitpoll.model import FULL, attenuation
-from mrp_ei.exitpoll.one_label import Groups
-from mrp_ei.exitpoll.planning import Prepared, prepare
+from mrp_ei.exitpoll.model import attenuation
+from mrp_ei.exitpoll.planning import Prepared
 from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
 from mrp_ei.exitpoll.tabulation import Tabulator
 from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE
+from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.evidence import OpinionSource
 from mrp_ei.results.result import OUTPUT_COLUMNS
 from mrp_ei.runtime import (
-    DEFAULT_LEVEL,
-    DEFAULT_SEED,
     Scratch,
 )
 from mrp_ei.specs.exit_poll import ExitPollSpec
-from mrp_ei.specs.shared import DEFAULT_DRAWS, documented
 from mrp_ei.storage.record import Record
 from poststrat.cells import cross
 from poststrat.errors import listing
-from poststrat.io import Source, write_numbers
-from poststrat.spec import ReadingArguments
+from poststrat.io import write_numbers
 
 
-@documented(ExitPollSpec)
-def exit_poll(
-    formula: str,
-    voters: Source,
-    results: Source,
-    *,
-    survey: Source | None = None,
-    opinion: OpinionSource | None = None,
-    by: Sequence[str] = (),
-    transfers: str | None = None,
-    model: str = FULL,
-    engine: str = "laplace",
-    abstain: bool = False,
-    scheduler: str | None = None,
-    scratch: str | os.PathLike[str] | None = None,
-    draws: int = DEFAULT_DRAWS,
-    seed: int = DEFAULT_SEED,
-    level: float = DEFAULT_LEVEL,
-    **reading: Unpack[ReadingArguments],
-) -> ExitPoll:
-    """Estimate which kinds of voter chose what, and score every voter.
-
-    Returns
-    -------
-    ExitPoll
-
-    Examples
-    --------
-    >>> poll = exit_poll("~ age + past_vote", "voters.csv", "precincts.csv")
-    >>> table = poll.groups(["age"])
-    """
-    spec = ExitPollSpec.parse(
-        formula=formula,
-        voters=voters,
-        results=results,
-        survey=survey,
-        opinion=opinion,
-        by=by,
-        transfers=transfers,
-        model=model,
-        engine=engine,
-        abstain=abstain,
-        scheduler=scheduler,
-        scratch=scratch,
-        draws=draws,
-        seed=seed,
-        level=level,
-        **reading,
-    )
-    with prepare(spec) as ready:
-        result = fit(ready)
-    result.record.warn()
-    return result
-
-
-def fit(ready: Prepared) -> ExitPoll:
+def result_of(ready: Prepared, fitted: Fit) -> ExitPoll:
     spec, totals = ready.spec, ready.totals
     passes, returns = totals.passes, totals.returns
-    fitted = fit_totals(totals, ready.answers, spec.engine, spec.draws, spec.seed)
-
-    alone = ready.answers is None and spec.engine == "laplace"
-    if groups := Groups.of(totals) if alone else None:
-        fitted = groups.applied_to(fitted, spec.seed)
-        note = (
-            f"With '{groups.variable}' alone in the formula, its effects are those of "
-            "transfers --kind groups."
-        )
-        ready = replace(ready, notes=[*ready.notes, note])
     tabulator = Tabulator.of(totals, fitted, ready.spread, spec.seed)
     mean, offsets, kept = fitted.effects.mean(axis=2), tabulator.offsets, Scratch(spec.scratch)
     slopes = tabulator.slopes.mean(axis=2)
@@ -159,7 +85,9 @@ def _record(ready: Prepared, spec: ExitPollSpec, fitted: Fit) -> Record:
         "option_kinds": {kind: list(own) for kind, own in asdict(returns.kinds).items()},
         **fitted.diagnostics,
     }
-    settings = spec.recorded() | {"assumptions": asdict(ready.totals.model.assumptions)}
+    settings = spec.recorded() | {
+        "assumptions": asdict(ready.totals.model.assumptions) | asdict(SHARED)
+    }
     return Record("exit-poll", settings, spec.seed, ready.inputs, diagnostics, notes, warnings)
 
 

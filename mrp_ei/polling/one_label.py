@@ -7,7 +7,6 @@ model, whose priors were measured on true tables of this kind.
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from mrp_ei.exitpoll.fit import Fit
 from mrp_ei.exitpoll.likelihood import Totals
@@ -16,10 +15,9 @@ from mrp_ei.exitpoll.tabulation import slopes_given_results
 from mrp_ei.inference.arrow import Factor
 from mrp_ei.inference.newton import maximise
 from mrp_ei.inputs.voters import PLACE
-from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import labels
 from poststrat.arrays import Floats, divide
-from poststrat.shifting import shift_tables
+from poststrat.shifting import raked_to, shift_tables
 
 # More labels than this are places or a scale, and are better pooled.
 MOST_GROUPS = 20
@@ -74,25 +72,11 @@ class Groups:
         returns = self.totals.returns
         places = returns.places[returns.counted].reset_index(drop=True)
         names = [f"group {i}" for i in range(len(self.rows))]
-        spec = TransfersSpec.parse(
-            before=places.join(pd.DataFrame(self.ballots, columns=names)),
-            after=places.join(pd.DataFrame(self.votes, columns=returns.options)),
-            from_columns=names,
-            to_columns=returns.options,
-            kind="groups",
-            unequal="scale",
-            draws=draws,
-            seed=seed,
-        )
-        cells = api.fit(api.prepare(spec)).counts.sum(["from", "to"])
-        tables = np.zeros((len(names), len(returns.options), draws))
-        tables[
-            labels.locate(cells.labels["from"], names),
-            labels.locate(cells.labels["to"], returns.options),
-        ] = cells.values
+        spec = api.of_counts(places, self.ballots, self.votes, names, returns.options)
+        flows = api.fit(api.prepare(spec.replace(kind="groups", draws=draws, seed=seed)))
+        tables = flows.counts.sum(["from", "to"]).grid(names, returns.options)[..., 1:]
         # A district that could not be fitted is taken to be like the rest.
-        margins = self.ballots.sum(axis=0)[:, None], self.votes.sum(axis=0)[:, None]
-        return shift_tables(tables + 1e-9, *margins, 1e-10)[0]
+        return raked_to(tables + 1e-9, self.ballots.sum(axis=0), self.votes.sum(axis=0), 1e-10)
 
     def _logits(self, tables: Floats) -> Floats:
         """The groups' logits (group, option, draw) that give `tables`, once shifted to results."""
@@ -103,11 +87,8 @@ class Groups:
 
         def units(point: Floats) -> Floats:
             seeds = np.repeat(np.exp(point).reshape(groups, options, 1), len(self.votes), axis=2)
-            return (
-                shift_tables(seeds, self.ballots.T, self.votes.T, 1e-10)[0]
-                .reshape(len(point), -1)
-                .T
-            )
+            tables = shift_tables(seeds, self.ballots.T, self.votes.T, 1e-10)[0]
+            return tables.reshape(len(point), -1).T
 
         def evaluate(point: Floats) -> tuple[float, Floats]:
             cells = units(point)

@@ -1,0 +1,1 @@
+"""The exit poll as users call it, on top of its own model and that of transfers."""
