@@ -40,12 +40,14 @@ def _flag(variable: str) -> str:
 class Coding:
     """`example` has the variables' distributions in the voter file, though not their relations.
 
-    `of_units` has a row for each unit, and the variables that never vary within one.
+    `of_units` has a row for each unit, and the variables that never vary within one. `saved` names
+    the coefficients, if an earlier release chose them.
     """
 
     text: str
     example: pd.DataFrame
     of_units: pd.DataFrame
+    saved: Sequence[str] = ()
 
     @cached_property
     def formula(self) -> Formula:
@@ -74,7 +76,7 @@ class Coding:
         simple = {f[0] for _, f in groups if len(f) == 1 and f[0] in places}
         simple -= {v for used, f in groups for v in f if len(f) > 1 or used - set(places.columns)}
         widest = max(sorted(simple), key=lambda f: places[f].nunique(), default="")
-        terms = compile_terms(self.formula, self.example, levels_of, widest)
+        terms = compile_terms(self.formula, self.example, levels_of, widest, self.saved)
         width = sum(t.positions.size for t in terms.terms if self._is_personal(t))
         if width > MOST_PERSONAL_COLUMNS:
             problem = f"it gives each voter {width:,} columns; the limit is {MOST_PERSONAL_COLUMNS}"
@@ -112,9 +114,8 @@ class Coding:
     def _mixing(self, term: Term) -> Floats:
         """Mix a label's columns so that, under independent priors, no level is the reference."""
         size, kinds = term.positions.size, self.example[sorted(term.variables)].dtypes
-        if term.factors or len(kinds) > 1 or not all(c.endswith("]") for c in term.columns):
-            return np.eye(size)
-        if kinds.iloc[0] == "float":
+        is_label = len(kinds) == 1 and kinds.iloc[0] != "float"
+        if term.factors or not (is_label and all(c.endswith("]") for c in term.columns)):
             return np.eye(size)
         return np.asarray((np.eye(size) + (np.sqrt(size + 1) - 1) / size) / np.sqrt(2))
 

@@ -39,7 +39,7 @@ from mrp_ei.results.result import (
 from mrp_ei.results.transfer_draws import TransferDraws
 from mrp_ei.runtime import Scratch, single_threaded_blas
 from mrp_ei.specs.exit_poll import ExitPollSpec
-from mrp_ei.storage.migrations import respelt_formula
+from mrp_ei.storage.migrations import respelt_formula, saved_terms
 from mrp_ei.storage.record import Record
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
@@ -362,9 +362,10 @@ class ExitPoll(Result):
             table.assign(**{c: table[c].cat.as_ordered() for c in table.select_dtypes("category")})
             for table in (parts["example"], parts["of_units"])
         )
-        text = parts["formula"]["text"][0]
-        text = text if "context_traits" in parts else respelt_formula(text)
-        coding = Coding(text, example, of_units)
+        text, saved = parts["formula"]["text"][0], list[str]()
+        if "assumptions" not in record.settings:
+            text, saved = respelt_formula(text), saved_terms(parts["folder"])
+        coding = Coding(text, example, of_units, saved)
         # Before format 3, there were no traits, and every term had the same lean.
         none = {
             "context_traits": parts["context_standard"][:, :0],

@@ -1,6 +1,8 @@
 """The columns of a sum of terms: all that the terms span, and nothing twice."""
 
+import ast
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -86,6 +88,44 @@ def columns_of(products: Sequence[Product], rows: pd.DataFrame) -> list[list[Col
         claimed.update(numbers.union(subset) for subset in subsets)
         found[parts] = [coded(parts, wholes) for wholes in _merged(subsets)]
     return [found[parts] for parts in products]
+
+
+def columns_named(
+    names: Sequence[str], parts: Sequence[Part], rows: pd.DataFrame
+) -> list[tuple[Columns, tuple[str, ...]]]:
+    """The terms whose coefficients have these names, such as `a[q]:x|area`, with their factors.
+
+    There are none if a name is not of these parts, or of the columns of `rows`.
+    """
+
+    def plain(text: str) -> str:
+        # Release 0.2.0 named a call without its brackets, and wrote `or` as a sum.
+        return re.sub(r"""[\s()`'"]""", "", text.replace(" or ", "+"))
+
+    known = {
+        plain(p.name): Evaluator(p) for p in (*(Part.of(ast.Name(v)) for v in rows.columns), *parts)
+    }
+    piece = re.compile(rf"({'|'.join(map(re.escape, known))})(\[.*?\])?(?::|$)")
+    terms: dict[tuple[tuple[str, ...], tuple[str, ...]], list[list[str]]] = {}
+    for column, _, after in (name.partition("|") for name in names):
+        pieces = piece.findall(text := "" if column in ("Intercept", "1") else plain(column))
+        if ":".join(map("".join, pieces)) != text:
+            return []
+        key = tuple(name for name, _ in pieces), tuple(filter(None, after.split(":")))
+        terms.setdefault(key, []).append([level for _, level in pieces])
+    found = []
+    for (own, by), levels in terms.items():
+        kept, widths = (
+            [known[name] for name in own],
+            [len({*each}) for each in zip(*levels, strict=True)],
+        )
+        for each in kept:
+            each(rows)
+        whole = [
+            bool(e.coding and len(e.coding.levels) == n) for e, n in zip(kept, widths, strict=True)
+        ]
+        found.append((Columns(kept, whole, widths), by))
+    return found
 
 
 def _subsets(parts: list[Part]) -> Iterator[Product]:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mrp_ei.inference.columns import Columns, columns_of
-from mrp_ei.inference.formula import Formula
+from mrp_ei.inference.columns import Columns, columns_named, columns_of
+from mrp_ei.inference.formula import Formula, Group
 from mrp_ei.inference.syntax import FormulaError
 from poststrat.arrays import Floats, Ints
 
@@ -140,24 +140,32 @@ def compile_terms(
     rows: pd.DataFrame,
     levels_of: Callable[[list[str]], pd.DataFrame],
     block_variable: str,
+    saved: Sequence[str] = (),
 ) -> Terms:
     """Learn codings, scales and knots from all of `rows`.
 
     Categorical columns must be ordered, and list every category that will be predicted.
     `levels_of(factors)` gives every level of a group term, sampled or not; where `block_variable`
     is a factor, it must vary slowest and have equally many levels within each of its values.
+    The coefficients are those named in `saved`, if any are.
     """
     with _evaluating(formula):
-        common = columns_of(formula.common, rows)
-        terms = [_term(formula, c, rows, pd.DataFrame(index=[0])) for each in common for c in each]
-        named = set[tuple[frozenset[str], frozenset[str]]]()
-        for group in formula.groups:
-            levels = levels_of(list(group.factors))
-            for columns in (c for each in columns_of(group.products, rows) for c in each):
-                key = frozenset(group.factors), frozenset(p.part.key for p in columns.parts)
-                terms += [] if key in named else [_term(formula, columns, rows, levels)]
-                named.add(key)
+        found = columns_named(saved, formula.parts, rows) or _columns(formula, rows)
+        terms = [
+            _term(formula, columns, rows, levels_of([*by]) if by else pd.DataFrame(index=[0]))
+            for columns, by in found
+        ]
     return _laid_out(formula, terms, block_variable)
+
+
+def _columns(formula: Formula, rows: pd.DataFrame) -> list[tuple[Columns, tuple[str, ...]]]:
+    """Each term's columns and its groups' factors. A term that is written twice counts once."""
+    found: dict[object, tuple[Columns, tuple[str, ...]]] = {}
+    for group in (Group(formula.common, ()), *formula.groups):
+        for columns in (c for each in columns_of(group.products, rows) for c in each):
+            key = frozenset(group.factors), frozenset(p.part.key for p in columns.parts)
+            found.setdefault(key, (columns, group.factors))
+    return list(found.values())
 
 
 def plain_matrix(formula: Formula, rows: pd.DataFrame) -> tuple[list[str], Floats]:

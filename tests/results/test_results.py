@@ -106,6 +106,16 @@ def test_format_2_still_opens(name):
         np.testing.assert_allclose(tables[path.name][saved.columns], saved, rtol=1e-8, atol=1e-9)
 
 
+def test_a_format_2_exit_poll_keeps_the_columns_that_it_was_fitted_with(tmp_path):
+    """Its formula is `a:b:c + x:a:b + x*z - z:x + I((x>0)+(z>0))`, which is coded otherwise now."""
+    folder = Path(__file__).parents[1] / "saved" / "format_2" / "exit_poll_interactions"
+    saved, people = pd.read_csv(folder / "coefficients.csv"), pd.read_csv(f"{folder}.csv")
+    mrp_ei.load(folder).save(tmp_path)
+    for old in map(mrp_ei.load, (folder, tmp_path)):
+        np.testing.assert_allclose(old.coefficients()["effect"], saved["effect"], atol=1e-9)
+        np.testing.assert_allclose(old.predict(people), people[old.options], atol=1e-6)
+
+
 def test_format_3_opens_as_every_kind():
     opened = set()
     for folder in (Path(__file__).parents[1] / "saved" / "format_3").iterdir():
@@ -208,6 +218,7 @@ def test_a_users_file_with_an_outputs_name_is_kept(tmp_path):
     ("saved", "meant"),
     [
         ("~ x**2 + a", "~ x + a"),
+        ("~ I((x>0) + (z>0)) + I(2*(x>0) + (z>0))", "~ I(((x>0) or (z>0))) + I(2*(x>0) + (z>0))"),
         ("~ I(-x**2) + I(y - x**2) + (a + b)**2", "~ I((-x)**2) + I(y - x**2) + (a + b)**2"),
         ("~ exp(-(x - 5)**2 / 10)", "~ exp((-(x - 5))**2 / 10)"),
     ],
