@@ -55,11 +55,11 @@ def normalised(values: Floats, axis: int = 1) -> Floats:
 
 
 def empty_draws(shape: tuple[int, ...]) -> Floats:
-    """Room for draws. Past 160 MB they keep seven digits, far more than their Monte Carlo error."""
-    return np.empty(shape, np.float32 if np.prod(shape) > 20_000_000 else np.float64)
+    """Room for draws. Past 64 MB they keep seven digits, far more than their Monte Carlo error."""
+    return np.empty(shape, np.float32 if np.prod(shape) > 8_000_000 else np.float64)
 
 
 def blocks(values: Floats) -> list[slice]:
-    """Runs of the first axis that are small enough to copy: about 16 MB each."""
-    step = max(2_000_000 * len(values) // max(values.size, 1), 1)
+    """Runs of the first axis that are small enough to copy: about 4 MB each."""
+    step = max(500_000 * len(values) // max(values.size, 1), 1)
     return [slice(first, first + step) for first in range(0, max(len(values), 1), step)]

@@ -145,7 +145,8 @@ def not_a_sum(source: str, name: str, otherwise: Role) -> InputError:
 
 def spread(observation: Ints, label: Ints, amounts: Floats, size: int) -> Floats:
     """Amounts as (observation, label), with NaN where there is no row."""
-    cell = observation.astype(np.int64) * size + label
+    cell = np.multiply(observation, size, dtype=np.int64)
+    cell += label
     length = (int(observation.max()) + 1) * size
     summed = np.bincount(cell, amounts, length)
     return np.where(np.bincount(cell, minlength=length), summed, np.nan).reshape(-1, size)
@@ -159,32 +160,36 @@ def _totals_of_key(
     stated: Mapping[str, str],
 ) -> list[str]:
     label, order = pd.factorize(key.codes)
-    names = key.categories[order].tolist()
-    cell = np.zeros(len(label), dtype=np.int64)
-    for other in others:
-        size = int(other.max()) + 1
-        cell = (cell if int(cell.max()) * size < 2**62 else pd.factorize(cell)[0]) * size + other
-    cell = pd.factorize(cell)[0]
+    names, cell = key.categories[order].tolist(), np.zeros(len(label), dtype=np.int64)
     if len(names) > MOST_CATEGORIES:
         # A column that is constant within places, such as their region, groups them.
-        first = np.unique(label, return_index=True)[1]
-        groupings = [other[first] for other in others if (other[first][label] == other).all()]
-        cell = np.zeros(len(label), dtype=np.int64)
-        for other in (other for other in others if (other[first][label] != other).any()):
-            cell = (cell * 31 + other) % BUCKETS
-        grid = spread(cell, label, amounts, len(names)).T
+        example, groupings = np.empty(len(names), np.int64), []
+        example[label] = np.arange(len(label))
+        for other in others:
+            if (other[example][label] == other).all():
+                groupings.append(other[example].astype(np.int64))
+            else:
+                cell = cell * 31 + other
+        grid = spread(cell % BUCKETS, label, amounts, len(names)).T
         return list(compress(names, total_labels(source, names, grid, stated, groupings)))
     roles = stated_roles(stated, names)
     free = np.array([role is None for role in roles])
     named = free & [words.says(words.TOTAL, n) or words.says(words.ALL, n) for n in names]
     found = {i for i, role in enumerate(roles) if role in (Role.TOTAL, Role.UNUSED)}
+    for other in others:
+        size = int(other.max()) + 1
+        cell = cell if int(cell.max()) * size < 2**62 else pd.factorize(cell)[0]
+        cell *= size
+        cell += other
+    cell = pd.factorize(cell)[0]
     # A row that is the total of two keys at once has no cell in common with its parts.
     for view in (cell, *others, 0 * cell):
-        step = int(view.max()) // sums.MOST_OBSERVATIONS + 1
-        rows = (view % step == 0) & ~np.isin(label, list(found))
-        if rows.any() and (view is cell or not found or named[np.unique(label[rows])].any()):
-            grid = spread(view[rows] // step, label[rows], amounts[rows], len(names))
-            found |= {i for i in sums.summing_columns(grid, named) if free[i]}
+        step, own = int(view.max()) // sums.MOST_OBSERVATIONS + 1, (view, label, amounts)
+        if step > 1 or found:
+            rows = np.flatnonzero((view % step == 0) & ~np.isin(label, list(found)))
+            own = view[rows] // step, label[rows], amounts[rows]
+        if len(own[1]) and (view is cell or not found or named[own[1]].any()):
+            found |= {i for i in sums.summing_columns(spread(*own, len(names)), named) if free[i]}
     return [names[i] for i in sorted(found)]
 
 
@@ -220,7 +225,7 @@ def without_totals(
     columns, findings = {key: table.labels(key) for key in keys}, list[Finding]()
     # Categories go first: a place's total may be given for some of them only.
     for key in sorted(keys, key=lambda key: len(columns[key].categories)):
-        others = [columns[other].codes[keep].astype(np.int64) for other in keys if other != key]
+        others = [columns[other].codes[keep] for other in keys if other != key]
         totals = _totals_of_key(table.name, columns[key][keep], others, amounts[keep], stated)
         findings += [Finding(name, Role.TOTAL, f"in '{key}' is a total") for name in totals]
         keep &= ~columns[key].isin(totals)

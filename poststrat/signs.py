@@ -138,10 +138,10 @@ def one_contest_of_several(votes: Floats) -> Ints | None:
     # The options always add up to 1, so that direction is ruled out.
     steadiest = np.linalg.eigh(centred.T @ centred + len(shares))[1][:, 0]
     order = np.argsort(steadiest)
+    scatters = [scatter(shares[:, option]) for option in large[order]]
     for cut in range(2, len(large) - 1):
-        sides = shares[:, large[order[:cut]]], shares[:, large[order[cut:]]]
-        joint = sides[0].sum(axis=1)
-        own = min(max(map(scatter, side.T)) for side in sides)
+        joint = shares[:, large[order[:cut]]].sum(axis=1)
+        own = min(max(scatters[:cut]), max(scatters[cut:]))
         if 0.05 < joint.mean() < 0.95 and joint.std() < STEADY / 2 * own:
             return np.sort(large[order[:cut]])
     return None

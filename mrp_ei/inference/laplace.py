@@ -13,8 +13,9 @@ from poststrat.arrays import Floats, Ints, empty_draws
 
 # Each set of sds costs one factorisation. Stratified, this many span their posterior well.
 SD_SETS = 50
-# With many blocks, eliminating them is the cost, and their sds are well known: fewer sets serve.
-MANY_BLOCKS, BLOCK_SD_SETS = 1_000, 5
+# With many blocks, they are the cost, and their sds are well known. Fewer sets serve, among which
+# the blocks' sds are of still fewer kinds.
+MANY_BLOCKS, FEWER_SD_SETS, BLOCK_SD_SETS = 1_000, 20, 4
 MOST_BINS = 700
 # Mirrored pairs of draws behind the skew correction while the sds are being found.
 SKEW_PAIRS = 24
@@ -91,13 +92,14 @@ def fit(logit: Logit, draws: int, seed: int, start: Settled | None = None) -> Po
     settled = find_sds(logit, rng, start)
     centre, offset = settled.mode.point, settled.offset
     information = logit.information(centre, offset)
-    layout, pairs, streams = logit.layout, -(-draws // (2 * SD_SETS)), rng.spawn(SD_SETS)
-    sd_sets = _stratified(settled.chances, SD_SETS, rng)
-    kinds = BLOCK_SD_SETS if layout.blocks > MANY_BLOCKS else SD_SETS
-    if kinds < SD_SETS:
+    layout = logit.layout
+    sets, kinds = (FEWER_SD_SETS, BLOCK_SD_SETS) if layout.blocks > MANY_BLOCKS else [SD_SETS] * 2
+    pairs, streams = -(-draws // (2 * sets)), rng.spawn(sets)
+    sd_sets = _stratified(settled.chances, sets, rng)
+    if kinds < sets:
         in_blocks = [batch[0] >= layout.border for batch in layout.batches]
         few = _stratified(settled.chances[in_blocks], kinds, rng)
-        sd_sets[in_blocks] = np.tile(few, SD_SETS // kinds)
+        sd_sets[in_blocks] = np.tile(few, sets // kinds)
     slope = logit.evaluate(centre, offset)[1]
     coefficients = empty_draws((layout.size, len(logit.basis), draws))
 
@@ -109,14 +111,14 @@ def fit(logit: Logit, draws: int, seed: int, start: Settled | None = None) -> Po
         mean = conditional.mode(near, logit.averaging_offset(near, deviations), factor).point
         values = mean[..., None] + np.concatenate([deviations, -deviations], axis=2)
         # Interleaved, so that any run of draws spans the sets.
-        own = coefficients[..., i::SD_SETS]
+        own = coefficients[..., i::sets]
         own[:] = logit.basis @ values[..., : own.shape[2]]
 
     def draw_kind(kind: int) -> None:
         first = _Conditional.at(logit, sd_sets[..., kind])
         factor = first.factor(information)
         draw_set(kind, first, factor)
-        for i in range(kind + kinds, SD_SETS, kinds):
+        for i in range(kind + kinds, sets, kinds):
             conditional = _Conditional.at(logit, sd_sets[..., i])
             more = (conditional.precision - first.precision)[None, : layout.border]
             border = _plus_diagonal(np.zeros((1, factor.border, factor.border)), more)[0]

@@ -148,12 +148,9 @@ class Logit:
 
     def _add_shared(self, shared: SharedRows, weights: Floats, wide: Floats) -> None:
         (row, column, design), (rows, border) = self._meetings, shared.values.shape
-        own = wide[:border].copy()
         _accumulate_shared(np.ascontiguousarray(shared.values), row, column, design @ weights, wide)
-        # A coefficient outside the border belongs to one area, so its mirror image is not held.
-        wide[:border] += (wide[:border] - own).transpose(1, 0, 2)
         for pair, total in enumerate(sum_by(shared.row, weights, rows).T):
-            wide[:border, :, pair] += (shared.values.T * total) @ shared.values
+            wide[:border, :, pair] += (shared.values.T * total) @ shared.values / 2
 
     @cached_property
     def basis(self) -> Floats:
@@ -182,22 +179,28 @@ class Logit:
         """Minus the Hessian: its border columns (all, border), and its blocks (block, k, k)."""
         layout, free = self.layout, self.basis.shape[1]
         chances = np.exp(self._log_chances(point, offset)).T
-        mean = chances @ self.basis
-        squares = (self.basis[:, :, None] * self.basis[:, None, :]).reshape(-1, free * free)
-        weights = chances @ squares - (mean[:, :, None] * mean[:, None, :]).reshape(-1, free * free)
+        # Both the pairs of contrasts and the border's square are symmetric, so half is summed.
+        mean, (one, other) = chances @ self.basis, np.triu_indices(free)
+        squares = chances @ (self.basis[:, one] * self.basis[:, other])
+        weights = np.ascontiguousarray(squares - mean[:, one] * mean[:, other])
         weights *= self.totals[:, None]
-        wide = np.zeros((layout.size, layout.border, free * free))
-        narrow = np.zeros((layout.size - layout.border, layout.block_size, free * free))
-        design = self.design
-        indices, starts = design.indices.astype(np.int64), design.indptr.astype(np.int64)
+        wide = np.zeros((layout.size, layout.border, len(one)))
+        narrow = np.zeros((layout.size - layout.border, layout.block_size, len(one)))
+        design = self.design.sorted_indices()
+        indices, starts = design.indices.astype(np.uint64), design.indptr.astype(np.uint64)
         _accumulate(design.data, indices, starts, weights, wide, narrow)
         if self.shared:
             self._add_shared(self.shared, weights, wide)
+        wide[: layout.border] += wide[: layout.border].transpose(1, 0, 2)
+        pair = np.zeros((free, free), int)
+        pair[one, other] = pair[other, one] = np.arange(len(one))
 
         def interleaved(part: Floats) -> Floats:
             rows, columns = part.shape[:2]
-            split = part.reshape(rows, columns, free, free).transpose(0, 2, 1, 3)
-            return split.reshape(rows * free, columns * free)
+            out = np.empty((rows, free, columns, free))
+            for contrast in range(free):
+                out[:, contrast] = part.take(pair[contrast], axis=2)
+            return out.reshape(rows * free, columns * free)
 
         k = layout.block_size * free
         wide, narrow = interleaved(wide), interleaved(narrow).reshape(layout.blocks, k, k)
@@ -224,18 +227,25 @@ class Logit:
 def _accumulate(
     data: Floats, indices: Ints, starts: Ints, weights: Floats, wide: Floats, narrow: Floats
 ) -> None:
-    border, block_size = wide.shape[1], narrow.shape[1]
+    """The border's square gets what lies below its diagonal, and half of the diagonal."""
+    border, block_size, pairs = np.uint64(wide.shape[1]), np.uint64(narrow.shape[1]), wide.shape[2]
     for cell in range(len(weights)):
-        for i in range(starts[cell], starts[cell + 1]):
-            for j in range(starts[cell], starts[cell + 1]):
-                row, column, product = indices[i], indices[j], data[i] * data[j]
-                if column < border:
-                    for pair in range(weights.shape[1]):
-                        wide[row, column, pair] += product * weights[cell, pair]
-                elif row >= border:
-                    within = (column - border) % block_size
-                    for pair in range(weights.shape[1]):
-                        narrow[row - border, within, pair] += product * weights[cell, pair]
+        weight, first, last = weights[cell], starts[cell], starts[cell + 1]
+        edge = first + np.uint64(np.searchsorted(indices[first:last], border))
+        for i in range(first, last):
+            row, value = indices[i], data[i]
+            for j in range(first, min(i, edge)):
+                column, product = indices[j], value * data[j]
+                for pair in range(pairs):
+                    wide[row, column, pair] += product * weight[pair]
+            if i < edge:
+                for pair in range(pairs):
+                    wide[row, row, pair] += value * value / 2 * weight[pair]
+                continue
+            for j in range(edge, last):
+                within, product = (indices[j] - border) % block_size, value * data[j]
+                for pair in range(pairs):
+                    narrow[row - border, within, pair] += product * weight[pair]
 
 
 @kernel

@@ -17,7 +17,7 @@ from mrp_ei.mrp.scenarios import Ballot, changed
 from mrp_ei.results.cells import CellModel, option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.transfer_draws import TransferDraws
-from mrp_ei.runtime import single_threaded_blas
+from mrp_ei.runtime import parallel_map, single_threaded_blas
 from mrp_ei.specs.estimate import SeatSettings
 from mrp_ei.specs.scenario import ScenarioSpec
 from mrp_ei.specs.shared import documented
@@ -107,17 +107,18 @@ class Choices(Opinion):
 
     def summary(self, by: str | Sequence[str] = "area", level: float | None = None) -> pd.DataFrame:
         """Each option's share and chance of leading, by area or any grouping. `by=[]`: nation."""
-        counts, ballot, tables = self.counts_by(by), self.ballot, []
-        size, level = len(self.options), self._level(level)
+        counts, ballot, size = self.counts_by(by), self.ballot, len(self.options)
         votes = counts.values.reshape(-1, size, counts.values.shape[1])
-        for block in blocks(votes):
-            own, rows = votes[block].astype(float), slice(block.start * size, block.stop * size)
+
+        def summarised(block: slice) -> pd.DataFrame:
+            own, rows = votes[block], slice(block.start * size, block.stop * size)
             point = counts.point[rows].reshape(-1, size)
-            mean, drawn = (normalised(a) for a in (point, own))
+            mean, drawn = normalised(point), normalised(own)
             shares = Draws(counts.labels.iloc[rows], mean.ravel(), drawn.reshape(mean.size, -1))
             wins = seats.leads(own, ballot.contenders[ballot.reported]).mean(axis=2).ravel()
-            tables.append(shares.summary(level).assign(p_win=wins, count=point.ravel()))
-        table = pd.concat(tables, ignore_index=True)
+            return shares.summary(self._level(level)).assign(p_win=wins, count=point.ravel())
+
+        table = pd.concat(parallel_map(summarised, blocks(votes)), ignore_index=True)
         # An option that is off the ballot has a share of 1e-26, which means none.
         return table.assign(**{c: table[c].mask(table[c] < 1e-15, 0) for c in table.columns[-6:]})
 

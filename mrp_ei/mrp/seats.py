@@ -16,10 +16,10 @@ from poststrat.errors import listing
 
 def leads(votes: Floats, contenders: Bools) -> Floats:
     """(group, option, draw): 1 for the contender with most `votes`, shared if there is a tie."""
-    votes = np.where(contenders[:, None], votes, -1.0)
+    most = votes.max(axis=1, keepdims=True, where=contenders[:, None], initial=0)
     # A known tie is shared, whichever way rounding falls.
-    first = votes >= (1 - 1e-9) * votes.max(axis=1, keepdims=True).clip(0)
-    return np.asarray(first / first.sum(axis=1, keepdims=True).clip(1))
+    first = (votes >= (1 - 1e-9) * most) & contenders[:, None]
+    return np.asarray(first * (1 / first.sum(axis=1, keepdims=True, dtype=np.int16).clip(1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +68,8 @@ class Contests:
         """Seats (group, option, draw), by each area's `group`."""
         found = np.zeros((group.max() + 1, *self.votes.shape[1:]))
         for block in blocks(self.votes):
-            seats = (
-                leads(self.votes[block], self.contenders) * self.chamber.seats[block, None, None]
-            )
+            seats = leads(self.votes[block], self.contenders)
+            seats *= self.chamber.seats[block, None, None]
             found += sum_by(group[block], seats, len(found))
         return found
 
