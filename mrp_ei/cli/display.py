@@ -86,7 +86,11 @@ def _opinion(name: str, result: Opinion) -> None:
     found, level = result.common, result.settings.level
     areas, respondents = len(result.model.frame.areas), result.facts.respondents
     say(f"\n{name} in {plural(areas, 'area')}, from {plural(respondents, 'respondent')}", "bold")
-    spread = result.summary().groupby("option")["share"].agg(["min", "max"])
+    each = result.counts.labels.astype("str").assign(share=result.counts.point)
+    each = each[each["option"].isin(result.options)]
+    if len(result.model.options) > 1:
+        each["share"] /= each.groupby("area")["share"].transform("sum")
+    spread = each.groupby("option")["share"].agg(["min", "max"])
     table = result.national().join(spread, on="option")
     if result.settings.family != "ordered":
         table = table.sort_values("share", ascending=False)
