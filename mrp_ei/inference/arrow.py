@@ -32,6 +32,11 @@ class Blocks:
         inverse_root = inverse_cholesky(diagonal)
         return cls(inverse_root, inverse_root @ coupling, columns)
 
+    def first(self, count: int) -> "Blocks":
+        """With each block's parameters held still, but for the first `count`."""
+        free = np.arange(self.reach.shape[1])[:, None] < count
+        return Blocks(self.inverse_root * free, self.reach * free, self.columns)
+
     @property
     def size(self) -> int:
         return int(self.reach.shape[0] * self.reach.shape[1])
@@ -43,11 +48,14 @@ class Blocks:
 
 def inverse_cholesky(matrices: Floats) -> Floats:
     """L⁻¹ for each positive definite L Lᵀ in (matrix, k, k)."""
-    roots = np.linalg.cholesky(matrices)
-    if roots.shape[-1] <= LARGEST_BATCHED:
-        return np.linalg.inv(roots)
+    if matrices.shape[-1] <= LARGEST_BATCHED:
+        return np.linalg.inv(np.linalg.cholesky(matrices))
+    roots = np.array(matrices, dtype=float, order="C")
     for root in roots:
-        root.T[:] = lapack.dtrtri(root.T, lower=0, overwrite_c=1)[0]
+        # LAPACK works in place on the transpose, which is in its own order.
+        if lapack.dpotrf(root.T, overwrite_a=1)[1]:
+            raise np.linalg.LinAlgError("Matrix is not positive definite")
+        lapack.dtrtri(root.T, overwrite_c=1)
     return roots
 
 
@@ -55,9 +63,11 @@ class Factor:
     """A positive definite arrow matrix H, factorised: Newton steps and Laplace draws."""
 
     def __init__(self, border: Floats, blocks: Sequence[Blocks] = ()) -> None:
-        schur = np.array(border)
+        schur = np.array(border, order="C")
         for batch in blocks:
-            schur[np.ix_(batch.columns, batch.columns)] -= batch.flat_reach.T @ batch.flat_reach
+            # Far quicker than indexing by rows and columns.
+            places = (len(schur) * batch.columns[:, None] + batch.columns).ravel()
+            np.subtract.at(schur.ravel(), places, (batch.flat_reach.T @ batch.flat_reach).ravel())
         self.blocks = blocks
         self.border = len(border)
         self.size = self.border + sum(batch.size for batch in blocks)

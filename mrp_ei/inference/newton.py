@@ -9,7 +9,7 @@ from mrp_ei.inference.arrow import Factor
 from poststrat.arrays import Floats
 
 MOST_STEPS = 300
-MOST_HALVINGS = 40
+MOST_TRIALS = 30
 # A step must deliver this fraction of the gain that its slope promises.
 SUFFICIENT_GAIN = 0.1
 # Parameters are logits, and no curvature holds for further than this.
@@ -40,12 +40,14 @@ def maximise(
     start: Floats,
     tolerance: float,
     renew_every: int = 1,
+    left: float = 0.0,
 ) -> Mode:
     """Climb a log density. `evaluate` gives its value and gradient.
 
     `curvature` may be any positive definite stand-in for minus the Hessian. Where it is dear,
     `renew_every` keeps it for several steps and corrects it from the gradients, as L-BFGS does.
-    The climb ends when the next step's squared length, in posterior sds, is under `tolerance`.
+    The climb ends when the next step's squared length, in posterior sds, is under `tolerance`,
+    or under the fraction `left` of the first's.
     """
     point, length = start, 1.0
     value, gradient = evaluate(point)
@@ -58,18 +60,23 @@ def maximise(
             # Two curvatures at once would set the peak of memory.
             del factor
             factor, history, renewed = curvature(point), [], True
+            length = 1.0
         step = _corrected_step(factor, gradient, history)
         promised = float(np.vdot(gradient, step))
+        tolerance = tolerance if steps else max(tolerance, left * promised)
         if promised < tolerance:
             return Mode(point, factor, steps, renewed, gradient)
-        # Start from the length that last worked, so that a poor curvature costs few trials.
-        length = min(1.0, 2 * length, LONGEST_MOVE / np.abs(step).max())
+        # Start from the length that was best last time, so that a poor curvature costs few trials.
+        length = min(1.0, length, LONGEST_MOVE / np.abs(step).max())
         step, promised = step * length, promised * length
-        for _ in range(MOST_HALVINGS):
+        for _ in range(MOST_TRIALS):
             reached, new_gradient = evaluate(point + step)
+            # The top of the parabola through what is known, as a fraction of this step.
+            best = 0.5 / min(5.0, max(1 - (reached - value) / promised, 0.25))
+            length *= best
             if reached - value >= SUFFICIENT_GAIN * promised:
                 break
-            step, promised, length = step / 2, promised / 2, length / 2
+            step, promised = step * best, promised * best
         else:
             raise ConvergenceError("The fit stalled: no step improves it. Try a simpler model.")
         if np.vdot(step, gradient - new_gradient) > 1e-3 * promised:

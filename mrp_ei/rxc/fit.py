@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -19,14 +19,15 @@ from poststrat.arrays import Bools, Floats, divide
 from poststrat.shifting import shift_tables
 
 # A squared step, in posterior sds, for each parameter.
-ROUGH_TOLERANCE, TOLERANCE = 3e-3, 1e-4
+ROUGH_TOLERANCE, TOLERANCE = 1e-2, 1e-4
 # A refit stops when its squared step has fallen to this fraction of the first.
-REFIT_LEFT = 0.005
+REFIT_LEFT = 0.01
 # Curvature costs as much as twenty gradients.
 RENEW_EVERY = 80
-# The tolerance is for all districts together, so one could hold all that is left. Any whose own
-# squared step is above this, for each parameter, climbs on alone.
-LAGGING = 5e-3
+# The tolerance is for all districts together, and no one of them may be left with more than this.
+MOST_LEFT = 1.0
+# With fewer units × columns × parameters in a district, threads mostly wait for the interpreter.
+WORTH_THREADS = 300_000
 # The plausible range of the context effect, as multiples of the assumed one.
 WEAKEST, STRONGEST = 0.0, 2.0
 
@@ -62,6 +63,8 @@ class Joint:
         self._border = np.eye(self.shared)
         for model in self.models:
             self._border[np.ix_(model.effects, model.effects)] += model.shared_curvature()
+        work = np.mean([model.seen.y.size * model.size for model in self.models])
+        self._threads = thread_count() if work > WORTH_THREADS else 1
         self._ends = np.cumsum([self.shared, *(model.size for model in self.models)])
 
     def start(self) -> Floats:
@@ -73,7 +76,7 @@ class Joint:
     def each(self, function: Callable[[Model, Floats], _Out], point: Floats) -> list[_Out]:
         """Apply `function` to every district and its part of `point`, a run of them per thread."""
         work = list(zip(self.models, self.split(point), strict=True))
-        length = -(-len(work) // thread_count())
+        length = -(-len(work) // self._threads)
         runs = [work[first : first + length] for first in range(0, len(work), length)]
         done = parallel_map(lambda run: [function(*item) for item in run], runs)
         return [result for run in done for result in run]
@@ -94,23 +97,21 @@ class Joint:
         for model in self.models:
             model.set_context(context)
 
-    def climb(self, start: Floats, context: float, tolerance: float) -> Mode:
-        self.set_context(context)
-        return maximise(self.evaluate, self.curvature, start, tolerance * len(start), RENEW_EVERY)
+    def climb(self, start: Floats, factor: Factor, tolerance: float, left: float = 0.0) -> Mode:
+        """Curvature is dear, so the climb starts with a `factor` from somewhere near."""
+
+        def curvature(point: Floats) -> Factor:
+            return factor if point is start else self.curvature(point)
+
+        return maximise(self.evaluate, curvature, start, tolerance, RENEW_EVERY, left)
 
     def refit(self, mode: Floats, context: float, factor: Factor) -> list[tuple[Floats, Floats]]:
         """Each district's odds and tilts at another context, from the `mode` and its `factor`."""
         self.set_context(context)
-        # Without free context the posterior is far narrower.
-        first = factor if context else self.curvature(mode)
-        gradient = self.evaluate(mode)[1]
-        tolerance = max(REFIT_LEFT * float(gradient @ first.solve(gradient)), TOLERANCE)
-
-        def curvature(point: Floats) -> Factor:
-            return first if point is mode else self.curvature(point)
-
-        moved = maximise(self.evaluate, curvature, mode, tolerance, RENEW_EVERY)
-        return self.each(Model.odds, moved.point)
+        if not context:
+            pairs = zip(factor.blocks, self.models, strict=True)
+            factor = Factor(self._border, [own.first(m.size_without_context) for own, m in pairs])
+        return self.each(Model.odds, self.climb(mode, factor, TOLERANCE, REFIT_LEFT).point)
 
 
 def fit(
@@ -143,46 +144,23 @@ def fit(
             model.hold(own, variances[model], 1 / doubt, fitted)
         if survey is not None:
             _attach(survey, joint, point)
+        joint.set_context(context)
         advance()
         return evidence, erratic
 
-    measure(joint.start(), fitted=False)
-    point = joint.climb(joint.start(), context, ROUGH_TOLERANCE).point
-    residuals, erratic = measure(point, fitted=True)
-    mode = joint.climb(point, context, TOLERANCE)
-    point = _caught_up(joint, mode)
-    # A curvature renewed on the way is all but that at the mode.
-    kept = mode.factor if mode.renewed and np.array_equal(point, mode.point) else None
+    size = len(point := joint.start())
+    measure(point, fitted=False)
+    mode = joint.climb(point, joint.curvature(point), ROUGH_TOLERANCE * size)
+    residuals, erratic = measure(mode.point, fitted=True)
+    point = joint.climb(mode.point, mode.factor, ROUGH_TOLERANCE * size).point
+    # Two curvatures at once would set the peak of memory. This one is all but that at the mode.
     del mode
-    factor = kept or joint.curvature(point)
+    mode = joint.climb(point, joint.curvature(point), min(TOLERANCE * size, MOST_LEFT))
+    point, factor = mode.point, mode.factor
     advance()
     weaker, stronger = (joint.refit(point, m * context, factor) for m in (WEAKEST, STRONGEST))
     joint.set_context(context)
     return Fit(joint.models, joint.split(point), factor, weaker, stronger, residuals, erratic)
-
-
-def _caught_up(joint: Joint, mode: Mode) -> Floats:
-    """The mode, once each district that lags has climbed to its own."""
-    shared, parts = mode.point[: joint.shared], joint.split(mode.point)
-
-    def alone(model: Model, start: Floats) -> Floats:
-        def curvature(own: Floats) -> Factor:
-            blocks = model.curvature(own)
-            apart = replace(blocks, reach=blocks.reach[..., :0], columns=blocks.columns[:0])
-            return Factor(np.empty((0, 0)), [apart])
-
-        return maximise(
-            lambda own: model.evaluate(own, shared)[:2],
-            curvature,
-            start,
-            TOLERANCE * len(start),
-            RENEW_EVERY,
-        ).point
-
-    for i, gradient in enumerate(joint.split(mode.gradient)):
-        if np.square(mode.factor.blocks[i].inverse_root @ gradient).mean() > LAGGING:
-            parts[i] = alone(joint.models[i], parts[i])
-    return np.concatenate([shared, *parts])
 
 
 def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.rxc.likelihood import ROUNDING_VARIANCE, Observations, choice_variance
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Floats, divide, kernel
 
 # Cells of units' tables worked on at once: 4 MB.
 CELLS_AT_ONCE = 500_000
+# Units summed together: enough to fill vector registers, few enough to stay in cache.
+LANES = 128
 
 
 def batches(units: int, rows: int, columns: int) -> list[slice]:
@@ -15,54 +16,103 @@ def batches(units: int, rows: int, columns: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, units, step)]
 
 
-def about_logits(tables: Floats, precisions: Floats) -> Floats:
-    """(cell, cell): the sum of JᵀWJ, where J is how a unit's column totals move with the logits.
+def add_means(matrix: Floats, tables: Floats, precisions: Floats, design: Floats) -> None:
+    """Add the sum of JᵀWJ to the lower triangle of `matrix`.
 
-    `tables` is (unit, row, column) and `precisions`, the W, (unit, column, column). J is never
-    formed, which saves a factor of the number of columns.
+    J is how a unit's column totals move with the logits (row, column), and then with the effects
+    (covariate, column) of a `design` (unit, covariate) on all its rows. It is never formed, which
+    saves a factor of the number of columns. `tables` is (unit, row, column), and `precisions`, the
+    W, (unit, column, column).
     """
-    units, rows, columns = tables.shape
-    chances = divide(tables, tables.sum(axis=2, keepdims=True))
-    pulled = chances @ precisions
-    overlaps = np.ascontiguousarray((pulled @ chances.mT).transpose(1, 2, 0))
-    cells, pulls, precisions = (
-        np.ascontiguousarray(part.transpose(1, 2, 0)) for part in (tables, pulled, precisions)
-    )
-    half, scaled = np.empty((rows, columns, rows * columns)), np.empty(cells.shape)
-    for column in range(columns):
-        np.subtract(precisions[column] / 2, pulls[:, column, None], out=scaled)
-        scaled *= cells
-        half[:, column] = cells[:, column] @ scaled.reshape(-1, units).T
-    for row in range(rows):
-        np.multiply(cells, overlaps[row, :, None] / 2, out=scaled)
-        half[row] += cells[row] @ scaled.reshape(-1, units).T
-    flat = half.reshape(rows * columns, -1)
-    return np.asarray(flat + flat.T)
+    for first in range(0, len(tables), LANES):
+        cells, weights, covariates = (
+            np.ascontiguousarray(np.moveaxis(own[first : first + LANES], 0, -1))
+            for own in (tables, precisions, design)
+        )
+        chances = cells / (cells.sum(axis=1, keepdims=True) + 1e-300)
+        _add_logits(matrix, cells, chances, weights)
+        if len(covariates):
+            _add_effects(matrix, cells, chances, weights, covariates)
 
 
-def about_shifts(tables: Floats, precisions: Floats, design: Floats) -> tuple[Floats, Floats]:
-    """The like sums for effects (covariate, column) of a `design` (unit, covariate) on all rows.
+@kernel
+def mirror(matrix: Floats) -> None:
+    """Copy the lower triangle to the upper."""
+    for row in range(len(matrix)):
+        for column in range(row):
+            matrix[column, row] = matrix[row, column]
 
-    Returns them against the logits (effect, cell), and against themselves (effect, effect).
-    """
-    units, rows, columns = tables.shape
-    count, variance = design.shape[1], choice_variance(tables)
-    weighted = variance @ precisions
-    centres = weighted @ divide(tables, tables.sum(axis=2, keepdims=True)).mT
-    across = np.empty((count, columns, rows * columns))
-    for column in range(columns):
-        moved = (weighted[:, column, None] - centres[:, column, :, None]) * tables
-        across[:, column] = design.T @ moved.reshape(units, -1)
-    pairs = (design[:, :, None] * design[:, None]).reshape(units, -1)
-    own = (pairs.T @ (weighted @ variance).reshape(units, -1)).reshape(
-        count, count, columns, columns
-    )
-    size = count * columns
-    return across.reshape(size, rows * columns), own.transpose(0, 2, 1, 3).reshape(size, size)
+
+@kernel
+def _add_logits(matrix: Floats, cells: Floats, chances: Floats, weights: Floats) -> None:
+    """Units are last, so that every innermost loop is vectorised."""
+    rows, columns, n = cells.shape
+    pulls, overlaps = np.zeros(cells.shape), np.empty((rows, n))
+    pulled, centre = np.empty((columns, n)), np.empty(n)
+    for r in range(rows):
+        overlaps[:] = 0.0
+        for a in range(columns):
+            for b in range(columns):
+                for i in range(n):
+                    pulls[r, a, i] += weights[a, b, i] * chances[r, b, i]
+            for s in range(r + 1):
+                for i in range(n):
+                    overlaps[s, i] += pulls[r, a, i] * chances[s, a, i]
+        for a in range(columns):
+            for b in range(columns):
+                for i in range(n):
+                    pulled[b, i] = cells[r, a, i] * (weights[a, b, i] - pulls[r, b, i])
+            for s in range(r + 1):
+                for i in range(n):
+                    centre[i] = cells[r, a, i] * (pulls[s, a, i] - overlaps[s, i])
+                for b in range(columns):
+                    total = 0.0
+                    for i in range(n):
+                        total += cells[s, b, i] * (pulled[b, i] - centre[i])
+                    matrix[r * columns + a, s * columns + b] += total
+
+
+@kernel
+def _add_effects(
+    matrix: Floats, cells: Floats, chances: Floats, weights: Floats, covariates: Floats
+) -> None:
+    rows, columns, n = cells.shape
+    moved, pulled, summed = np.empty((columns, n)), np.empty((columns, n)), np.empty((columns, n))
+    centre, entry = np.empty(n), np.empty(n)
+    for a in range(columns):
+        moved[:], pulled[:], summed[:] = 0.0, 0.0, 0.0
+        for b in range(columns):
+            for r in range(rows):
+                for i in range(n):
+                    moved[b, i] += cells[r, a, i] * ((a == b) - chances[r, b, i])
+            for c in range(columns):
+                for i in range(n):
+                    pulled[c, i] += weights[c, b, i] * moved[b, i]
+        for s in range(rows):
+            centre[:] = 0.0
+            for b in range(columns):
+                for i in range(n):
+                    centre[i] += chances[s, b, i] * pulled[b, i]
+            for b in range(columns):
+                for i in range(n):
+                    entry[i] = cells[s, b, i] * (pulled[b, i] - centre[i])
+                    summed[b, i] += entry[i]
+                for j in range(len(covariates)):
+                    total = 0.0
+                    for i in range(n):
+                        total += covariates[j, i] * entry[i]
+                    matrix[(rows + j) * columns + a, s * columns + b] += total
+        for j in range(len(covariates)):
+            for k in range(j + 1):
+                for b in range(columns):
+                    total = 0.0
+                    for i in range(n):
+                        total += covariates[j, i] * covariates[k, i] * summed[b, i]
+                    matrix[(rows + j) * columns + a, (rows + k) * columns + b] += total
 
 
 def in_variance(tables: Floats, seen: Observations, part: slice) -> Floats:
-    """(cell, cell): roughly what the sizes of these units' residuals say about the logits.
+    """Roughly what the sizes of these units' residuals say about the logits: SᵀS, for this S.
 
     Each column is taken by itself, and its variance to change by one factor in all the units.
     """
@@ -77,8 +127,7 @@ def in_variance(tables: Floats, seen: Observations, part: slice) -> Floats:
     levers = (tables - 2 * squares).transpose(1, 2, 0)
     slopes = levers.sum(axis=2)[..., None] * np.eye(columns) - levers @ chances.transpose(1, 0, 2)
     slopes = slopes.transpose(1, 0, 2).reshape(columns, -1)
-    slopes *= divide(np.sqrt(worth), choices.sum(axis=0))[:, None]
-    return np.asarray(slopes.T @ slopes)
+    return np.asarray(slopes * divide(np.sqrt(worth), choices.sum(axis=0))[:, None])
 
 
 def of_choices(counts: Floats) -> Floats:
@@ -96,7 +145,7 @@ def response(tables: Floats) -> Floats:
     also the covariance of the summed table, given the logits and the totals.
     """
     matrix, ridge = of_choices(tables), 1 + 1e-6 * np.eye(tables.shape[2])
-    for batch in batches(*tables.shape):
-        root = inverse_cholesky(choice_variance(tables[batch]) + ridge)
-        matrix -= about_logits(tables[batch], root.mT @ root)
+    for part in (tables[batch] for batch in batches(*tables.shape)):
+        add_means(matrix, part, -np.linalg.inv(choice_variance(part) + ridge), part[:, 0, :0])
+    mirror(matrix)
     return matrix

@@ -15,7 +15,7 @@ DEGREES_OF_FREEDOM = 20.0
 # Rounding to whole votes; it also keeps the variance of an option with no votes positive.
 ROUNDING_VARIANCE = 0.1
 # Units worked on together: enough to fill vector registers, few enough to stay in cache.
-LANES = 48
+LANES = 96
 
 
 @dataclass(frozen=True, eq=False)

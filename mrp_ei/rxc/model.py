@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 from mrp_ei.inference.arrow import Blocks
 from mrp_ei.rxc import dispersion, geography, information, places, prior
@@ -11,12 +12,15 @@ from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.likelihood import Observations, choice_variance, expected_tables, robust_weights
 from mrp_ei.rxc.problem import LEAK, Problem, on_ballot
 from poststrat.arrays import Floats, Ints, divide, sum_by
+from poststrat.shifting import shift_tables
 
 # Units seldom differ in more ways than this, and each adds a row of parameters.
 MOST_DIRECTIONS = 8
 # Main context goes to directions with more than this share of the differences between units.
 MINOR_DIRECTION = 0.05
 LARGEST_LOGIT = 30.0
+# How far an option's level strays from that at which the district's mix gives its result.
+LEVEL_SD = 3.0
 
 
 def _bounded_exp(logits: Floats) -> Floats:
@@ -24,9 +28,12 @@ def _bounded_exp(logits: Floats) -> Floats:
 
 
 class Model:
-    """The parameters are (R + J, C): each row's logits α, then the effects of J unit covariates.
+    """The parameters are (R + J, C): each row's logits, then the effects of J unit covariates.
 
-    Those are the directions of free context, then the user's, and are standard normal a priori.
+    The logits give only odds ratios: α is what they become when raked to the district's totals.
+    Otherwise the posterior is a narrow, curved valley, and takes four times the steps to climb.
+    The covariates are a constant, the user's, and the directions of free context; their effects
+    are standard normal a priori.
     Boxes that share a place are one unit, and `unit_of` gives each box's.
     """
 
@@ -46,6 +53,8 @@ class Model:
             covariates = divide(summed, y.sum(axis=1, keepdims=True))
         self.shape = (x.shape[1], y.shape[1])
         self.mix, self.result = x.sum(axis=0) / x.sum(), y.sum(axis=0) / y.sum()
+        # Raising all the columns alike changes nothing, so the product settles on one such level.
+        self._totals = np.diag(self.result + 1e-9) + np.outer(self.result, self.result)
         self.sizes = y.sum(axis=1)
         weight = self.sizes[:, None] / self.sizes.sum()
         covariates = covariates - (weight * covariates).sum(axis=0)
@@ -72,8 +81,10 @@ class Model:
         importance = (variances[main] / variances[main].sum() - MINOR_DIRECTION).clip(0)
         free = np.hypot(self.priors.free_context, self.priors.main_context * np.sqrt(importance))
         main, self._free = main[free > 0], free[free > 0]
-        self.design = np.hstack([spread @ axes[:, main] / np.sqrt(variances[main]), covariates])
+        directions = spread @ axes[:, main] / np.sqrt(variances[main])
+        self.design = np.column_stack([np.ones(len(x)), covariates, directions])
         self.size = (self.shape[0] + self.design.shape[1]) * self.shape[1]
+        self.size_without_context = self.size - len(main) * self.shape[1]
 
         self.dispersion: Floats = np.full(self.shape[1], assumed.usual_dispersion)
         self.seen = Observations(
@@ -152,18 +163,33 @@ class Model:
             free = np.hypot(
                 free, self.assumed.measured_context * boxes / (boxes + priors.units_halving)
             )
-        self._scales[: len(free)] = kept * np.outer(free, self.dispersion)
-        self._scales[len(free) :] = self.assumed.covariate_sd
+        given = len(self._scales) - len(free)
+        self._scales[0], self._scales[1:given] = LEVEL_SD, self.assumed.covariate_sd
+        self._scales[given:] = kept * np.outer(free, self.dispersion)
         moving = kept * priors.moving * self._settled
         scale = self.assumed.moving_scale * self.dispersion
         self.seen = replace(self.seen, moving=moving * scale**2, held=(1 - moving) * self._held)
 
     def odds(self, point: Floats) -> tuple[Floats, Floats]:
-        """exp α (row, column), and exp of each unit's shift (column, unit)."""
+        """exp α (row, column), whose rows add to 1, and exp of each unit's shift (column, unit)."""
         logits = point.reshape(-1, self.shape[1])
         alpha, effects = logits[: self.shape[0]], logits[self.shape[0] :] * self._scales
         shifts = effects.T @ self.design.T + self._offset
-        return _bounded_exp(alpha) * self.open, _bounded_exp(shifts) * self._on_ballot
+        seeds = (_bounded_exp(alpha) * self.open)[..., None]
+        table = shift_tables(seeds, self.mix[:, None], self.result[:, None], 1e-11)[0][..., 0]
+        return table / self.mix[:, None], _bounded_exp(shifts) * self._on_ballot
+
+    def _raking(self, odds: Floats) -> Floats:
+        """(column, cell): how far raking lowers each column of α as one of the logits rises."""
+        table, each = odds * self.mix[:, None], np.eye(self.shape[1])
+        moves = (table * (each[:, None] - odds.T[..., None])).reshape(len(each), -1)
+        return np.asarray(lapack.dposv(self._totals - table.T @ odds, moves)[1])
+
+    def raked(self, odds: Floats, errors: Floats) -> Floats:
+        """Small `errors` (cell, draw) in the logits, as errors (row, column, draw) in α."""
+        errors = errors.reshape(*self.shape, -1) - self._raking(odds) @ errors
+        # A row's level means nothing, and must not tilt it against the options that are not fitted.
+        return np.asarray(errors - odds[:, None] @ errors)
 
     def expected(self, point: Floats) -> Floats:
         """Each unit's expected table (unit, row, column)."""
@@ -195,31 +221,38 @@ class Model:
         gap = alpha - self.prior.mean.ravel() - self.prior.loadings @ shared[self.effects]
         pull = self.prior.precision @ gap
         by_effect = ((by_shift @ self.design).T * self._scales).ravel() - rest
-        gradient = np.concatenate([by_row.ravel() - pull, by_effect])
+        by_logit = by_row.ravel() - by_row.sum(axis=0) @ self._raking(odds)
+        gradient = np.concatenate([by_logit - pull, by_effect])
         return value - float(gap @ pull + rest @ rest) / 2, gradient, pull @ self.prior.loadings
 
     def curvature(self, point: Floats) -> Blocks:
         """The Fisher information plus the prior precision, eliminated."""
         (odds, tilts), cells = self.odds(point), self.prior.mean.size
-        matrix, scales = np.eye(self.size), self._scales.reshape(-1, 1)
-        matrix[:cells, :cells] = self.prior.precision
-        for seen, its_tilts in [(self.seen, tilts), *([self._within] if self._within else [])]:
+        matrix = np.zeros((self.size, self.size))
+        terms = [(self.seen, tilts, self.design)]
+        if self._within:
+            terms.append((*self._within, np.empty((len(self._within[0].weight), 0))))
+        for seen, its_tilts, design in terms:
             precisions, distances = seen.precisions(odds, its_tilts)
             precisions *= (seen.weight * robust_weights(distances, self.shape[1]))[:, None, None]
             for part in information.batches(len(distances), *self.shape):
                 tables = expected_tables(seen.x[:, part], odds, its_tilts[:, part])
-                matrix[:cells, :cells] += information.about_logits(tables, precisions[part])
-                if seen is self.seen and scales.any():
-                    across, own = information.about_shifts(
-                        tables, precisions[part], self.design[part]
-                    )
-                    matrix[cells:, :cells] += scales * across
-                    matrix[cells:, cells:] += scales * own * scales.T
-                if seen is self.seen:
-                    matrix[:cells, :cells] += information.in_variance(tables, seen, part)
-        matrix[:cells, cells:] = matrix[cells:, :cells].T
+                information.add_means(matrix, tables, precisions[part], design[part])
+                if seen.moving.any():
+                    slopes = information.in_variance(tables, seen, part)
+                    matrix[:cells, :cells] += slopes.T @ slopes
+        information.mirror(matrix)
         for counts, chances in self._answers(odds):
             asked = counts.sum(axis=1, keepdims=True) * chances
             matrix[:cells, :cells] += information.of_choices(asked[None])
-        coupling = np.pad(-self._coupling, ((0, self.size - cells), (0, 0)))
+        raking, scales = self._raking(odds), self._scales.reshape(-1, 1)
+        matrix[:cells] -= raking.T @ matrix[:cells].reshape(*self.shape, -1).sum(axis=0)
+        matrix[:, :cells] -= matrix[:, :cells].reshape(-1, *self.shape).sum(axis=1) @ raking
+        matrix[cells:] *= scales
+        matrix[:, cells:] *= scales.T
+        matrix[cells:, cells:] += np.eye(len(scales))
+        precision = self.prior.precision.tocoo()
+        matrix[precision.coords] += precision.data
+        coupling = np.zeros((self.size, len(self.effects)))
+        coupling[:cells] = -self._coupling
         return Blocks.eliminate(matrix[None], coupling[None], self.effects)

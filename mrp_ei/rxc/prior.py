@@ -1,28 +1,24 @@
 """The prior on a district's logits α (row, column), and its ties to other districts."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from mrp_ei.inference.arrow import inverse_cholesky
 from mrp_ei.rxc.assumptions import Assumptions, KindPriors
 from mrp_ei.rxc.geography import likeness
 from mrp_ei.rxc.problem import INDEPENDENT, SMALL
-from poststrat.arrays import Bools, Floats, divide
-from poststrat.shifting import shift_tables
+from poststrat.arrays import Bools, Floats, Ints, divide
 
 Key = tuple[str, ...]
 # Each random effect's sd in each of its cells.
 Effects = dict[Key, dict[int, float]]
 # Size effects are zero for an option of this share, and stop growing below the two limits.
 TYPICAL_SHARE, SMALLEST_PARTY, SMALLEST_CANDIDATE = 0.135, 0.0025, 0.018
-# How far a whole column strays from the logit that gives its district total. Any looser, and
-# the steps for an option with few votes run away.
-COLUMN_SD = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +50,17 @@ class Options:
             "affinity": self.correlations,
             "likeness": alike * ~(stands | same.any(axis=0)),
         }
+
+    @property
+    def blocks(self) -> tuple[Ints, Ints]:
+        """For each cell, a number for its two options in either order, and its place among them."""
+        numbers, seen, found = dict[frozenset[str], int](), Counter[int](), []
+        for pair in product(self.rows, self.columns):
+            block = numbers.setdefault(frozenset(pair), len(numbers))
+            found.append((block, seen[block]))
+            seen[block] += 1
+        blocks, places = np.array(found).T
+        return blocks, places
 
     def staying(self, priors: KindPriors) -> tuple[Floats, Floats] | None:
         """Imagined voters who chose a finalist twice, and the cells that were open to them.
@@ -94,13 +101,13 @@ class Prior:
     """α is normal around `mean` + `loadings` (cell, effect) × the shared effects.
 
     Those are standard normal, and named by `keys`. `precision` is (cell, cell), and `sd` (cell)
-    leaves out the shared effects and those of whole columns.
+    leaves out the shared effects.
     """
 
     mean: Floats
     keys: list[Key]
     loadings: Floats
-    precision: Floats
+    precision: csr_array
     sd: Floats
 
 
@@ -116,38 +123,36 @@ def build(
     priors: KindPriors,
     assumed: Assumptions,
 ) -> Prior:
-    """The `effects` that are not `shared` with another district are integrated out."""
+    """A pair of options' effects are integrated out, unless `shared` with another district."""
     features = options.features
     mean = np.sum([getattr(priors, name) * part for name, part in features.items()], axis=0)
     mean, trust = _towards_known(mean, known)
-    mean += _column_effects(np.exp(mean) * np.maximum(options.allowed, 1e-4), options)
-    mean -= mean.mean()
 
     # Where another election's table speaks, only the drift since then is uncertain.
     left = 1 - trust.ravel() * (1 - assumed.drift_sd / np.hypot(priors.pair_sd, priors.mutual_sd))
     unsure = priors.loyalty_doubt * priors.likeness * features["likeness"].ravel()
     # A candidate who stands nowhere else, and has no party, has a pair effect of their own.
     alone = np.tile(np.array(options.columns) == INDEPENDENT, len(options.rows))
-    covariance = np.diag(priors.local_sd**2 + left**2 * (unsure**2 + alone * priors.pair_sd**2))
-    keys = [key for key in effects if key in shared]
-    loadings = np.zeros((mean.size, len(keys)))
-    for place, key in enumerate(keys):
-        for cell, sd in effects[key].items():
-            loadings[cell, place] = sd
-    for own in (effect.items() for key, effect in effects.items() if key not in shared):
-        for (first, one), (second, other) in product(own, own):
-            covariance[first, second] += left[first] * one * left[second] * other
-    sds, each = np.sqrt(covariance.diagonal()), np.arange(mean.shape[1])
-    covariance.reshape(*mean.shape, *mean.shape)[:, each, :, each] += COLUMN_SD**2
-    root = inverse_cholesky(covariance[None])[0]
-    return Prior(mean, keys, left[:, None] * loadings, root.T @ root, sds)
+    variance = priors.local_sd**2 + left**2 * (unsure**2 + alone * priors.pair_sd**2)
+    kept = {key: own for key, own in effects.items() if key in shared or len(key) == 1}
+    loadings = np.zeros((mean.size, len(kept)))
+    for effect, own in enumerate(kept.values()):
+        for cell, sd in own.items():
+            loadings[cell, effect] = left[cell] * sd
 
-
-def _column_effects(odds: Floats, options: Options) -> Floats:
-    """Roughly, those at which the rows' choices add up to the district's result."""
-    totals = options.row_shares[:, None], options.column_shares[:, None]
-    raked = shift_tables(odds[..., None], *totals, 1e-6)[0][..., 0]
-    return np.asarray(np.log(raked / odds).mean(axis=0))
+    # What is left ties only cells of the same two options, so the covariance is in small blocks.
+    block, place = options.blocks
+    covariance = np.eye(place.max() + 1) * np.ones((block.max() + 1, 1, 1))
+    covariance[block, place, place] = variance
+    for cells in (effects[key].items() for key in effects if key not in kept):
+        for (i, one), (j, other) in product(cells, cells):
+            covariance[block[i], place[i], place[j]] += left[i] * one * left[j] * other
+    members = np.zeros(covariance.shape[:2], dtype=int)
+    members[block, place] = np.arange(mean.size)
+    inverse = np.linalg.inv(covariance)[block, place]
+    first, second = np.nonzero(inverse)
+    precision = csr_array((inverse[first, second], (first, members[block[first], second])))
+    return Prior(mean, list(kept), loadings, precision, np.sqrt(covariance[block, place, place]))
 
 
 def _towards_known(mean: Floats, known: Floats) -> tuple[Floats, Floats]:

@@ -101,7 +101,8 @@ def estimate(
     if units is not full:
         # These serve only sums over districts, for which the units' bounds are far away.
         whole = full.sum(axis=2)
-        unmerged = whole, uncertainty.drawn(whole, moved, 0 * whole, np.minimum.outer(*margins))
+        apart = uncertainty.drawn(whole, moved, 0 * whole, np.minimum.outer(*margins))
+        unmerged = whole, apart.astype(np.float32)
 
     expected = _merged(_balanced(model, seeds), merges).sum(axis=0).T
     spread = float(np.sqrt(model.result @ model.dispersion**2))

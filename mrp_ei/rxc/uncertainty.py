@@ -65,10 +65,7 @@ def moves(
     priors, assumed, rows, columns = model.priors, model.assumed, model.rows, model.columns
     normals = rng.standard_normal((model.size, draws), dtype=np.float32)
     logits = fit.factor.colour_blocks(index, normals, shared.effects)[: model.prior.mean.size]
-    logits = logits.reshape(*model.shape, draws)
-    # A row's level means nothing, and must not tilt it against the options that are not fitted.
-    odds = model.odds(fit.points[index])[0]
-    logits -= divide(odds, odds.sum(axis=1, keepdims=True))[:, None] @ logits
+    logits = model.raked(model.odds(fit.points[index])[0], logits)
     real = np.outer(*model.problem.real).ravel()
     errors = logits[np.ix_(rows.group, columns.group)].reshape(-1, draws)
     errors[~real] = 0

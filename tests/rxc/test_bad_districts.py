@@ -113,17 +113,10 @@ def test_an_erratic_district_is_named():
 
 
 def test_no_district_hides_short_of_its_mode_in_the_tolerance_of_all(monkeypatch):
-    before, after, _ = election()
-    settled = mrp_ei.transfers(before, after).summary()
-    caught_up = fit._caught_up
-
-    def lagging(joint, mode):
-        point = mode.point.copy()
-        joint.split(point)[1][0] += 2
-        return caught_up(joint, replace(mode, point=point, gradient=joint.evaluate(point)[1]))
-
-    monkeypatch.setattr(fit, "_caught_up", lagging)
-    shares = mrp_ei.transfers(before, after).summary()["share"]
+    before, after, _ = election(districts=30, units=20)
+    settled = mrp_ei.transfers(before, after, draws=100).summary()
+    monkeypatch.setattr(fit, "TOLERANCE", 10.0)
+    shares = mrp_ei.transfers(before, after, draws=100).summary()["share"]
     np.testing.assert_allclose(shares, settled["share"], atol=0.01)
 
 

@@ -10,7 +10,7 @@ from scipy.stats import multivariate_t
 from simulated import election
 
 import mrp_ei
-from mrp_ei.rxc import api, auto, information, likelihood
+from mrp_ei.rxc import api, auto, information, likelihood, prior
 from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.fit import Joint, fit
 from mrp_ei.specs.transfers import TransfersSpec
@@ -80,11 +80,35 @@ def test_the_information_is_that_of_the_explicit_jacobian():
 
     jacobian = approx_fprime(point, lambda p: tables(p).sum(axis=1).ravel(), 1e-7).reshape(7, 4, -1)
     whitened, precisions = (roots @ jacobian).reshape(28, -1), roots.mT @ roots
-    across, own = information.about_shifts(tables(point), precisions, design)
-    ours = np.block(
-        [[information.about_logits(tables(point), precisions), across.T], [across, own]]
-    )
+    ours = np.zeros((20, 20))
+    information.add_means(ours, tables(point), precisions, design)
+    information.mirror(ours)
     np.testing.assert_allclose(ours, whitened.T @ whitened, atol=0.01)
+
+
+def test_the_curvature_is_the_expected_hessian():
+    """Totals that are just as expected leave only the information in their means."""
+    (problem,) = problems(*election(districts=1, units=30, size=10**6)[:2])
+    joint = Joint([problem], Assumptions())
+    (model,), point = joint.models, joint.start()
+    model.hold(model.start(), model.choice_variance(model.start()), 1.0, fitted=False)
+    model.set_context(1.0)
+    model.seen = replace(model.seen, y=model.expected(model.start()).sum(axis=1).T.copy())
+    hessian = -approx_fprime(point, lambda p: joint.evaluate(p)[1], 1e-6)
+    solved = joint.curvature(point).solve(hessian)
+    np.testing.assert_allclose(solved, np.eye(len(point)), atol=0.01)
+
+
+def test_the_prior_is_that_of_its_random_effects(joint):
+    model = joint.models[0]
+    priors = replace(model.priors, pair_sd=0.3, mutual_sd=0.5, likeness=0)
+    effects, unknown = model.options.effects(priors, Assumptions()), np.full(model.shape, np.nan)
+    loadings = np.array([[own.get(cell, 0) for own in effects.values()] for cell in range(9)])
+    for shared in ([], list(effects)[::2], effects):
+        built = prior.build(model.options, effects, shared, unknown, priors, Assumptions())
+        ours = np.linalg.inv(built.precision.toarray()) + built.loadings @ built.loadings.T
+        naive = loadings @ loadings.T + priors.local_sd**2 * np.eye(9)
+        np.testing.assert_allclose(ours, naive, atol=1e-12)
 
 
 def test_the_response_is_the_derivative_of_raking():
@@ -122,15 +146,16 @@ def test_intervals_of_a_small_cell_match_the_posterior_on_a_grid():
     (problem,) = problems(before, after, kind="groups")
     (model,) = fit([replace(problem, priors=groups)], None, assumed, 1.0).models
 
-    # Only each row's difference of logits enters the likelihood.
-    contrast = np.kron(np.eye(2), [-1, 1])
-    precision = np.linalg.inv(contrast @ np.linalg.inv(model.prior.precision) @ contrast.T)
-    grid = np.stack(np.meshgrid(np.linspace(-10, -1.5, 90), np.linspace(0.4, 1.4, 50)), axis=2)
-    gaps = (grid := grid.reshape(-1, 2)) - contrast @ model.prior.mean.ravel()
-    tilts = np.ones((2, 40))
-    logs = [model.seen.terms(np.exp(np.outer(point, [0, 1])), tilts)[0] for point in grid]
-    weights = softmax(logs - np.einsum("ia,ab,ib->i", gaps, precision, gaps) / 2)
-    shares = 1 / (1 + np.exp(-grid[:, 0]))
+    # Only the odds ratio and the level of one column enter the likelihood.
+    contrast = np.array([-1, 1, 1, -1])
+    variance = contrast @ np.linalg.inv(model.prior.precision.toarray()) @ contrast
+    grid = [(ratio, level) for ratio in np.linspace(-10, -3, 90) for level in np.r_[-1:1:41j]]
+    found = [model.odds(np.array([0, ratio, 0, 0, 0, level / 30])) for ratio, level in grid]
+    gaps = np.array(grid)[:, 0] - contrast @ model.prior.mean.ravel()
+    weights = softmax([model.seen.terms(*own)[0] for own in found] - gaps**2 / variance / 2)
+    seeds = (likelihood.expected_tables(model.seen.x, *own).transpose(1, 2, 0) for own in found)
+    shares = [shift_tables(own, model.seen.x, model.seen.y, 1e-6)[0][0, 1].sum() for own in seeds]
+    shares /= model.seen.x[0].sum()
     upper = np.quantile(shares, 0.975, weights=weights, method="inverted_cdf")
 
     flows = mrp_ei.transfers(before, after, kind="groups", assumptions=assumed, draws=2000)
