@@ -53,7 +53,7 @@ def test_tiny_units_do_not_blur_groups(formula):
 
 
 def test_holding_the_priors_sds_leads_to_the_same_fit(poll, voters, monkeypatch):
-    for module in ("fit", "api"):
+    for module in ("fit", "finishing"):
         monkeypatch.setattr(f"mrp_ei.exitpoll.{module}.FREE_PASSES", 1)
     held = polled(voters)
     assert "two readings" in said(held)
