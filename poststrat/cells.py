@@ -10,7 +10,7 @@ import pandas as pd
 from poststrat import labels, words
 from poststrat.bands import span
 from poststrat.errors import InputError, listing
-from poststrat.roles import stated_roles, without_totals
+from poststrat.roles import with_role, without_totals
 from poststrat.table import Table
 
 # 2 GB of counts: a hundred times Britain's seats by 3,072 cell types.
@@ -99,9 +99,7 @@ def _refuse_overlaps(table: Table, column: str) -> None:
     names = list(table.labels(column).categories)
     if len(names) > 200:
         return
-    free = (
-        name for name, role in zip(names, stated_roles(table.roles, names), strict=True) if not role
-    )
+    free = with_role(table.roles, names, None)
     spans = {name: ends for name in free if (ends := span(name))}
     # With no open band, labels such as 1-2 and 1-3 may be codes.
     if any(math.isinf(end) for ends in spans.values() for end in ends):
@@ -115,8 +113,5 @@ def _refuse_overlaps(table: Table, column: str) -> None:
 
 
 def left_out(table: Table, columns: Sequence[str]) -> Table:
-    if not columns:
-        return table
-    return table.noted(
-        f"column {listing(columns)} adds nothing to the other columns, and was left out"
-    )
+    note = f"column {listing(columns)} adds nothing to the other columns, and was left out"
+    return table.noted(note) if columns else table

@@ -36,7 +36,7 @@ def read_chances(
 ) -> Chances:
     """Read `share` (or `count`) by `name` and by any of a frame's columns."""
     table = read_table(source, "chances", [name, "share"], columns)
-    value = "count" if table.find("count") and not table.find("share") else "share"
+    value = table.either("share", "count")
     amounts = table.counts(value)
     of_areas, of_cells = ([c for c in side.columns if table.find(c)] for side in (areas, cells))
     if unknown := table.others(name, "share", "count", *of_areas, *of_cells):
@@ -124,7 +124,7 @@ def _read_totals(
     table: Table, options: list[str], areas: list[str], chances: str
 ) -> tuple[Floats, Ints]:
     """Totals (listed option, area), and which options are listed."""
-    value = "share" if table.find("share") and not table.find("votes") else "votes"
+    value = table.either("votes", "share")
     amounts = table.counts(value)
     rows = table.labelled(["area", "option"] if table.find("area") else ["option"])
     table.refuse_repeats(rows)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -226,17 +226,16 @@ class Frame(Frozen):
 
     def to_pandas(self) -> pd.DataFrame:
         """One row for each area and cell type."""
-        return cross(self.areas, self.cells).assign(count=self.counts.flatten())
+        return self._long(slice(None))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the long table as CSV, TSV or Parquet."""
-        write_table(self._parts(), path)
-
-    def _parts(self) -> Iterator[pd.DataFrame]:
-        """The long table a few areas at a time, so that it is never held whole."""
+        # A few areas at a time, so that it is never held whole.
         step = max(ROWS_AT_ONCE // len(self.cells), 1)
-        for some in (slice(first, first + step) for first in range(0, len(self.areas), step)):
-            yield cross(self.areas.iloc[some], self.cells).assign(count=self.counts[some].ravel())
+        write_table((self._long(slice(i, i + step)) for i in range(0, len(self.areas), step)), path)
+
+    def _long(self, some: slice) -> pd.DataFrame:
+        return cross(self.areas.iloc[some], self.cells).assign(count=self.counts[some].flatten())
 
     def __repr__(self) -> str:
         return (
@@ -270,11 +269,8 @@ def _in_people(table: Table) -> tuple[Table, list[str]]:
     traits = [name for name in variables if name not in area_columns(rows, [name])]
     ids = [v for v in traits if words.says(words.CODE, v) and rows[v].is_unique]
     shares = [v for v in traits if labels.key(v) in STATISTICS]
-    spare = [
-        v
-        for v in (*ids, *shares)
-        if weight or follows(rows, v, list(rows.columns.drop([*ids, *shares])))
-    ]
+    rest = list(rows.columns.drop([*ids, *shares]))
+    spare = [v for v in (*ids, *shares) if weight or follows(rows, v, rest)]
     variables = [name for name in variables if name not in spare]
     table = left_out(table, spare)
     # Weighted rows are people, of whom many are alike.

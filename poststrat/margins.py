@@ -109,9 +109,7 @@ def read_margins(table: Table, levels: Sequence[str], seed: Table | None) -> lis
             part = table.where(variable.codes == code).renamed({name: "category"})
             # A variable such as 'Total', with one category, only counts the people.
             kinds = part.labels(name).categories
-            whole = len(kinds) == 1 and any(
-                words.says(w, kinds[0]) for w in (words.TOTAL, words.ALL)
-            )
+            whole = len(kinds) == 1 and words.says_any(kinds[0], words.TOTAL, words.ALL)
             found.append(_margin(part, level, value, [] if whole and level == "area" else [name]))
         return found
     variables = table.others(*own, *_VALUES, "population")
@@ -132,7 +130,7 @@ def read_margins(table: Table, levels: Sequence[str], seed: Table | None) -> lis
 def read_populations(source: Source, columns: Settings = None) -> Margin:
     """Each area's `population` (or `count`), as a margin of no variable."""
     table = read_table(source, "populations", ["area", "population", "count"], columns)
-    value = "count" if table.find("count") and not table.find("population") else "population"
+    value = table.either("population", "count")
     repeated = table.labelled(["area"]).assign(people=table.counts(value)).duplicated().to_numpy()
     return _margin(table.where(~repeated) if value == "population" else table, "area", value, [])
 
@@ -145,17 +143,12 @@ def _margin(table: Table, level: str, value: str, variables: list[str]) -> Margi
         table.refuse_repeats(rows)
     table = without_sums(table, keys, value)
     category, categories = labels.distinct_rows(table.labelled(variables), variables)
-    places = (
-        labels.encode(pd.Series([NATION] * len(category)))
-        if level == NATION
-        else table.labels(level)
-    )
+    places = (table.assigned({level: NATION}) if level == NATION else table).labels(level)
     refuse_oversize(table.name, len(places.categories), len(categories))
     counts = np.zeros((len(categories), len(places.categories)))
     counts[category, places.codes] = table.counts(value)
-    return Margin(
-        table.name, level, categories, list(places.categories), counts, counts, table.notes
-    )
+    names = list(places.categories)
+    return Margin(table.name, level, categories, names, counts, counts, table.notes)
 
 
 def choose(margins: Sequence[Margin], names: Sequence[str]) -> list[Margin]:

@@ -27,16 +27,21 @@ def describe(rows: pd.DataFrame, row: int | np.integer) -> str:
     return ", ".join(f"{column} '{label}'" for column, label in rows.iloc[int(row)].items())
 
 
+def components(one: Ints, other: Ints, size: int) -> Ints:
+    """The connected part that each of `size` things is in, given links from `one` to `other`."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(one)), (one, other)), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1])
+
+
 def common_classes(one: Ints, other: Ints, sizes: tuple[int, int]) -> tuple[Ints, Ints]:
     """The finest classes into which two groupings of the same things both nest.
 
     `one` and `other` give each thing's group. Returns the class of every group in each.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = (np.ones(len(one)), (one, other.astype(np.int64) + sizes[0]))
-    classes = connected_components(coo_array(links, shape=(sum(sizes),) * 2), directed=False)[1]
+    classes = components(one, other.astype(np.int64) + sizes[0], sum(sizes))
     return classes[: sizes[0]], classes[sizes[0] :]
 
 

@@ -23,11 +23,11 @@ class Recoding:
     If it `was_applied` to a table before that came here, some were met unseen.
     """
 
-    source: str
+    source: str = field(repr=False)
     rules: list[tuple[str, str, str]]
     bands: Bands
-    met: dict[str, set[str]] = field(default_factory=dict)
-    was_applied: bool = False
+    met: dict[str, set[str]] = field(default_factory=dict, repr=False)
+    was_applied: bool = field(default=False, repr=False)
 
     def names(self, variable: str) -> bool:
         named = [*(rule[0] for rule in self.rules), *self.bands]

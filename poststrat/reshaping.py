@@ -16,12 +16,12 @@ from poststrat.recoding import Recoding
 from poststrat.roles import MOST_CATEGORIES, without_totals
 from poststrat.table import AMOUNTS, Table, is_long
 
+_PLACES = ("area", "district", "unit", "year")
+
 
 def joined(table: Table, name: str, parts: Sequence[str]) -> Table:
     """A column whose labels are those of several others, such as a town and a box number."""
-    columns = [
-        pd.Series(table.encoded(part)).astype("str").fillna("") for part in select(table, parts)
-    ]
+    columns = [pd.Series(table.encoded(c)).astype("str").fillna("") for c in select(table, parts)]
     text = reduce(lambda left, right: left + " " + right, columns).str.strip()
     return table.assigned({name: text.array})
 
@@ -75,19 +75,18 @@ def stacked(table: Table, groups: Mapping[str, Sequence[str]]) -> Table:
             parts.append(table.rows[rest].assign(**kind, **{value: numbers}))
     left = table.others(*taken, *made, *rest)
     table = replace(table, rows=pd.concat(parts))
-    return (
-        table.noted(f"column {listing(left)} was not stacked, and was left out") if left else table
-    )
+    note = f"column {listing(left)} was not stacked, and was left out"
+    return table.noted(note) if left else table
 
 
 def _holds_counts(table: Table, name: str) -> bool:
-    is_key = labels.key(name) in ("area", "district", "unit", "year", "population", "total")
+    is_key = labels.key(name) in (*_PLACES, "population", "total")
     if is_key or not (np.isfinite(table.parsed(name)) | table.blank(name)).all():
         return False
     # A column of numbers that is needed to tell the rows apart is a variable, such as age.
     words = [c for c in table.others(name) if not np.isfinite(table.parsed(c)).all()]
-    keys = [*words, *filter(None, map(table.find, ("area", "district", "unit", "year")))]
-    return bool(keys) and not table.rows.duplicated(keys).any()
+    keys = [*words, *filter(table.find, _PLACES)]
+    return bool(keys) and not table.repeats(*keys)
 
 
 def _categories(table: Table, key: str, columns: list[str]) -> dict[str, dict[str, str]]:
@@ -112,12 +111,8 @@ def summed_by(table: Table, keys: Sequence[str]) -> Table:
     amounts = [name for name in rest if labels.key(name) in AMOUNTS]
     for value in amounts[:1]:
         table = _without_total_lines(table, keys, value)
-    places = [table.find(name) for name in ("area", "district", "unit", "year")]
-    amounts = amounts or [
-        name
-        for name in rest
-        if name not in places and (np.isfinite(table.parsed(name, counts=True)).mean() > 0.5)
-    ]
+    free = table.others(*keys, *_PLACES)
+    amounts = amounts or [c for c in free if np.isfinite(table.parsed(c, counts=True)).mean() > 0.5]
     group = _groups(table, keys)
     first = np.unique(group, return_index=True)[1]
     numbers = pd.DataFrame({name: table.counts(name, blanks=True) for name in amounts})
@@ -140,9 +135,8 @@ def _without_total_lines(table: Table, keys: Sequence[str], value: str) -> Table
         if 1 < len(values.categories) <= MOST_CATEGORIES and np.isnan(table.parsed(name)).all():
             lines = values.add_categories(["(blank)"]).fillna("(blank)")
             rows = {name: lines, "#": _groups(table, keys), value: table.counts(value, blanks=True)}
-            found = without_totals(
-                Table(table.name, pd.DataFrame(rows)), [name, "#"], value, table.roles
-            )[1]
+            own = Table(table.name, pd.DataFrame(rows))
+            found = without_totals(own, [name, "#"], value, table.roles)[1]
             if totals := [each.name for each in found if each.name in lines.categories]:
                 note = f"{listing(totals)} in '{name}' is a total, and was left out"
                 table = table.where(~lines.isin(totals)).noted(note)
@@ -157,11 +151,8 @@ def recoded(table: Table, recoding: Recoding, add_up: bool) -> Table:
         found = pd.concat(recoding.column(p, str(v)).astype("str") for v, p in parts).sort_index()
         new = {column: found.array}
     else:
-        each = {
-            name: recoding.column(v, str(name), table.codes.get(str(name)))
-            for name, v in table.rows.items()
-        }
-        new = {str(name): v.array for name, v in each.items() if recoding.names(str(name))}
+        each = {c: recoding.column(table.rows[c], c, table.codes.get(c)) for c in table.columns}
+        new = {name: values.array for name, values in each.items() if recoding.names(name)}
     keys, result = table.others(*AMOUNTS), table.assigned(new)
     # Rows that were already alike are a fault of the table's, which adding would hide.
     if add_up and new and keys != table.columns and not table.rows.duplicated(keys).any():

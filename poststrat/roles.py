@@ -65,6 +65,11 @@ def stated_roles(stated: Mapping[str, str], names: Sequence[str]) -> list[Role |
     return roles
 
 
+def with_role(stated: Mapping[str, str], names: Sequence[str], *roles: Role | None) -> list[str]:
+    """The names that the user gave one of these roles. None stands for no role."""
+    return list(compress(names, (role in roles for role in stated_roles(stated, names))))
+
+
 def described(source: str, findings: Sequence[Finding]) -> list[str]:
     """One sentence for each reason for which something was left out."""
     names: dict[str, dict[str, None]] = {}
@@ -127,9 +132,8 @@ def total_labels(
     # A polling place may well be the Total Fitness gym.
     sizes = np.nansum(values, axis=1)
     plain = np.array([" " not in name for name in distinct])[code]
-    if (
-        wrong := called & ~found & (plain | (sizes > 1.5 * np.median(sizes)))
-    ).any() and not called.all():
+    wrong = called & ~found & (plain | (sizes > 1.5 * np.median(sizes)))
+    if wrong.any() and not called.all():
         raise not_a_sum(source, str(distinct[code[wrong][0]]), Role.UNIT)
     return found
 
@@ -143,13 +147,14 @@ def not_a_sum(source: str, name: str, otherwise: Role) -> InputError:
     )
 
 
-def spread(observation: Ints, label: Ints, amounts: Floats, size: int) -> Floats:
+def spread(observation: Ints, label: Ints, amounts: Floats, size: int, rows: int = 0) -> Floats:
     """Amounts as (observation, label), with NaN where there is no row."""
     cell = np.multiply(observation, size, dtype=np.int64)
     cell += label
-    length = (int(observation.max()) + 1) * size
+    rows = max(rows, int(observation.max(initial=-1)) + 1)
+    length = rows * size
     summed = np.bincount(cell, amounts, length)
-    return np.where(np.bincount(cell, minlength=length), summed, np.nan).reshape(-1, size)
+    return np.where(np.bincount(cell, minlength=length), summed, np.nan).reshape(rows, size)
 
 
 def _totals_of_key(
@@ -174,7 +179,7 @@ def _totals_of_key(
         return list(compress(names, total_labels(source, names, grid, stated, groupings)))
     roles = stated_roles(stated, names)
     free = np.array([role is None for role in roles])
-    named = free & [words.says(words.TOTAL, n) or words.says(words.ALL, n) for n in names]
+    named = free & [words.says_any(n, words.TOTAL, words.ALL) for n in names]
     found = {i for i, role in enumerate(roles) if role in (Role.TOTAL, Role.UNUSED)}
     for other in others:
         size = int(other.max()) + 1
@@ -231,8 +236,8 @@ def without_totals(
         keep &= ~columns[key].isin(totals)
     for column in columns.values():
         names = column.categories[np.unique(column.codes[keep])].tolist()
-        for name, role in zip(names, stated_roles(stated, names), strict=True):
-            if len(names) > 1 and role is None and words.says(words.TOTAL, name):
+        for name in with_role(stated, names, None):
+            if len(names) > 1 and words.says(words.TOTAL, name):
                 raise not_a_sum(table.name, name, Role.OPTION)
     notes = (*table.notes, *described(table.name, findings))
     return replace(table.where(keep), notes=notes) if findings else table, findings

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain
+from typing import Any
 
 from poststrat import labels, reshaping
 from poststrat.choosing import Condition, matching, passing, select
@@ -40,14 +40,19 @@ class Rules:
         return notes + self.recoding.idle()
 
     def attempt(
-        self, table: Table, name: str, needs: Iterable[str], change: Callable[[Table], Table]
+        self,
+        table: Table,
+        needs: Iterable[str],
+        change: Callable[..., Table],
+        *given: Any,
+        **more: Any,
     ) -> Table:
-        """Make a change once, if the table has the columns that it needs."""
-        if name not in table.applied:
+        """Make a change once, if the table has the columns that it needs. `given` tell it apart."""
+        if (name := self.name(change.__name__, *given)) not in table.applied:
             if absent := [pattern for pattern in needs if not matching(table, pattern)]:
                 self.unmet.setdefault(name, table.lacks(absent[0]))
                 return table
-            table = change(table)
+            table = change(table, *given, **more)
         self.met.add(name)
         return replace(table, applied=table.applied | {name})
 
@@ -64,8 +69,7 @@ def shaped(table: Table, all_rules: Sequence[Rules], of_people: bool, whole: boo
     for rules in all_rules:
         for kind, change in (("join", reshaping.joined), ("sum", reshaping.summed)):
             for name, parts in getattr(rules.settings, kind).items():
-                step = partial(change, name=name, parts=parts)
-                table = rules.attempt(table, rules.name(kind, name, parts), parts, step)
+                table = rules.attempt(table, parts, change, name, parts)
     table = replace(table, chosen=table.chosen | set(filter(table.find, made)))
     table = _filtered(table, all_rules)
     for rules in all_rules:
@@ -135,49 +139,40 @@ def _filtered(table: Table, all_rules: Sequence[Rules], later: Sequence[str] = (
 
 def _narrowed(table: Table, rules: Rules) -> Table:
     """Keep, drop and stack columns."""
-    keep, stack = rules.settings.keep, rules.settings.stack
-
-    def kept(table: Table) -> Table:
-        named = select(table, keep)
-        return table.only([name for name in table.columns if name in (*named, *table.chosen)])
-
-    def dropped(table: Table, pattern: str) -> Table:
-        return table.only(table.others(*matching(table, pattern)))
-
-    if keep:
-        table = rules.attempt(table, rules.name("keep", keep), keep, kept)
+    if keep := rules.settings.keep:
+        table = rules.attempt(table, keep, _kept, keep)
     for pattern in rules.settings.drop:
-        step = partial(dropped, pattern=pattern)
-        table = rules.attempt(table, rules.name("drop", pattern), [pattern], step)
-    if stack:
-        needs = [pattern for patterns in stack.values() for pattern in patterns]
-        step = partial(reshaping.stacked, groups=stack)
-        table = rules.attempt(table, rules.name("stack", stack), needs, step)
+        table = rules.attempt(table, [pattern], _dropped, pattern)
+    if stack := rules.settings.stack:
+        table = rules.attempt(table, chain(*stack.values()), reshaping.stacked, stack)
     return table
+
+
+def _kept(table: Table, patterns: Sequence[str]) -> Table:
+    named = (*select(table, patterns), *table.chosen)
+    return table.only([name for name in table.columns if name in named])
+
+
+def _dropped(table: Table, pattern: str) -> Table:
+    return table.only(table.others(*matching(table, pattern)))
 
 
 def _relabelled(table: Table, rules: Rules, of_people: bool, whole: bool) -> Table:
     """Change labels, and add up the rows that then belong together."""
     settings = rules.settings
     for column, pattern in settings.extract.items():
-        step = partial(reshaping.extracted, name=column, pattern=pattern)
-        table = rules.attempt(table, rules.name("extract", column, pattern), [column], step)
+        table = rules.attempt(table, [column], reshaping.extracted, column, pattern)
     for text in settings.missing:
         column, named, code = text.rpartition("=")
         if named or of_people or rules.tables:
-            step = partial(_blanked, column=column, code=code)
-            needs = [column] if named else []
-            table = rules.attempt(table, rules.name("missing", text), needs, step)
+            table = rules.attempt(table, [column] if named else [], _blanked, column, code)
     if (recoding := rules.recoding).rules or recoding.bands:
-        name = rules.name("recode", recoding.rules, recoding.bands)
-        recoding.was_applied |= name in table.applied
-        step = partial(reshaping.recoded, recoding=recoding, add_up=whole)
-        table = rules.attempt(table, name, [], step)
+        recoding.was_applied |= rules.name("recoded", recoding) in table.applied
+        table = rules.attempt(table, [], reshaping.recoded, recoding, add_up=whole)
     if keys := settings.sum_by:
         if not whole and all(matching(table, key) for key in keys):
             raise table.error("its rows are people, which sum_by cannot add up", "Leave it out.")
-        step = partial(reshaping.summed_by, keys=keys)
-        table = rules.attempt(table, rules.name("sum_by", keys), keys, step)
+        table = rules.attempt(table, keys, reshaping.summed_by, keys)
     return table
 
 

@@ -77,10 +77,13 @@ class Table:
         return next((own for own in self.columns if labels.key(own) == labels.key(column)), None)
 
     def require(self, column: str) -> str:
-        own = self.find(column)
-        if own is None:
+        if (own := self.find(column)) is None:
             raise self.lacks(column)
         return own
+
+    def either(self, *columns: str) -> str:
+        """The first of these that it has, or else the first."""
+        return next(filter(self.find, columns), columns[0])
 
     def lacks(self, column: str) -> InputError:
         return self.error(
@@ -98,14 +101,11 @@ class Table:
         """Give columns new names: `{"unit": "precinct"}`. A column that had the name goes."""
         found = {self.find(theirs): ours for ours, theirs in columns.items()}
         found.pop(None, None)
-        if (both := self.find(columns.get("area", ""))) and both == self.find(
-            columns.get("district", "")
-        ):
+        both = self.find(columns.get("area", ""))
+        if both and both == self.find(columns.get("district", "")):
             # One name for both: tables of units and of pairs have districts, and the rest areas.
-            by_district = any(
-                self.find(columns.get(name, name)) for name in ("unit", "from", "party")
-            )
-            found[both] = "district" if by_district else "area"
+            signs = (columns.get(name, name) for name in ("unit", "from", "party"))
+            found[both] = "district" if any(map(self.find, signs)) else "area"
         displaced = [self.find(ours) for ours in found.values()]
         rows = self.rows.drop(columns=[own for own in displaced if own and own not in found])
         header = (found.get(own, "" if own in displaced else own) for own in self.header)
@@ -217,6 +217,10 @@ class Table:
         varied = self.rows[self.require(column)].nunique() > len(self.rows) / 2
         is_numbers = numeric > 0.5 or (numeric > 0 and varied)
         return self.numbers(column) if is_numbers else self.labels(column)
+
+    def repeats(self, *columns: str) -> bool:
+        """Whether any rows agree in all of these columns that it has."""
+        return bool(self.rows.duplicated(list(filter(None, map(self.find, columns)))).any())
 
     def refuse_repeats(self, keys: pd.DataFrame) -> None:
         """Raise if two rows share their `keys`."""

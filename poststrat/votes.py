@@ -53,7 +53,7 @@ class _Columns:
         return [i for i in self.left if self.stated[i] is None]
 
     def called(self, i: int, *vocabularies: re.Pattern[str]) -> bool:
-        return self.stated[i] is None and any(words.says(v, self.names[i]) for v in vocabularies)
+        return self.stated[i] is None and words.says_any(self.names[i], *vocabularies)
 
     def of(self, columns: int | list[int] | Ints) -> Floats:
         return self.filled[:, columns]

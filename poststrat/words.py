@@ -1,6 +1,7 @@
 """What publishers call the rows and columns that are not options. Names only break ties."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from poststrat import labels
@@ -101,3 +102,11 @@ def _plain(name: str) -> str:
 @lru_cache(labels.MOST_REMEMBERED)
 def says(words: re.Pattern[str], name: str) -> bool:
     return not name.isdigit() and bool(words.search(_plain(name)))
+
+
+def says_any(name: str, *vocabularies: re.Pattern[str]) -> bool:
+    return any(says(words, name) for words in vocabularies)
+
+
+def called(names: Iterable[str], *vocabularies: re.Pattern[str]) -> list[str]:
+    return [name for name in names if says_any(name, *vocabularies)]

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mrp_ei.inference.newton import ConvergenceError
-from mrp_ei.inference.sampler import CHAINS, Standard, diagnose
+from mrp_ei.inference.sampler import CHAINS, Standard, diagnose, thinned, unconverged
 from poststrat.arrays import Floats
 
 # Steps of each chain. A run that has not converged tunes the next, which is twice as long.
@@ -51,15 +50,12 @@ def sample(
         centre, spread = points.mean(axis=0), np.cov(points.T) + spread / 10
         if steps < longest:
             continue
-        thinned = chains[:, :: steps // first_run].reshape(-1, len(start))
-        found = diagnose([watched(thinned).reshape(CHAINS, -1)], np.zeros(chains.shape[:2]))
-        if found["r_hat"] <= standard.most_r_hat and found["ess"] >= standard.fewest_effective:
-            return points[np.linspace(0, len(points) - 1, draws).astype(int)], found
+        some = chains[:, :: steps // first_run].reshape(-1, len(start))
+        found = diagnose([watched(some).reshape(CHAINS, -1)], np.zeros(chains.shape[:2]))
+        if standard.met(found):
+            return thinned(chains, draws), found
         if (longest := 2 * longest) > max(LONGEST_RUN, 4 * first_run):
-            raise ConvergenceError(
-                f"Sampling did not converge for {subject} in {len(points):,} iterations: R-hat "
-                f"{found['r_hat']:.3f}, smallest ESS {found['ess']:.0f}. Merge small options."
-            )
+            raise unconverged(found, subject)
 
 
 def _covariance(log_density: Density, mode: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -112,21 +113,16 @@ def _treated(x: Any, ref: object = None, levels: object = None) -> Levels:
     return _coded(x, Treatment(ref), levels)
 
 
-@dataclass(frozen=True)
-class _Rescaled:
-    mean: float
-    sd: float
-
-    def __call__(self, x: Floats) -> Floats:
-        return (x - self.mean) / self.sd
+def _rescaled(mean: float, sd: float, x: Floats) -> Floats:
+    return (x - mean) / sd
 
 
-def _center(x: Floats) -> _Rescaled:
-    return _Rescaled(x.mean(), 1.0)
+def _center(x: Floats) -> Callable[[Floats], Floats]:
+    return partial(_rescaled, x.mean(), 1.0)
 
 
-def _scale(x: Floats) -> _Rescaled:
-    return _Rescaled(x.mean(), x.std() if np.ptp(x) else 0.0)
+def _scale(x: Floats) -> Callable[[Floats], Floats]:
+    return partial(_rescaled, x.mean(), x.std() if np.ptp(x) else 0.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mrp_ei.inputs import lookups, postal, stations
 from mrp_ei.inputs.comparing import positions
-from mrp_ei.inputs.counts import ONE_DISTRICT, PLACE, Counts, Tally
+from mrp_ei.inputs.counts import ONE_DISTRICT, PLACE, Counts, Tally, place_names
 from mrp_ei.inputs.stations import Growth, Pairs
 from poststrat import InputError, labels
 from poststrat.arrays import Bools, Ints
@@ -22,14 +22,6 @@ UNCOVERED = 0.1
 # Fewer matched stations than this say too little of how their district's sizes changed.
 FEWEST_COMPARED = 30
 CHANGES = ["district", "side", "station", "votes", "change", "unit"]
-
-
-@dataclass(frozen=True)
-class Matching:
-    """How units are matched: by a `lookup` where there is one, and by a rule for `postal` votes."""
-
-    lookup: Table | None = None
-    postal: str = "auto"
 
 
 @dataclass(eq=False)
@@ -56,7 +48,7 @@ class Aligned:
         """For each table, `3 units of a.csv (1,204 votes: '7', '8', '9')`."""
         for side, source in zip(SIDES, self.sources, strict=True):
             if rows := [row for row in self.changes if (row[1], row[4]) == (side, change)]:
-                names = (f"{row[0]}: {row[2]}".removeprefix(f"{ONE_DISTRICT}: ") for row in rows)
+                names = place_names((row[0], row[2]) for row in rows)
                 units, votes = plural(len(rows), "unit"), sum(row[3] for row in rows)
                 yield f"{units} of {source} ({votes:,.0f} votes: {listing(names, 3)})"
 
@@ -64,10 +56,7 @@ class Aligned:
         before, after = self.districts[name]
         joint = pd.factorize(np.concatenate(codes))[0]
         codes = joint[: len(before.units)], joint[len(before.units) :]
-        if (
-            before.units == after.units
-            and (joint == np.tile(np.arange(len(before.units)), 2)).all()
-        ):
+        if before.units == after.units and np.array_equal(codes, [range(len(before.units))] * 2):
             return
         names = lookups.pool_names(before, after, codes)
         uses = [np.bincount(own, minlength=len(names)) for own in codes]
@@ -92,25 +81,26 @@ class Aligned:
 
 
 def align(
-    before: Counts, after: Counts, matching: Matching, abstain: bool, turnout: bool
+    before: Counts, after: Counts, abstain: bool, turnout: bool, lookup: Table | None, rule: str
 ) -> Aligned:
-    """With `abstain` the first side counts everyone, and with `turnout` the electors are in use."""
+    """With `abstain` the first side counts everyone, and with `turnout` the electors are in use.
+
+    Units are matched by the `lookup`, if there is one, and postal votes by the `rule`.
+    """
     before, after = _districted(before, after), _districted(after, before)
     aligned = _same_districts(before, after)
     aligned.notes += [*before.notes, *after.notes]
-    _settle_postal(aligned, (before, after), matching.postal, turnout)
-    if matching.lookup is not None:
-        _follow(aligned, matching.lookup)
+    _settle_postal(aligned, (before, after), rule, turnout)
+    if lookup is not None:
+        _follow(aligned, lookup)
     _keep_covered(aligned)
     pairs = {name: Pairs.of(*tallies) for name, tallies in aligned.districts.items()}
     _refuse_mostly_unmatched(aligned, pairs)
-    usual = _growth(list(pairs.values()))
-    for name, own in pairs.items():
+    for name, own, growth in _with_growth(pairs):
         before_units, after_units = (tally.units for tally in aligned.districts[name])
         if before_units == after_units and not np.diff(own.sizes).any():
             continue
-        growth = _growth([own]) if own.compared.sum() >= FEWEST_COMPARED else usual
-        detect = not abstain and matching.lookup is None
+        detect = not abstain and lookup is None
         aligned.pool(name, stations.pools(*aligned.districts[name], own, growth, detect), "pooled")
     if told := " and ".join(aligned.told("pooled")):
         units = len({(row[0], row[5]) for row in aligned.changes if row[4] == "pooled"})
@@ -126,8 +116,11 @@ def align(
     return aligned
 
 
-def _growth(pairs: list[Pairs]) -> Growth:
-    return Growth.of(np.vstack([own.sizes[own.compared] for own in pairs]))
+def _with_growth(pairs: dict[str, Pairs]) -> Iterator[tuple[str, Pairs, Growth]]:
+    sizes = {name: own.sizes[own.compared] for name, own in pairs.items()}
+    usual = Growth.of(np.vstack(list(sizes.values())))
+    for name, own in sizes.items():
+        yield name, pairs[name], Growth.of(own) if len(own) >= FEWEST_COMPARED else usual
 
 
 def _districted(counts: Counts, other: Counts) -> Counts:
@@ -206,12 +199,8 @@ def _refuse_stray(
 def _settle_postal(
     aligned: Aligned, sides: tuple[Counts, Counts], rule: str, turnout: bool
 ) -> None:
-    found = [
-        postal.postal_units(
-            replace(counts, districts={n: t[i] for n, t in aligned.districts.items()})
-        )
-        for i, counts in enumerate(sides)
-    ]
+    shared = ({name: own[side] for name, own in aligned.districts.items()} for side in (0, 1))
+    found = list(map(postal.postal_units, shared, (counts.stated for counts in sides)))
     if not any(marks.any() for side in found for marks in side.values()):
         return
     if rule == "auto":
@@ -274,9 +263,7 @@ def _keep_covered(aligned: Aligned) -> None:
     if all(a.units == b.units and ((a.sizes > 0) == (b.sizes > 0)).all() for a, b in tallies):
         return
     pairs = {name: Pairs.of(*own, by_votes=True) for name, own in aligned.districts.items()}
-    usual = _growth(list(pairs.values()))
-    for name, own in pairs.items():
-        growth = _growth([own]) if own.compared.sum() >= FEWEST_COMPARED else usual
+    for name, own, growth in _with_growth(pairs):
         sizes, both = own.sizes * [growth.ratio, 1], own.compared
         alone, surplus = sizes[~both].sum(axis=0), np.diff(sizes[both])[:, 0]
         side = int(alone.argmax())
@@ -311,9 +298,8 @@ def _refuse_mostly_unmatched(aligned: Aligned, pairs: dict[str, Pairs]) -> None:
         (before, after), matched = aligned.districts[name], own.matched
         if PLACE in before.places and PLACE in after.places:
             shared = (set(before.places[PLACE]) & set(after.places[PLACE])) - {""}
-            matched = matched | pd.Index(
-                own.labels(before.places[PLACE], after.places[PLACE])
-            ).isin(shared)
+            places = own.labels(before.places[PLACE], after.places[PLACE])
+            matched = matched | pd.Index(places).isin(shared)
         found, sizes = found + own.sizes[matched].sum(axis=0), sizes + own.sizes.sum(axis=0)
         lacking[0].extend(before.units[i] for i in own.first[own.second < 0])
         lacking[1].extend(after.units[i] for i in own.second[own.first < 0])

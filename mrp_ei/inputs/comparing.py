@@ -134,7 +134,7 @@ def _without(counts: Counts, name: str, is_electorate: bool) -> Counts:
 
 def is_special(name: str) -> bool:
     """Non-voters and catch-alls often outnumber the rest, or repeat from one table to another."""
-    return any(words.says(w, name) for w in (words.NON_VOTING, words.SPOILT, words.CATCH_ALL))
+    return words.says_any(name, words.NON_VOTING, words.SPOILT, words.CATCH_ALL)
 
 
 def _open_to_doubt(counts: Counts, name: str) -> bool:
@@ -147,8 +147,7 @@ def checked_against(counts: Counts, people: Floats, row: Ints, everyone: bool) -
 
     `row` is each of its units' position among the results. It may list `everyone` who could vote.
     """
-    names = counts.options
-    votes = np.vstack([_laid_out(t.votes, t.options, names) for t in counts.districts.values()])
+    _, names, votes, _ = counts.stacked()
     votes, people = votes[row[row >= 0]], people[row >= 0]
     at = int(votes.sum(axis=0).argmax())
     column, rest = votes[:, at], np.delete(votes, at, axis=1)

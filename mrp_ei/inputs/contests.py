@@ -32,7 +32,7 @@ def _mixed(table: Table, name: str, contests: list[str]) -> InputError:
 def refuse_named(table: Table) -> None:
     """Refuse a table in which a column such as `office` or `year` varies within a district."""
     columns = table.others("district", "unit", "option", "votes", "place")
-    for name in _open(table, [name for name in columns if words.says(words.CONTEST, name)]):
+    for name in _open(table, words.called(columns, words.CONTEST)):
         own = table.labels(name, blanks=True)
         district = table.labels("district", blanks=True).codes if table.find("district") else 0
         pairs = pd.DataFrame({"district": district, "contest": own.codes}).drop_duplicates()
@@ -42,14 +42,12 @@ def refuse_named(table: Table) -> None:
             (pairs["district"] < 0).any() and len(pairs) > 1
         )
         numbers = np.isfinite(table.parsed(name)).all()
-        if mixed and pairs["contest"].nunique() > 1 and (_units_repeat(table) or not numbers):
+        if (
+            mixed
+            and pairs["contest"].nunique() > 1
+            and (not numbers or table.repeats("district", "unit"))
+        ):
             raise _mixed(table, name, pd.Series(own).value_counts().index.tolist())
-
-
-def _units_repeat(table: Table) -> bool:
-    return bool(
-        table.rows.duplicated(list(filter(None, map(table.find, ("district", "unit"))))).any()
-    )
 
 
 def refuse_unnamed(table: Table, others: list[str], unit: Ints, votes: Floats) -> None:

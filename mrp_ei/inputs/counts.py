@@ -1,6 +1,6 @@
 """A table of votes by unit, long or wide, without the rows and columns that are not votes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
@@ -91,12 +91,37 @@ class Counts:
         """What was not taken as an option or a unit, for the record."""
         return {f.name: str(f.role) for f in self.findings if f.role is not Role.OPTION}
 
+    def stacked(
+        self, districts: Iterable[str] = ()
+    ) -> tuple[pd.DataFrame, list[str], Floats, Bools]:
+        """Some districts or all as one: the units, the options, and `votes` and `stated`."""
+        tallies = {name: self.districts[name] for name in districts or self.districts}
+        options = sorted({o for own in tallies.values() for o in own.options}, key=labels.natural)
+        rows = [(name, unit) for name, tally in tallies.items() for unit in tally.units]
+        votes, stated = (
+            np.zeros((len(rows), len(options))),
+            np.ones((len(rows), len(options)), bool),
+        )
+        first = 0
+        for tally in tallies.values():
+            here = (
+                slice(first, first := first + len(tally.units)),
+                [*map(options.index, tally.options)],
+            )
+            votes[here], stated[here] = tally.votes, tally.stated
+        return pd.DataFrame(rows, columns=["district", "unit"]), options, votes, stated
+
 
 def districts_of(table: Table, spellings: Sequence[str] = ()) -> pd.Categorical:
     """A column that is blank throughout, as for a statewide office, is no column."""
     if table.find("district") and len((own := table.labels("district", blanks=True)).categories):
         return labels.respelt(table.labels("district") if own.isna().any() else own, spellings)
     return labels.encode(pd.Series(ONE_DISTRICT, index=table.rows.index))
+
+
+def place_names(places: Iterable[Sequence[object]]) -> list[str]:
+    """`district: unit`, or the unit alone if there are no districts."""
+    return [": ".join(map(str, place)).removeprefix(f"{ONE_DISTRICT}: ") for place in places]
 
 
 def rows_for(table: Table, places: pd.DataFrame) -> Table:
@@ -107,10 +132,7 @@ def rows_for(table: Table, places: pd.DataFrame) -> Table:
     if (places["district"] != ONE_DISTRICT).any():
         table.require("district")
     table.refuse_repeats(keys)
-    ours, theirs = (
-        [": ".join(row).removeprefix(f"{ONE_DISTRICT}: ") for row in k[keys.columns].to_numpy()]
-        for k in (places, keys)
-    )
+    ours, theirs = (place_names(side[keys.columns].to_numpy()) for side in (places, keys))
     row = labels.locate(ours, theirs)
     if missing := np.array(ours)[row < 0].tolist():
         kind = keys.columns[-1]

@@ -7,9 +7,9 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.aligning import CHANGES, Aligned, Matching, align
+from mrp_ei.inputs.aligning import CHANGES, Aligned, align
 from mrp_ei.inputs.comparing import cross_checked
-from mrp_ei.inputs.counts import ONE_DISTRICT, PLACE, Counts, Tally
+from mrp_ei.inputs.counts import PLACE, Counts, Tally, place_names
 from mrp_ei.inputs.electors import with_electorate
 from mrp_ei.inputs.options import OptionKinds, kinds_of
 from poststrat import InputError, labels, signs
@@ -47,7 +47,7 @@ class District:
     stations: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def unit_name(self, unit: int) -> str:
-        return self.units[unit] if self.name == ONE_DISTRICT else f"{self.name}: {self.units[unit]}"
+        return place_names([(self.name, self.units[unit])])[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,6 @@ class Election:
 
     `left_out` says why a district can have no table. `stations` lists those that were pooled,
     allocated or left out, and `roles` has each table's columns and rows that are not options.
-    Each voter has `seats` votes on the second side, and its counts are divided by that.
     """
 
     districts: list[District]
@@ -70,7 +69,6 @@ class Election:
     kinds: OptionKinds
     stations: pd.DataFrame
     roles: dict[str, dict[str, str]]
-    seats: int
 
 
 def join(
@@ -80,24 +78,22 @@ def join(
     unequal: str,
     electorate: Counts | None = None,
     turnout: bool = False,
-    matching: Matching = Matching(),  # noqa: B008
+    lookup: Table | None = None,
+    postal: str = "auto",
 ) -> Election:
     """Non-voters come from `electorate`, or with `turnout` from each table's own electors."""
     before, after = cross_checked(before, after, abstain)
     if electorate is not None:
         before, after = with_electorate(before, after, electorate)
     turnout = turnout or electorate is not None
-    aligned = align(before, after, matching, abstain, turnout)
+    aligned = align(before, after, abstain, turnout, lookup, postal)
     options = [*before.options, *after.options]
     kinds, guesses = kinds_of(options, {**before.stated, **after.stated})
     notes = [*aligned.notes, *guesses]
     warnings = [*before.warnings, *after.warnings, *aligned.warnings]
     real = [option for option in options if option not in kinds.non_voting]
     absent = _unused(ABSTAINED, real, "at all")
-    entered, left = (
-        _unused(ENTERED, options, "the electorate"),
-        _unused(LEFT, options, "the electorate"),
-    )
+    entered, left = (_unused(name, options, "the electorate") for name in (ENTERED, LEFT))
     districts, added, left_out = _districts(aligned), [], dict(aligned.left_out)
     if turnout:
         sources = [(electorate or counts).source for counts in (before, after)]
@@ -145,20 +141,9 @@ def join(
         notes.append(f"Where a from-option has no votes it has no row: {listing(sorted(unused))}.")
     districts = [_without_empty_rows(d) for d in districts]
     stations = pd.DataFrame(aligned.changes, columns=CHANGES)
-    roles, unequal_units = {"from": before.roles, "to": after.roles}, int((gaps != 0).sum())
+    roles, totals = {"from": before.roles, "to": after.roles}, (int((gaps != 0).sum()), usual)
     remarks = list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
-    return Election(
-        districts,
-        added,
-        unequal_units,
-        usual,
-        left_out,
-        *remarks,
-        kinds,
-        stations,
-        roles,
-        after.seats,
-    )
+    return Election(districts, added, *totals, left_out, *remarks, kinds, stations, roles)
 
 
 def _unused(name: str, options: Sequence[str], ending: str) -> str:
@@ -240,9 +225,9 @@ def _gap(district: District) -> Floats:
 
 
 def _worst(districts: Sequence[District], gaps: Floats, named: np.ndarray) -> str:
-    units = [(district, i) for district in districts for i in range(len(district.units))]
+    units = place_names((d.name, unit) for d in districts for unit in d.units)
     order = [i for i in np.argsort(-np.abs(gaps), kind="stable") if named[i]]
-    return listing((f"{units[i][0].unit_name(units[i][1])} ({gaps[i]:+,.0f})" for i in order), 10)
+    return listing((f"{units[i]} ({gaps[i]:+,.0f})" for i in order), 10)
 
 
 def _scaled(district: District, totals: Floats) -> District:

@@ -1,6 +1,7 @@
 """A table of each unit's electors, put beside its votes."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from mrp_ei.inputs.comparing import positions
 from mrp_ei.inputs.counts import ONE_DISTRICT, Counts, read_counts
 from poststrat import InputError, labels, words
 from poststrat.errors import listing
-from poststrat.roles import Role, stated_roles
+from poststrat.roles import Role, with_role
 from poststrat.table import Table
 
 SIDES = ["from", "to"]
@@ -19,9 +20,11 @@ def read_electorate(table: Table) -> Counts:
     names = list(filter(None, map(table.find, SIDES)))
     if len(names) < 2:
         names = [n for n in table.others("district", "unit") if np.isfinite(table.parsed(n)).any()]
-        roles = zip(names, stated_roles(table.roles, names), strict=True)
-        stated = [name for name, role in roles if role is Role.ELECTORATE]
-        names = stated or [name for name in names if words.says(words.ELECTORATE, name)] or names
+        names = (
+            with_role(table.roles, names, Role.ELECTORATE)
+            or words.called(names, words.ELECTORATE)
+            or names
+        )
         if len(names) != 1 and not table.find("option"):
             remedy = (
                 "Give unit and either one column of electorates, or the columns 'from' and 'to'."
@@ -48,15 +51,9 @@ def _with_electors(counts: Counts, electorate: Counts, side: str) -> Counts:
         row = positions(tally.units, theirs[i].units if i >= 0 else [])
         column = theirs[i].votes[:, labels.locate([side], theirs[i].options)[0]]
         districts[name] = replace(tally, electors=np.append(column, 0)[row])
-        absent = [
-            unit
-            for unit, gone in zip(tally.units, (row < 0) & (tally.sizes > 0), strict=True)
-            if gone
-        ]
-        roles = zip(absent, stated_roles(counts.stated, absent), strict=True)
-        missing += [
-            u for u, role in roles if role is not Role.POSTAL and not words.says(words.POSTAL, u)
-        ]
+        absent = list(compress(tally.units, (row < 0) & (tally.sizes > 0)))
+        postal = with_role(counts.stated, absent, Role.POSTAL) + words.called(absent, words.POSTAL)
+        missing += [unit for unit in absent if unit not in postal]
     if missing:
         problem = f"unit {listing(missing)} is missing, but is in {counts.source}"
         raise InputError(electorate.source, problem, "Give each a row, with 0 for a postal unit.")

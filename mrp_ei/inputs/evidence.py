@@ -48,9 +48,8 @@ def read_parties(table: Table, districts: Sequence[District], warnings: list[str
     table = table.where(table.labels("party", blanks=True).codes >= 0)
     local = ["district"] if table.find("district") else []
     rows = table.labelled([*local, "option", "party"])
-    rows = rows.assign(
-        **dict.fromkeys(local, districts_of(table, [d.name for d in districts]))
-    ).drop_duplicates()
+    district = districts_of(table, [d.name for d in districts])
+    rows = rows.assign(**dict.fromkeys(local, district)).drop_duplicates()
     table.take(rows.index.to_numpy()).refuse_repeats(rows.iloc[:, :-1])
     from_options = {labels.key(row): row for district in districts for row in district.rows}
     given = {
@@ -172,11 +171,11 @@ def _pairs(
         }
         for column, among in known.items():
             unknown = labels.locate_rows(pd.Categorical(rows[column]), among) < 0
-            hint = labels.hint(rows[column][unknown].iloc[0], among) if unknown.any() else ""
-            remedy = f"{hint}Use the labels of the counts, or of their parties."
-            if unknown.any():
-                other = known["to" if column == "from" else "from"]
-                remedy += _swapped(rows[column][unknown], other)
+            if len(names := rows[column][unknown]):
+                remedy = f"{labels.hint(names.iloc[0], among)}Use the labels of the counts, or of "
+                remedy += "their parties." + _swapped(
+                    names, known["to" if column == "from" else "from"]
+                )
                 table.refuse(unknown, column, "is not in the counts", remedy)
     code, distinct = labels.distinct_rows(rows, ["district", "from", "to"])
     index = {tuple(map(labels.key, row)): i for i, row in enumerate(distinct.to_numpy().tolist())}

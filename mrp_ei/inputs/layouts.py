@@ -12,7 +12,7 @@ from poststrat.arrays import Floats, Ints, divide
 from poststrat.choosing import select
 from poststrat.errors import listing
 from poststrat.matching import tally
-from poststrat.roles import Finding, Role, described, spread, stated_roles
+from poststrat.roles import Finding, Role, described, spread, stated_roles, with_role
 from poststrat.table import Table
 from poststrat.votes import CHOICES, column_roles
 
@@ -43,21 +43,15 @@ class Sheet:
     def grid(self) -> tuple[list[str], Floats]:
         """The commonest options, and the rest as one, with their votes (unit, option)."""
         uses = np.bincount(self.option, minlength=len(self.options))
-        common = np.argsort(-uses, kind="stable")[
-            : max(MOST_EXAMINED, (uses >= len(self.keys) / 2).sum())
-        ]
-        common = np.sort(common)
+        most = max(MOST_EXAMINED, (uses >= len(self.keys) / 2).sum())
+        common = np.sort(np.argsort(-uses, kind="stable")[:most])
         common = common[uses[common] > 0]
         column = np.full(len(self.options), len(common))
         column[common] = np.arange(len(common))
         names = [self.options[i] for i in common] + [_RARE] * bool(uses.sum() > uses[common].sum())
-        grid, given = np.full((len(self.keys), len(names)), np.nan), ~np.isnan(self.votes)
-        if given.any():
-            filled = spread(
-                self.unit[given], column[self.option[given]], self.votes[given], len(names)
-            )
-            grid[: len(filled)] = filled
-        return names, grid
+        given = ~np.isnan(self.votes)
+        cells = self.unit[given], column[self.option[given]], self.votes[given]
+        return names, spread(*cells, len(names), len(self.keys))
 
     def keep(self, counts: np.ndarray) -> None:
         self.unit, self.option, self.votes = (
@@ -121,7 +115,7 @@ def _long(
     stated: Mapping[str, str],
 ) -> Sheet:
     option = table.labels("option")
-    value = "share" if table.find("share") and not table.find("votes") else "votes"
+    value = table.either("votes", "share")
     votes, others = table.counts(value), table.others(*keys, "option", value)
     contests.refuse_unnamed(table, others, unit, votes)
     _refuse_repeats(table, keys.assign(option=option))
@@ -172,8 +166,7 @@ def _wide(
     if chosen:
         names = select(table, labels.listed(chosen))
     else:
-        unused = [role is Role.UNUSED for role in stated_roles(stated, others)]
-        others = [name for name, out in zip(others, unused, strict=True) if not out]
+        others = table.others(*keys, "place", *with_role(stated, others, Role.UNUSED))
         text = [name for name in others if _is_text(table, name)]
         if text and len(units) < len(keys):
             raise table.error(
@@ -196,10 +189,8 @@ def _wide(
     values = numbers(names)
     if chosen:
         others = [name for name in others if name not in names]
-        roles = dict(zip(others, stated_roles(stated, others), strict=True))
-        beside = {
-            n: Role.ELECTORATE for n in others if Role.ELECTORATE in (roles[n], labels.key(n))
-        }
+        named = ["electorate", *map(labels.key, with_role(stated, others, Role.ELECTORATE))]
+        beside = {name: Role.ELECTORATE for name in others if labels.key(name) in named}
         if shares.may_be_shares(names, values) and (size := shares.size_column(table, others)):
             beside[size] = Role.COUNT
         names, stated = [*names, *beside], {**stated, **beside}
@@ -216,21 +207,9 @@ def _wide(
             table.counts(finding.name, blanks=True)
     notes, warnings = list[str](), list[str]()
     for i in (i for i, finding in enumerate(found) if finding.role is Role.COUNT):
-        options, votes = shares.as_counts(
-            table, options, votes, np.nan_to_num(values[:, i]), warnings
-        )
+        options, votes = shares.as_counts(table, options, votes, values[:, i], warnings)
         notes.append(f"{table.name}: shares were turned into counts with '{names[i]}'.")
     unit, option = np.divmod(np.arange(votes.size), len(options))
     electors = _electors(found, values)
-    return Sheet(
-        units,
-        first,
-        options,
-        unit,
-        option,
-        votes.ravel(),
-        electors,
-        findings + found,
-        notes,
-        warnings,
-    )
+    counts = options, unit, option, votes.ravel()
+    return Sheet(units, first, *counts, electors, findings + found, notes, warnings)

@@ -46,8 +46,7 @@ def kinds_of(options: Iterable[str], stated: Mapping[str, str]) -> tuple[OptionK
         (Role.NON_VOTING, "people who chose nobody", (words.NON_VOTING, words.SPOILT)),
         (Role.CATCH_ALL, "several options pooled", (words.CATCH_ALL,)),
     ):
-        unstated = (option for option in options if roles[option] is None)
-        if guessed := [o for o in unstated if any(words.says(v, o) for v in vocabularies)]:
+        if guessed := words.called((o for o in options if roles[o] is None), *vocabularies):
             roles |= dict.fromkeys(guessed, role)
             notes.append(
                 f"By its label, {listing(guessed)} is taken as {role}: {meaning}. If it is not, "

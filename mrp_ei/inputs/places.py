@@ -12,7 +12,7 @@ from mrp_ei.inputs.layouts import Sheet, read_sheet
 from mrp_ei.inputs.shares import REMAINDER
 from mrp_ei.inputs.survey import is_this_or_not
 from poststrat import labels, signs, words
-from poststrat.arrays import Bools, Floats
+from poststrat.arrays import Bools, Floats, Ints
 from poststrat.errors import listing
 from poststrat.roles import Role, stated_roles
 from poststrat.table import Table
@@ -26,12 +26,14 @@ class Grid:
     """`values` (place, option), from the column `kind`, and which of them the table `stated`.
 
     `level` is the column of the frame's areas that `places` come from, or "" for the nation.
+    `place` is each area's row, or -1.
     `unknown` are options that the survey lacks, and `others` (place, unknown) their values.
     `sd` is the values' own uncertainty, or zeros.
     """
 
     level: str
     places: list[str]
+    place: Ints
     kind: str
     values: Floats
     stated: Bools
@@ -111,9 +113,8 @@ def _refuse_outsiders(table: Table, sheet: Sheet, chosen: str) -> None:
     grid, roles = np.nan_to_num(grid), stated_roles({chosen: Role.OPTION, **table.roles}, names)
     for i in (i for i, role in enumerate(roles) if role is None):
         column, rest = grid[:, i], np.delete(grid, i, axis=1)
-        unlike_votes = np.median(column) > 20 * np.median(rest.sum(axis=1)) and np.ptp(column) < (
-            np.median(column) / 10
-        )
+        usual = np.median(column)
+        unlike_votes = usual > 20 * np.median(rest.sum(axis=1)) and np.ptp(column) < usual / 10
         suspect = unlike_votes or signs.follows(column, rest, STEADY_TURNOUT)
         if suspect and outnumbers(column, rest) and not is_special(names[i]):
             raise unclear(table.name, names[i], "outnumbers all the other options, as electors do")
@@ -138,11 +139,9 @@ def read_grid(
     if kind:
         table.refuse_repeats(table.labelled(keys))
     places = list(areas[level].cat.categories) if column else ["the nation"]
-    row = (
-        labels.locate_rows(table.labels(column), places) if column else np.zeros(len(amounts), int)
-    )
     named = table.labels("option")
     option = labels.locate_rows(named, options)
+    row = labels.locate_rows(table.labels(column), places) if column else 0 * option
     if is_this_or_not(options) and (option == 0).any():
         option[option < 0] = 1
     stray = (option < 0) & (amounts > 0) & (row >= 0)
@@ -171,4 +170,6 @@ def read_grid(
                 remedy = f"{labels.hint(name, suspects)}Use the same labels, or delete the rows."
                 raise table.error(f"{column} '{name}' is not in the frame", remedy)
         notes.append(f"{table.name}: {column} {listing(strangers)} is not in the frame.")
-    return Grid(level, places, kind, values, stated, unknown, others, np.sqrt(variance), notes)
+    place = areas[level].cat.codes.to_numpy(np.int64) if level else np.zeros(len(areas), np.int64)
+    sd = np.sqrt(variance)
+    return Grid(level, places, place, kind, values, stated, unknown, others, sd, notes)

@@ -1,31 +1,30 @@
 """Postal, early and administrative votes, which are counted at no polling station."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.counts import Counts, Tally
+from mrp_ei.inputs.counts import Tally
 from poststrat import words
 from poststrat.arrays import Bools, Floats, divide
-from poststrat.roles import Role, stated_roles
+from poststrat.roles import Role, stated_roles, with_role
 
 # Postal units do better as units of their own until their votes per station vote about treble.
 MOST_CHANGE = 2 / 3
 
 
-def postal_units(counts: Counts) -> dict[str, Bools]:
+def postal_units(districts: Mapping[str, Tally], given: Mapping[str, str]) -> dict[str, Bools]:
     """Each district's units that are stated to be postal, have no electors, or are called so."""
-    electors = np.concatenate([tally.electors for tally in counts.districts.values()])
+    electors = np.concatenate([tally.electors for tally in districts.values()])
     listed = bool((electors > 0).mean() > 0.25)
     found = {}
-    for name, tally in counts.districts.items():
-        stated = stated_roles(counts.stated, tally.units)
+    for name, tally in districts.items():
+        stated = stated_roles(given, tally.units)
         postal = np.array([role is Role.POSTAL for role in stated])
         for own in tally.places.values():
-            code, distinct = pd.factorize(own)
-            roles = stated_roles(counts.stated, list(distinct))
-            postal |= np.array([role is Role.POSTAL for role in roles])[code]
+            postal |= pd.Index(own).isin(with_role(given, list(pd.unique(own)), Role.POSTAL))
         guessed = ~(tally.electors > 0) & [role is None for role in stated]
         if not listed:
             guessed &= [words.says(words.POSTAL, unit) for unit in tally.units]

@@ -7,11 +7,11 @@ import pandas as pd
 
 from mrp_ei.inputs import postal
 from mrp_ei.inputs.comparing import checked_against
-from mrp_ei.inputs.counts import ONE_DISTRICT, Counts
+from mrp_ei.inputs.counts import ONE_DISTRICT, Counts, place_names
 from mrp_ei.inputs.districts import ABSTAINED
 from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.inputs.survey import MOST_OPTIONS
-from mrp_ei.inputs.voters import PLACE, VoterFile, find_places
+from mrp_ei.inputs.voters import VoterFile, find_places
 from poststrat import InputError, labels
 from poststrat.arrays import Bools, Floats, Ints, divide, sum_by
 from poststrat.errors import listing, plural
@@ -50,21 +50,11 @@ class Returns:
 
 
 def _stacked(counts: Counts) -> tuple[pd.DataFrame, list[str], Floats, Bools]:
-    tallies = counts.districts
-    options = sorted({o for tally in tallies.values() for o in tally.options}, key=labels.natural)
-    if len(options) > MOST_OPTIONS:
-        problem = f"there are {len(options):,} options; the limit is {MOST_OPTIONS}"
+    if len(counts.options) > MOST_OPTIONS:
+        problem = f"there are {len(counts.options):,} options; the limit is {MOST_OPTIONS}"
         raise InputError(counts.source, problem, "Name candidates by party, or merge small ones.")
-    rows = [(district, unit) for district, tally in tallies.items() for unit in tally.units]
-    row_of = {row: i for i, row in enumerate(rows)}
-    votes, stated = np.zeros((len(rows), len(options))), np.ones((len(rows), len(options)), bool)
-    for district, tally in tallies.items():
-        here = np.array([row_of[district, unit] for unit in tally.units], dtype=int)
-        votes[np.ix_(here, labels.locate(tally.options, options))] = tally.votes
-        for unit, option in tally.unstated:
-            if (district, unit) in row_of and option in options:
-                stated[row_of[district, unit], options.index(option)] = False
-    return labels.encode_columns(pd.DataFrame(rows, columns=PLACE)), options, votes, stated
+    places, options, votes, stated = counts.stacked()
+    return labels.encode_columns(places), options, votes, stated
 
 
 def _standing(places: pd.DataFrame, votes: Floats, stated: Bools) -> Bools:
@@ -81,7 +71,7 @@ def _with_postal_votes(counts: Counts, people: Floats, row: Ints) -> Counts:
     """Give postal votes to the units in which the voter file has more people than ballots."""
     sizes = [len(tally.units) for tally in counts.districts.values()]
     listed = sum_by(row[row >= 0], people[row >= 0], sum(sizes))
-    marks, districts, names = postal.postal_units(counts), {}, list[str]()
+    marks, districts, names = postal.postal_units(counts.districts, counts.stated), {}, list[str]()
     for (name, tally), own in zip(
         counts.districts.items(), np.split(listed, np.cumsum(sizes)[:-1]), strict=True
     ):
@@ -117,8 +107,7 @@ def reconcile(
         places = places.assign(district=labels.encode(pd.Series(np.where(row < 0, "?", district))))
 
     def named(table: pd.DataFrame) -> str:
-        names = (": ".join(place) for place in table.astype("str").to_numpy())
-        return listing(name.removeprefix(f"{ONE_DISTRICT}: ") for name in names)
+        return listing(place_names(table.to_numpy()))
 
     counted = ballots > 0
     if not counted.all():

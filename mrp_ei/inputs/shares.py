@@ -13,7 +13,7 @@ REMAINDER = "Remainder"
 
 def size_column(table: Table, others: list[str]) -> str | None:
     """Among the columns that are not options, the one that shares would be of."""
-    sizes = [name for name in others if words.says(words.TOTAL, name)]
+    sizes = words.called(others, words.TOTAL)
     if len(sizes) > 1 and not table.find("total"):
         remedy = f"Say which these shares are of: --column total={sizes[0]}."
         raise table.error(f"it has several totals, {listing(sizes)}", remedy)
@@ -32,7 +32,7 @@ def as_counts(
     table: Table, names: list[str], shares: Floats, size: Floats, warnings: list[str]
 ) -> tuple[list[str], Floats]:
     """The options and their counts, given their `shares` (unit, option) of each unit's `size`."""
-    summed = np.nansum(shares, axis=1)
+    summed, size = np.nansum(shares, axis=1), np.nan_to_num(size)
     whole = 1 if np.nanmax(shares) <= 1 else 100
     if summed.max() > whole * (1 + ROUNDING):
         raise table.error(

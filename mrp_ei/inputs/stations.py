@@ -120,20 +120,18 @@ def _mix_distances(before: Tally, after: Tally, pairs: Pairs) -> Floats:
     return distances
 
 
-def _changed(
-    before: Tally, after: Tally, pairs: Pairs, growth: Growth, place: Ints, assumed: Assumptions
-) -> Bools:
+def _changed(before: Tally, after: Tally, pairs: Pairs, growth: Growth, place: Ints) -> Bools:
     """Stations that kept their label but not their electors."""
     gap = np.abs(growth.surplus(pairs.sizes))
-    resized = pairs.compared & (np.abs(growth.surprise(pairs.sizes)) > assumed.size_sds)
-    tight = growth.sd < assumed.same_voters
-    change = assumed.same_voters_change if tight else assumed.size_change
+    resized = pairs.compared & (np.abs(growth.surprise(pairs.sizes)) > ASSUMED.size_sds)
+    tight = growth.sd < ASSUMED.same_voters
+    change = ASSUMED.same_voters_change if tight else ASSUMED.size_change
     resized &= gap > 10 + change * pairs.sizes.max(axis=1)
     unmatched = np.bincount(place, ~pairs.matched) / np.bincount(place)
-    reorganised = (unmatched >= assumed.reorganised)[place]
+    reorganised = (unmatched >= ASSUMED.reorganised)[place]
     if tight or not (resized.any() or reorganised.any()):
         return resized
-    remixed = _mix_distances(before, after, pairs) > assumed.mix_distance
+    remixed = _mix_distances(before, after, pairs) > ASSUMED.mix_distance
     # In a named place, changes that cancel are unlikely to be a coincidence.
     return np.where(reorganised, resized | remixed, resized & (remixed | place.any()))
 
@@ -177,9 +175,7 @@ def _is_balanced(sizes: Floats, growth: Growth, factor: float) -> bool:
     return bool(max(expected, found) <= factor * min(expected, found))
 
 
-def _pooled(
-    pairs: Pairs, loose: Bools, levels: list[Ints], growth: Growth, assumed: Assumptions
-) -> Ints:
+def _pooled(pairs: Pairs, loose: Bools, levels: list[Ints], growth: Growth) -> Ints:
     """Each station's pool, in the smallest place whose loose stations balance."""
     sizes, loose, code = pairs.sizes.copy(), loose.copy(), np.arange(len(loose))
     for level in levels:
@@ -191,10 +187,10 @@ def _pooled(
             others = here[~loose[here] & sizes[here].all(axis=1)]
             unmatched = not pairs.matched[members].all()
             if unmatched and not _is_balanced(sizes[members], growth, 1 + growth.sd):
-                bar = assumed.size_sds if last else 1.0
+                bar = ASSUMED.size_sds if last else 1.0
                 members = _completed(members, others, sizes, growth, bar)
             if unmatched:
-                whole = last or _is_balanced(sizes[members], growth, assumed.imbalance)
+                whole = last or _is_balanced(sizes[members], growth, ASSUMED.imbalance)
             else:
                 surplus = growth.surplus(sizes[members])
                 whole = 2 * abs(surplus.sum()) < np.abs(surplus).sum()
@@ -208,12 +204,7 @@ def _pooled(
 
 
 def pools(
-    before: Tally,
-    after: Tally,
-    pairs: Pairs,
-    growth: Growth,
-    detect: bool,
-    assumed: Assumptions = ASSUMED,
+    before: Tally, after: Tally, pairs: Pairs, growth: Growth, detect: bool
 ) -> tuple[Ints, Ints]:
     """A code for each station on either side. Those that share one form a unit.
 
@@ -223,7 +214,7 @@ def pools(
     code: Ints = np.arange(len(pairs.first))
     loose = ~pairs.matched & pairs.sizes.any(axis=1)
     if detect:
-        loose |= _changed(before, after, pairs, growth, levels[0], assumed)
+        loose |= _changed(before, after, pairs, growth, levels[0])
     if loose.any():
         names = pairs.labels(before.units, after.units)
         stems = pd.factorize(np.array([_PART.sub("", name) for name in names], dtype=object))[0]
@@ -231,7 +222,7 @@ def pools(
             # Totals that agree to the vote give away a station's new label.
             pairs, loose = _relinked(pairs, loose, levels[0])
         levels.insert(0, pd.factorize(stems * len(code) + levels[0])[0])
-        code = _pooled(pairs, loose, levels, growth, assumed)
+        code = _pooled(pairs, loose, levels, growth)
     codes = np.zeros(len(before.units), dtype=np.int64), np.zeros(len(after.units), dtype=np.int64)
     for own, at in zip(codes, (pairs.first, pairs.second), strict=True):
         own[at[at >= 0]] = code[at >= 0]

@@ -68,12 +68,9 @@ class Survey:
     left_out: dict[str, int]
     notes: list[str]
 
-    def take(self, rows: Ints) -> "Survey":
+    def take(self, rows: Ints | Bools) -> "Survey":
         kept = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, traits=self.traits.iloc[rows].reset_index(drop=True), **kept)  # type: ignore[arg-type]
-
-    def where(self, keep: Bools) -> "Survey":
-        return self.take(np.flatnonzero(keep))
 
     def by_area(self, areas: int) -> Floats:
         """Respondents (area, option); or, for a number, each area's respondents and their total."""
@@ -173,10 +170,8 @@ def read_survey(
     outcome, earlier = question.column, len(table.notes)
     placed = dict.fromkeys(filter(None, [*(question.order or ()), question.success]), Role.OPTION)
     family = THIS_OR_NOT if question.success else question.family
-    table = replace(
-        answered(replace(table, roles={**placed, **table.roles}), outcome, family),
-        roles=table.roles,
-    )
+    asked = answered(replace(table, roles={**placed, **table.roles}), outcome, family)
+    table = replace(asked, roles=table.roles)
     numbers = table.numbers(outcome, blanks=True) if question.family == "continuous" else None
     columns = {name: table.labels(name, blanks=True) for name in (outcome, *needed)}
     known = {"area": areas["area"], **{str(trait): cells[trait] for trait in cells}}

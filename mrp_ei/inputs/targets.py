@@ -61,9 +61,7 @@ def are_counts(totals: Floats) -> bool:
     return bool(totals.max() > 103)
 
 
-def _results(
-    table: Table, grid: Grid, areas: pd.DataFrame, options: Sequence[str], excluded: Sequence[str]
-) -> Results:
+def _results(table: Table, grid: Grid, options: Sequence[str], excluded: Sequence[str]) -> Results:
     votes, listed, notes, whole = grid.values, grid.stated.sum(axis=0) > 0, list(grid.notes), None
     sums = votes.sum(axis=1)
     given = sums > 0
@@ -90,24 +88,17 @@ def _results(
     if (vague := grid.sd > (sums[:, None] if whole is None else 1) / 4).any():
         problem = f"an sd of {grid.sd[vague][0]:g} is over a quarter of the whole"
         raise table.error(problem, f"Give 'sd' in the units of '{grid.kind}'.")
-    place = _place_of(areas, grid)
-    place = np.where(given[place] & (place >= 0), place, -1)
+    place = np.where(given[grid.place] & (grid.place >= 0), grid.place, -1)
     others = dict(zip(grid.unknown, grid.others.T, strict=True))
     found = (place, votes, listed, whole, grid.sd, others)
     return Results(table.name, grid.level, grid.places, *found, notes)
-
-
-def _place_of(areas: pd.DataFrame, grid: Grid) -> Ints:
-    if not grid.level:
-        return np.zeros(len(areas), dtype=np.int64)
-    return areas[grid.level].cat.codes.to_numpy(np.int64)
 
 
 def read_results(
     table: Table, areas: pd.DataFrame, options: Sequence[str], excluded: Sequence[str]
 ) -> Results:
     grid = read_grid(table, areas, options, ("votes", "share"), strict=True)
-    return _results(table, grid, areas, options, excluded)
+    return _results(table, grid, options, excluded)
 
 
 def read_past_results(
@@ -117,14 +108,11 @@ def read_past_results(
     grid = read_grid(table, areas, options, ("votes", "share"), strict)
     if not grid.level:
         table.require("area")
-    place = _place_of(areas, grid)
-    if missing := areas["area"][(grid.stated.sum(axis=1) == 0)[place] | (place < 0)].tolist():
+    if missing := areas["area"][~grid.stated[grid.place].any(axis=1) | (grid.place < 0)].tolist():
         remedy = "Give one for every area, or 0 votes where there was none."
         raise table.error(f"area {listing(missing)} has no result", remedy)
     contested = ((grid.values > 0).sum(axis=1) > 1) | (grid.stated.any(axis=0).sum() == 1)
-    return _results(
-        table, replace(grid, values=grid.values * contested[:, None]), areas, options, []
-    )
+    return _results(table, replace(grid, values=grid.values * contested[:, None]), options, [])
 
 
 def read_standing(
@@ -137,7 +125,7 @@ def read_standing(
     grid = read_grid(table, areas, options, ("votes", "share", "standing", ""), strict=False)
     if not grid.level:
         table.require("area")
-    place, stood = _place_of(areas, grid), grid.values > 0
+    place, stood = grid.place, grid.values > 0
     stood = np.where(stood.any(axis=1, keepdims=True), stood, grid.stated)
     standing = stood[place] & (place >= 0)[:, None]
     if missing := areas["area"][(standing & ~np.isin(options, everywhere)).sum(1) == 0].tolist():

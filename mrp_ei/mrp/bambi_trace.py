@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inference.sampler import diagnose
+from mrp_ei.inference.sampler import Standard, diagnose
 from mrp_ei.inference.terms import Term
 from mrp_ei.inputs.settings import FEWEST_DRAWS
 from mrp_ei.results.draws import Draws
@@ -18,7 +18,7 @@ from poststrat.errors import plural
 
 MODEL = "the bambi model"
 # Past these, the chains plainly disagree, or are too short for an interval.
-MOST_R_HAT, FEWEST_EFFECTIVE = 1.05, 100
+STANDARD = Standard(1.05, 100, 0.01, ())
 _REFIT = "Give what this model's fit() returned."
 
 
@@ -143,20 +143,17 @@ class Trace:
         """How well the chains mixed, and warnings."""
         sampled = (t for t in terms if getattr(t.term, "kind", "") != "offset")
         chains = [self._variable(_name(t)).transpose("chain", "draw", ...).values for t in sampled]
-        statistics = getattr(self.idata, "sample_stats", {})
-        has_divergences = "diverging" in statistics
-        diverged = (
-            statistics["diverging"].values if has_divergences else np.zeros(chains[0].shape[:2])
-        )
+        diverged = np.zeros(chains[0].shape[:2])
+        if "diverging" in getattr(self.idata, "sample_stats", {}):
+            diverged = self.idata.sample_stats["diverging"].values
         if len(diverged) == 1:
             # R-hat needs two chains, and the halves of one serve.
             half = diverged.size // 2
             chains = [chain[0, : 2 * half].reshape(2, half, -1) for chain in chains]
         found = diagnose(chains, diverged)
-        sound = found["r_hat"] <= MOST_R_HAT and found["ess"] >= FEWEST_EFFECTIVE
         warning = (
             f"The fit may not have converged: R-hat {found['r_hat']:.3f}, smallest ESS "
             f"{found['ess']:.0f}, {plural(int(found['divergences']), 'divergence')}. Fit it again "
             "with more draws or a higher target_accept before you use these estimates."
         )
-        return found, [warning] * (not sound or found["divergences"] > diverged.size / 100)
+        return found, [] if STANDARD.met(found) else [warning]

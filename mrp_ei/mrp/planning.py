@@ -257,7 +257,7 @@ def _with_ballots(study: Study, table: Table) -> Study:
         notes.append(f"Left out {who} who named an option that is not on their ballot: {counts}.")
     return replace(
         study,
-        survey=survey.where(~absent),
+        survey=survey.take(~absent),
         plan=replace(study.plan, fixed=study.plan.fixed + OFF_BALLOT * ~standing),
         notes=study.notes + notes,
         diagnostics={"respondents_off_ballot": round(survey.count[absent].sum())},

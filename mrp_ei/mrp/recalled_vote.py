@@ -65,7 +65,7 @@ def past_model(
     fixed = tied.logits + OFF_BALLOT * past.closed
     own = Plan(formula, spelt, frame.cells, fixed, extras, True, True)
     # Its own seed, or its draws would move in step with the main model's.
-    fitted = fit(own, survey.where(~impossible), frame, replace(sampling, seed=sampling.seed + 1))
+    fitted = fit(own, survey.take(~impossible), frame, replace(sampling, seed=sampling.seed + 1))
     notes = list(past.notes)
     if not past.listed.all():
         share = survey.weight[~past.listed[choice]].sum() / survey.weight.sum()

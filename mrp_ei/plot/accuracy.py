@@ -76,7 +76,7 @@ def coverage(
     >>> ax = mrp_ei.plot.coverage(compare(flows, "truth/table.csv"))
     """
     runs, ax = _runs(result, ["true_share", "lower", "upper"]), canvas(ax, 4.6)
-    level = result.record.settings["level"] if isinstance(result, Validation) else level
+    level = result.settings.level if isinstance(result, Validation) else level
     colours = _colours(runs)
     for name, cells in runs.items():
         ends = [

@@ -3,10 +3,9 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from poststrat.arrays import Floats
+from poststrat.matching import components
 
 if TYPE_CHECKING:
     from geopandas import GeoSeries
@@ -29,8 +28,8 @@ def with_insets(shapes: "GeoSeries") -> tuple["GeoSeries", list[Floats]]:
     """The shapes as they should be drawn, and each box's left, bottom, width and height."""
     extent, hulls = _box(shapes)[1], shapes.convex_hull
     near = hulls.sindex.query(hulls, predicate="dwithin", distance=APART * extent.max())
-    count, part = connected_components(sparse.coo_array((np.ones(near.shape[1]), tuple(near))))
-    main = np.bincount(part).argmax()
+    part = components(near[0], near[1], len(shapes))
+    main, count = np.bincount(part).argmax(), part.max() + 1
     origin, size = _box(shapes[part == main])
     cramped = size.prod() < CRAMPED * extent.prod() and (part == main).mean() >= MOST_AREAS
     if not cramped or count > MOST_INSETS + 1:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from mrp_ei.inputs.counts import Counts, Tally, read_counts
+from mrp_ei.inputs.counts import Counts, read_counts
 from mrp_ei.inputs.options import kinds_of
 from mrp_ei.inputs.settings import choose
 from mrp_ei.rights import precincts
@@ -81,7 +82,7 @@ class _Reading:
         self.notes.extend(notes)
         parts = _separate(counts, np.array(everyone)[kinds.candidates(everyone)])
         for tallies in parts:
-            places, options, votes = precincts.stacked(tallies)
+            places, options, votes, _ = counts.stacked(tallies)
             title = name if len(parts) == 1 else f"{name} {', '.join(tallies)}"
             kept = kinds.votes(options) & votes.any(axis=0)
             options, votes = np.array(options)[kept].tolist(), seats * votes[:, kept]
@@ -225,7 +226,7 @@ def _sheets(
             yield title, table.where(contest.codes == code).without(column), []
 
 
-def _separate(counts: Counts, options: np.ndarray) -> list[dict[str, Tally]]:
+def _separate(counts: Counts, options: np.ndarray) -> list[list[str]]:
     """The sets of districts that have a candidate in common."""
     stands = np.array(
         [np.isin(options, np.array(t.options)[t.votes.any(0)]) for t in counts.districts.values()]
@@ -233,5 +234,4 @@ def _separate(counts: Counts, options: np.ndarray) -> list[dict[str, Tally]]:
     # Districts with no candidate's votes make no contest of their own.
     stands[~stands.any(axis=1)] = stands[stands.sum(axis=1).argmax()]
     part = connected_components(stands @ stands.T)[1]
-    named = list(counts.districts.items())
-    return [dict(named[i] for i in np.flatnonzero(part == own)) for own in np.unique(part)]
+    return [list(compress(counts.districts, part == own)) for own in np.unique(part)]

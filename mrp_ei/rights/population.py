@@ -80,10 +80,9 @@ def _of_counts(table: Table, columns: list[str], spec: VotingRightsSpec) -> Popu
         raise table.error(problem, "Give the voter file, with a row for each voter.")
     margins = [name for name in table.columns if "moe" in re.split(r"[\W_]+", name.lower())]
     margins = list(dict.fromkeys([*margins, *select(table, spec.margins_of_error.values())]))
-    counts = read_counts(
-        table.only(table.others(*margins)), [c for c in columns if c not in margins]
-    )
-    places, groups, people = precincts.stacked(counts.districts)
+    chosen = [name for name in columns if name not in margins]
+    counts = read_counts(table.only(table.others(*margins)), chosen)
+    places, groups, people, _ = counts.stacked()
     found = Population(places, groups, people, None, [*counts.notes], [*counts.warnings])
     if (sds := _census_sds(table, found, margins, spec)) is not None:
         people, covariance = uncertainty.of_sample(people, sds)
@@ -119,8 +118,7 @@ def _census_sds(
             remedy = f"Choose from {listing(found.groups)}."
             raise table.error(f"'{name}', which has margins of error, is not a group", remedy)
         columns[_stem(name)] = column
-    lacking = [name for name in found.groups if _stem(name) not in columns]
-    if lacking:
+    if lacking := [name for name in found.groups if _stem(name) not in columns]:
         found.warnings.append(
             f"{table.name}: {listing(lacking)} has no margins of error, and is taken as exact. "
             "Name their column with --margin-of-error."

@@ -27,9 +27,8 @@ class Contests:
 
     def polarisation(self, level: float | None = None) -> pd.DataFrame:
         """For each contest and pair of groups: preferred candidates, gap, and polarisation."""
-        return stacked(
-            {n: with_draws(r).polarisation(level) for n, r in self.results.items()}, "contest"
-        )
+        tables = {name: with_draws(own).polarisation(level) for name, own in self.results.items()}
+        return stacked(tables, "contest")
 
 
 def each_contest(spec: TransfersSpec, results: Mapping[str, Source]) -> dict[str, TransfersSpec]:
@@ -39,14 +38,7 @@ def each_contest(spec: TransfersSpec, results: Mapping[str, Source]) -> dict[str
     tables = {name: reader.table(table, "to", ["unit"]) for name, table in results.items()}
     # A setting need only apply to one of the contests.
     people = reader.vouched(people)
-    ballots = {
-        name: {
-            option
-            for tally in read_counts(table, chosen, spec.seats).districts.values()
-            for option in tally.options
-        }
-        for name, table in tables.items()
-    }
+    ballots = {name: read_counts(own, chosen, spec.seats).options for name, own in tables.items()}
     known = sorted({ABSTAINED, LEFT}.union(*ballots.values()))
     exclude = [choose("the contests", "option", name, known) for name in spec.exclude]
 

@@ -1,6 +1,7 @@
 """Every method by name, and the settings that each takes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 from mrp_ei.rxc.classical import bounds, dirichlet, greiner_quinn, king, regression
@@ -31,8 +32,10 @@ class Method(Protocol):
 METHODS: dict[str, Method] = {
     "auto": Default(),
     "bounds": bounds.Deterministic(),
-    "goodman": ByDistrict(regression.goodman_as_asked, ("weighted", "constrained"), unbounded=True),
-    "goodman-bayes": ByDistrict(regression.goodman_bayes, ("weighted",), unbounded=True),
+    "goodman": ByDistrict(regression.goodman, ("weighted", "constrained"), unbounded=True),
+    "goodman-bayes": ByDistrict(
+        partial(regression.goodman, bayesian=True), ("weighted",), unbounded=True
+    ),
     "rosen-nls": ByDistrict(regression.rosen, ("weighted", "covariates")),
     "multinomial-dirichlet": ByDistrict(dirichlet.fit, ("covariates", "prior"), sampler=True),
     "greiner-quinn": ByDistrict(greiner_quinn.fit, sampler=True),
@@ -48,9 +51,7 @@ def unused(names: Sequence[str]) -> set[str]:
 
 def refuse_unused(names: Sequence[str], spec: TransfersSpec) -> None:
     """A setting that none of these methods takes is an error, not ignored."""
-    for option in filter(
-        unused(names).__contains__, spec.replace(before=None, after=None).changed()
-    ):
+    for option in filter(unused(names).__contains__, spec.changed()):
         takers = [name for name, method in METHODS.items() if option in method.options]
         problem = f"the method {listing(names)} does not take it"
         raise InputError(option, problem, f"Leave it out, or use {listing(takers)}.")

@@ -7,7 +7,6 @@ from itertools import compress
 import pandas as pd
 
 from mrp_ei.inputs import evidence as readers
-from mrp_ei.inputs.aligning import Matching
 from mrp_ei.inputs.counts import PLACE, read_counts
 from mrp_ei.inputs.districts import District, Election, Merge, join, merged, regrouped
 from mrp_ei.inputs.electors import read_electorate
@@ -88,8 +87,8 @@ def _election(spec: TransfersSpec, tables: Mapping[str, Table]) -> Election:
     sizes = read_electorate(tables["electorate"]) if "electorate" in tables else None
     before = read_counts(tables["from"], spec.from_columns)
     after = read_counts(tables["to"], spec.to_columns, spec.seats)
-    matching = Matching(tables.get("lookup"), spec.postal)
-    election = join(before, after, spec.abstain, spec.unequal, sizes, spec.turnout, matching)
+    matching = tables.get("lookup"), spec.postal
+    election = join(before, after, spec.abstain, spec.unequal, sizes, spec.turnout, *matching)
     if spec.place is None:
         # A column that merely groups units, as towns do, does not make their differences chance.
         return replace(election, districts=[replace(d, places=None) for d in election.districts])

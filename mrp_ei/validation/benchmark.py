@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.settings import check_level, choose
+from mrp_ei.inputs.settings import check_level, choose_each
 from mrp_ei.inputs.targets import Results, are_counts, read_past_results, read_results
 from mrp_ei.loading import load
 from mrp_ei.mrp import seats
@@ -17,6 +17,7 @@ from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.choices import Choices, with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.runtime import DEFAULT_LEVEL
+from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.validation.intervals import SLACK, interval_scores
 from poststrat import DataWarning, InputError, labels
 from poststrat.arrays import Bools, Floats, divide
@@ -67,8 +68,9 @@ def benchmark(
     >>> table = benchmark(opinion, "truth/results.csv", past_results="first_election.csv")
     """
     ours = _Estimates.read(estimates, level)
-    columns = ours.columns if columns is None else columns
-    left_out = [*ours.excluded, *labels.listed(exclude)]
+    columns = ours.settings.columns if columns is None else columns
+    contenders = kinds_of(ours.options, ours.settings.roles)[0].votes(ours.options)
+    left_out = [*ours.settings.exclude, *labels.listed(exclude)]
     truth = _Truth.read(known, ours, left_out, columns)
     methods = {"estimate": ours.among(truth.among)}
     stood = (truth.shares > 0) | (methods["estimate"]["share"] > SLACK)
@@ -80,7 +82,7 @@ def benchmark(
         past = read_past_results(table, ours.areas, ours.options, strict=False)
         methods |= _swings(past, truth, stood)
 
-    chosen = [choose(truth.source, "option", o, truth.options) for o in labels.listed(options)]
+    chosen = choose_each(truth.source, "option", options, truth.options)
     chosen = list(dict.fromkeys(chosen)) or truth.options
     scored = stood & truth.given[:, None] & np.isin(ours.options, chosen)
     rows = []
@@ -91,7 +93,7 @@ def benchmark(
                 cells &= np.array(ours.options) == name
             if cells.any():
                 scores = _scores(found, truth, cells, ours.level, name is None)
-                scores |= _calls(found, truth, cells & ours.contenders & (name is None))
+                scores |= _calls(found, truth, cells & contenders & (name is None))
                 rows.append({"method": method, "option": name or "all", **scores})
     return pd.DataFrame(rows)
 
@@ -128,25 +130,16 @@ def score_seats(
     if not ours.opinion:
         remedy = "Give the result's folder."
         raise InputError(str(estimates), "a table has no draws of seat totals", remedy)
-    truth = _Truth.read(known, ours, ours.excluded, ours.columns if columns is None else columns)
-    return _seats(ours, ours.opinion, truth)
-
-
-def _seats(ours: "_Estimates", opinion: Choices, truth: "_Truth") -> pd.DataFrame:
-    contests = opinion.contests()
-    row, scored = (
-        labels.locate(contests.areas, ours.areas["area"]),
-        np.array(ours.options)[truth.among],
-    )
-    contests = replace(
-        contests,
-        contenders=contests.contenders & np.isin(contests.options, scored),
-        chamber=replace(
-            contests.chamber, seats=contests.chamber.seats * truth.given[row], others={}
-        ),
-    )
+    columns = ours.settings.columns if columns is None else columns
+    truth = _Truth.read(known, ours, ours.settings.exclude, columns)
+    contests = ours.opinion.contests()
+    row = labels.locate(contests.areas, ours.areas["area"])
+    scored = np.array(ours.options)[truth.among]
+    chamber = replace(contests.chamber, seats=contests.chamber.seats * truth.given[row], others={})
+    contenders = contests.contenders & np.isin(contests.options, scored)
+    contests = replace(contests, contenders=contenders, chamber=chamber)
     true = np.zeros((len(row), len(contests.options), 1))
-    true[:, opinion.ballot.reported, 0] = truth.shares[row]
+    true[:, ours.opinion.ballot.reported, 0] = truth.shares[row]
     drawn, won = contests.draws(), replace(contests, votes=true).draws().values
     table = seats.whole(drawn, ours.level, "seats")
     table.insert(1, "true_seats", won[:, 0])
@@ -189,7 +182,7 @@ class _Estimates:
             raise InputError("the result", "a number has no shares to score", remedy)
         if isinstance(source, Opinion):
             source = with_options(source)
-            level = source.record.settings["level"] if level is None else level
+            level = source.settings.level if level is None else level
             cells = source.summary(level=level)
             areas = pd.DataFrame({"area": source.model.frame.areas["area"]})
             return cls(cells, areas, source.options, level, source)
@@ -210,17 +203,9 @@ class _Estimates:
         return cls(cells, areas, list(cells["option"].cat.categories), level)
 
     @property
-    def contenders(self) -> Bools:
-        roles = self.opinion.settings.roles if self.opinion else {}
-        return kinds_of(self.options, roles)[0].votes(self.options)
-
-    @property
-    def excluded(self) -> list[str]:
-        return list(self.opinion.record.settings["exclude"]) if self.opinion else []
-
-    @property
-    def columns(self) -> Mapping[str, str]:
-        return dict(self.opinion.record.settings["columns"]) if self.opinion else {}
+    def settings(self) -> EstimateSpec:
+        """Those of a table are the defaults."""
+        return self.opinion.settings if self.opinion else EstimateSpec.model_construct()
 
     def grids(self, cells: pd.DataFrame) -> dict[str, Floats]:
         """The shares and their ends (area, option), with NaN in areas that have no estimate."""
@@ -272,7 +257,7 @@ class _Truth:
             problem = f"the estimates have a share for {listing(reported)}"
             raise InputError("exclude", problem, "To score only some options, name those.")
         left_out = list({labels.key(name): name for name in left_out}.values())
-        is_shares = bool(table.find("share")) and not table.find("votes")
+        is_shares = table.either("votes", "share") == "share"
         if is_shares:
             above = table.counts("share") > 1
             table.refuse(above, "share", "is above 1", "Give fractions, not percentages.")
@@ -315,15 +300,9 @@ def _swings(past: Results, truth: _Truth, stood: Bools) -> dict[str, dict[str, F
     size = size if are_counts(size) else voters
     swing = np.average(truth.shares, 0, voters * truth.given)
     swing -= np.average(before, 0, size * truth.given)
-    if not np.isclose(truth.shares[truth.given].sum(axis=1), 1).all():
-        return {
-            "no change": {"share": before},
-            "uniform swing": {"share": (before + swing).clip(0, 1)},
-        }
-    return {
-        "no change": {"share": _shares(before, stood)},
-        "uniform swing": {"share": _shares((before + swing).clip(0), stood)},
-    }
+    rivals = {"no change": before, "uniform swing": (before + swing).clip(0)}
+    whole = np.isclose(truth.shares[truth.given].sum(axis=1), 1).all()
+    return {n: {"share": _shares(s, stood) if whole else s.clip(max=1)} for n, s in rivals.items()}
 
 
 def _scores(

@@ -19,7 +19,7 @@ from mrp_ei.inference.logit import directions
 from mrp_ei.inference.terms import Layout
 from mrp_ei.inputs.settings import check_sampling
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.result import by_each, check_groups
+from mrp_ei.results.result import by_each, check_groups, stacked
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.storage.folder import saving
@@ -154,12 +154,8 @@ def validate_exit_poll(
                 parts.append(_replicate(ready, real.effects, real.unit_sds, by, own, level))
                 advance()
         held_out = _cross_validated(totals, folds, seed, level) if folds else pd.DataFrame()
-    coefficients, groups = (
-        pd.concat(dict(enumerate(tables, 1)), names=["replication"])
-        .reset_index(level=0)
-        .reset_index(drop=True)
-        for tables in zip(*parts, strict=True)
-    )
+    each = (dict(enumerate(tables, 1)) for tables in zip(*parts, strict=True))
+    coefficients, groups = (stacked(tables, "replication") for tables in each)
     settings = {
         "formula": formula,
         "by": by,
@@ -177,10 +173,8 @@ def validate_exit_poll(
 
 def _prior_sd(layout: Layout) -> Floats:
     """Each coefficient's, with the learnt sds integrated out."""
-    sd, degrees = layout.prior_sd.copy(), layout.sd_degrees
-    for batch, scale in zip(
-        layout.batches, layout.sd_scales / np.sqrt(1 - 2 / degrees), strict=True
-    ):
+    sd, scales = layout.prior_sd.copy(), layout.sd_scales / np.sqrt(1 - 2 / layout.sd_degrees)
+    for batch, scale in zip(layout.batches, scales, strict=True):
         sd[batch] = scale
     return sd
 
@@ -262,9 +256,8 @@ def _cross_validated(totals: Totals, folds: int, seed: int, level: float) -> pd.
         points = 2 * basis.T @ fitted.effects
         at = totals.linearise(points.mean(axis=2), fitted.unit_sds)
         apart = points - at.point[..., None]
-        moves = at.response[out] @ (totals.design[out] @ apart.reshape(len(apart), -1)).reshape(
-            -1, *apart.shape[1:]
-        )
+        offsets = totals.design[out] @ apart.reshape(len(apart), -1)
+        moves = at.response[out] @ offsets.reshape(-1, *apart.shape[1:])
         moves += np.tensordot(at.information[out][:, :, 1:], totals.model.slopes(apart), axes=2)
         variance = at.variance(fitted.unit_sds)[out] + moves @ moves.mT / DRAWS
         people = returns.people[out, None]

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, cast
@@ -14,13 +15,15 @@ import pandas as pd
 from mrp_ei import datasets
 from mrp_ei.datasets import KnownElection
 from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, read_counts
-from mrp_ei.inputs.settings import check_merge_below, check_seed_and_level, choose
+from mrp_ei.inputs.settings import check_merge_below, check_seed_and_level, choose, choose_each
 from mrp_ei.results.merging import CELL
+from mrp_ei.results.result import settings_as
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.rxc.api import transfers
 from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.methods import METHODS
+from mrp_ei.specs.shared import Shared
 from mrp_ei.specs.transfers import Kind
 from mrp_ei.storage.folder import saving
 from mrp_ei.storage.record import Record, fingerprints
@@ -29,6 +32,7 @@ from mrp_ei.validation.reliability import coverage_model
 from poststrat import InputError, labels
 from poststrat.errors import listing
 from poststrat.io import Source, digest, read_table, write_table
+from poststrat.notation import several
 from poststrat.table import Table
 
 Method = Callable[[KnownElection, float], Transfers | Source]
@@ -51,6 +55,8 @@ class Validation:
     cells: pd.DataFrame
     record: Record
 
+    settings = settings_as(Shared)
+
     def _runs(self) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
         known = self.cells[self.cells["surveyed"].isna()]
         for (method, below), cells in known.groupby(["method", "merge_below"], sort=False):
@@ -63,9 +69,7 @@ class Validation:
             if cells["surveyed"].notna().any():
                 found = {"distance": references.distance(cells)}
             else:
-                found = scores.of_case(
-                    cells.dropna(axis=1, how="all"), self.record.settings["level"]
-                )
+                found = scores.of_case(cells.dropna(axis=1, how="all"), self.settings.level)
             rows.append(dict(zip(keys, key, strict=True)) | found)
         return pd.DataFrame(rows)
 
@@ -88,8 +92,7 @@ class Validation:
                 groups[name] = pd.cut(cells[column], edges, right=False, labels=names)
             for by, group in groups.items():
                 for name, part in cells.groupby(group, observed=True):
-                    level = self.record.settings["level"]
-                    found = scores.summarise(part, level, ["election", "district"])
+                    found = scores.summarise(part, self.settings.level, ["election", "district"])
                     rows.append(run | {"by": by, "group": name} | dict(found))
         return pd.DataFrame(rows).astype({"districts": int, "cells": int} if rows else {})
 
@@ -162,12 +165,10 @@ def validate(
     check_seed_and_level(seed, level)
     for below in merge_below:
         check_merge_below(below)
-    sources = [data] if isinstance(data, str) or not isinstance(data, Sequence) else data
-    elections = [
-        election
-        for source in sources
-        for election in ([source] if isinstance(source, KnownElection) else datasets.load(source))
-    ]
+    opened = (
+        [own] if isinstance(own, KnownElection) else datasets.load(own) for own in several(data)
+    )
+    elections = [election for own in opened for election in own]
     names = [election.name for election in elections]
     if not names or len(set(names)) < len(names) or (estimates is not None and len(names) > 1):
         remedy = "Give each election once, and only one when scoring your own estimates."
@@ -175,29 +176,25 @@ def validate(
     settings: dict[str, Any] = {"pool": pool, "parties": parties, "survey_size": survey_size}
     settings |= {"kinds": kinds, "level": level}
 
-    def ours(method: str) -> Method:
-        def run(election: KnownElection, below: float) -> Transfers:
-            survey = simulate_survey(election.truth, survey_size, seed) if survey_size else None
-            return transfers(
-                election.before,
-                election.after,
-                method=method,
-                kind=cast(Kind, election.kind) if kinds and method == "auto" else None,
-                parties=election.parties if parties else None,
-                survey=survey,
-                pool=pool,
-                merge_below=below,
-                seed=seed,
-            )
-
-        return run
+    def ours(method: str, election: KnownElection, below: float) -> Transfers:
+        return transfers(
+            election.before,
+            election.after,
+            method=method,
+            kind=cast(Kind, election.kind) if kinds and method == "auto" else None,
+            parties=election.parties if parties else None,
+            survey=simulate_survey(election.truth, survey_size, seed) if survey_size else None,
+            pool=pool,
+            merge_below=below,
+            seed=seed,
+        )
 
     if estimates is not None:
         methods, resume = {"yours": lambda *_: estimates}, None
     elif not isinstance(methods, Mapping):
-        chosen = [choose("method", "method", name, METHODS) for name in methods]
-        methods = {name: ours(name) for name in chosen}
+        methods = {m: partial(ours, m) for m in choose_each("method", "method", methods, METHODS)}
 
+    alike = [settings, seed, version("mrp-ei"), repr(Assumptions())]
     runs = [(method, below) for method in methods for below in merge_below]
     cells, inputs, warnings = [], dict[str, dict[str, str]](), []
     with progress("Validating", len(elections) * len(runs)) as advance:
@@ -212,17 +209,7 @@ def validate(
                 if surveyed and below != min(merge_below):
                     advance()
                     continue
-                key = [
-                    hashes,
-                    election.kind,
-                    method,
-                    below,
-                    settings,
-                    seed,
-                    version("mrp-ei"),
-                    repr(Assumptions()),
-                ]
-                stem = digest(json.dumps(key))[:20]
+                stem = digest(json.dumps([hashes, election.kind, method, below, *alike]))[:20]
                 kept = None if resume is None else Path(resume) / f"{stem}.parquet"
                 if kept and kept.exists():
                     found = read_table(kept, "finished").rows
@@ -263,7 +250,7 @@ def _compared(
         if references.is_reference(known):
             return references.compare(estimates, known).assign(district=ONE_DISTRICT, kind=kind)
     cells = scores.compare(estimates, known, level)
-    if not (isinstance(estimates, Transfers) and estimates.record.settings["merge_below"] == below):
+    if not (isinstance(estimates, Transfers) and estimates.settings.merge_below == below):
         cells = truth.merge_small(cells, below)
     districts = cells.groupby("district")
     total = districts["true_count"].transform("sum")

@@ -70,12 +70,10 @@ def compare(
         cells = estimates.unit_summary(level)
     else:
         cells = estimates.summary(level)
-        for other in (
-            other for other in LEVELS if other != level and isinstance(estimates, TransferDraws)
-        ):
+        for other in sorted(set(LEVELS) - {level}) if isinstance(estimates, TransferDraws) else ():
             ends = estimates.summary(other)
             cells[f"lower_{other:.0%}"], cells[f"upper_{other:.0%}"] = ends["lower"], ends["upper"]
-    return truth.aligned(cells, table, estimates.record.settings["exclude"])
+    return truth.aligned(cells, table, estimates.settings.exclude)
 
 
 def _read_estimates(source: Source, by_unit: bool) -> pd.DataFrame:
@@ -128,7 +126,7 @@ def _score_poll(poll: ExitPoll, known: Source, level: float) -> pd.Series:
     if len(choice) != (voters := int(returns.people.sum())):
         problem = f"it has {len(choice):,} rows for {voters:,} voters"
         raise table.error(problem, "Give one row for each voter, in the voter file's order.")
-    by = [name for name in poll.record.settings["by"] if name != "unit"]
+    by = [name for name in poll.settings.by if name != "unit"]
     with poll.passes(by) as passes:
         file = passes.voters
         for chunk, part in enumerate(np.split(choice, np.cumsum(file.sizes)[:-1])):
@@ -138,13 +136,12 @@ def _score_poll(poll: ExitPoll, known: Source, level: float) -> pd.Series:
     results = np.where(returns.counted[:, None], returns.votes, returns.votes.sum(axis=0))
     results /= results.sum(axis=1, keepdims=True)
     chosen = choice[:, None] == np.arange(len(poll.options))
-    scores = {"voters": float(voters)} | {
-        name: np.square(chances - chosen).sum(axis=1).mean() / 2
-        for name, chances in (
-            ("brier", poll.scores().to_numpy()),
-            ("brier_unit_mean", results[unit]),
-        )
-    }
+    scores = {"voters": float(voters)}
+    for name, chances in {
+        "brier": poll.scores().to_numpy(),
+        "brier_unit_mean": results[unit],
+    }.items():
+        scores[name] = np.square(chances - chosen).sum(axis=1).mean() / 2
     if true is not None:
         cells = poll.groups(by, level).join(true, on=["variable", "group", "option"])
         error = 100 * (cells["share"] - cells["true_share"]).abs().mean()

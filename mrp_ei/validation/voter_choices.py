@@ -83,9 +83,8 @@ def logistic_draws(
         task = partial(_likelihood, folder=passes.voters.folder, slopes=slopes, offsets=offsets)
         value, gradient, squares = (np.sum(p, axis=0) for p in zip(*passes.map(task), strict=True))
         curvature = np.einsum("pij,pa,pb->iajb", squares, along, along).reshape(len(point), -1)
-        return value - point @ (precision * point) / 2, (
-            gradient @ basis
-        ).ravel() - precision * point
+        pull = precision * point
+        return value - point @ pull / 2, (gradient @ basis).ravel() - pull
 
     mode = maximise(
         evaluate,

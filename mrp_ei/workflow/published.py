@@ -49,10 +49,6 @@ class Guess:
         return own.setting("where", {self.contest: contest})
 
 
-def _called(columns: list[str], vocabulary: re.Pattern[str]) -> list[str]:
-    return [name for name in columns if words.says(vocabulary, name)]
-
-
 def _numeric(table: Table) -> list[str]:
     top = table.take(np.arange(min(len(table.rows), sums.MOST_OBSERVATIONS)))
     read = {name: np.isfinite(top.parsed(name)) for name in table.columns}
@@ -63,25 +59,23 @@ def as_votes(table: Table) -> Guess | None:
     """A table of votes by station, long or wide."""
     numeric = _numeric(table)
     text = [name for name in table.others(*numeric) if not table.blank(name).all()]
-    options = _called(text, words.CANDIDATE) or _called(text, words.PARTY)
-    counts = _called(numeric, words.VOTES)
-    if options and counts and _called(table.columns, words.STATION):
+    options = words.called(text, words.CANDIDATE) or words.called(text, words.PARTY)
+    counts = words.called(numeric, words.VOTES)
+    if options and counts and words.called(table.columns, words.STATION):
         return _long(table, options[0], counts, text)
-    return None if _called(text[:1], words.TRAIT) else _wide(table, numeric)
+    return None if words.called(text[:1], words.TRAIT) else _wide(table, numeric)
 
 
 def _long(table: Table, option: str, counts: list[str], text: list[str]) -> Guess:
-    whole = table.find("votes") or next(iter(_called(counts, words.TOTAL)), None)
+    whole = table.find("votes") or next(iter(words.called(counts, words.TOTAL)), None)
     counts = [whole] if whole else counts
     votes = pd.Series(sum(np.nan_to_num(table.parsed(name, counts=True)) for name in counts))
-    keys = _called(table.columns, words.STATION)[:1]
-    keys = [c for c in _called(text, words.AREA) if table.rows[c].nunique() > 1][:1] + keys
-    contests = [c for c in _called(text, words.CONTEST) if table.rows[c].nunique() > 1]
+    keys = words.called(table.columns, words.STATION)[:1]
+    keys = [c for c in words.called(text, words.AREA) if table.rows[c].nunique() > 1][:1] + keys
+    contests = [c for c in words.called(text, words.CONTEST) if table.rows[c].nunique() > 1]
     contest = max(contests, key=lambda name: table.rows[name].nunique(), default="")
-    guess = Guess(table, {"columns": {"option": option}}, [], votes, keys, contest)
-    guess = guess.setting(
-        "columns", dict(zip(["district", "unit"][-len(keys) :], keys, strict=True))
-    )
+    columns = {"option": option, **dict(zip(["district", "unit"][-len(keys) :], keys, strict=True))}
+    guess = Guess(table, {"columns": columns}, [], votes, keys, contest)
     return guess.setting(*(("columns", {"votes": whole}) if whole else ("sum", {"votes": counts})))
 
 
@@ -104,11 +98,11 @@ def _wide(table: Table, numeric: list[str]) -> Guess | None:
     if len(numeric) < 2 or len(options := _options(table, numeric)) < 2:
         return None
     votes = pd.Series(sum(np.nan_to_num(table.parsed(name, counts=True)) for name in options))
-    electors = _called(numeric, words.ELECTORATE)[:1]
+    electors = words.called(numeric, words.ELECTORATE)[:1]
     first = min(map(table.columns.index, [*options, *electors]))
     keys = [name for name in table.columns[:first] if table.rows[name].nunique() > 1]
     named = (words.STATION, words.CODE, words.AREA)
-    keys = [k for k in keys if k not in numeric or any(words.says(w, k) for w in named)]
+    keys = [k for k in keys if k not in numeric or words.says_any(k, *named)]
     ends = table.columns.index(options[0]), table.columns.index(options[-1])
     keep = [f"{options[0]}..{options[-1]}"] if ends[1] - ends[0] < len(options) else options
     advice = ["Check that these columns are the options, and that equal names are the same party."]
@@ -198,7 +192,7 @@ def paired(guesses: list[Guess]) -> tuple[Guess, Guess] | None:
 def as_people(table: Table) -> Guess | None:
     """A survey, a frame or a census table, whose areas and counts go by other names."""
     numeric = _numeric(table)
-    areas, counts = _called(table.columns, words.AREA), _called(numeric, words.PEOPLE)
+    areas, counts = words.called(table.columns, words.AREA), words.called(numeric, words.PEOPLE)
     if not areas:
         return _as_cross_table(table, numeric)
     columns = {"area": areas[0], **dict(zip(["count"], counts, strict=False))}
@@ -211,12 +205,8 @@ def as_people(table: Table) -> Guess | None:
 
 def _as_cross_table(table: Table, numeric: list[str]) -> Guess | None:
     """One variable down the side and another along the top, beside its total."""
-    parts = [
-        name
-        for name in numeric
-        if not (words.says(words.TOTAL, name) or words.says(words.ALL, name))
-    ]
-    if not (_called(table.others(*numeric), words.TRAIT) and 1 < len(parts) < len(numeric)):
+    parts = [name for name in numeric if not words.says_any(name, words.TOTAL, words.ALL)]
+    if not (words.called(table.others(*numeric), words.TRAIT) and 1 < len(parts) < len(numeric)):
         return None
     advice = [
         "Rename 'group' after what these columns show. If each sheet is an area, add",

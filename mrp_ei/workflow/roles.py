@@ -37,9 +37,6 @@ def _role(table: Table) -> str:
     def has(*columns: str) -> bool:
         return all(map(table.find, columns))
 
-    def repeats(*columns: str) -> bool:
-        return bool(table.rows.duplicated(list(filter(None, map(table.find, columns)))).any())
-
     if has("from", "to"):
         return "" if has("count") else "pairs"
     if has("option", "party") and not has("unit", "votes"):
@@ -49,13 +46,13 @@ def _role(table: Table) -> str:
             return "counts" if has("votes") else "answers"
         rest = table.others("district", "unit")
         is_wide = sum(np.isfinite(table.parsed(column)).any() for column in rest) > 1
-        return "voters" if repeats("district", "unit") else "counts" if is_wide else ""
+        return "voters" if table.repeats("district", "unit") else "counts" if is_wide else ""
     if has("variable", "category"):
         return "margins"
     if has("option"):
         return "results" if has("votes") or has("share") else "standing" if has("area") else ""
     if has("area"):
-        return "frame" if has("count") else "survey" if repeats("area") else "areas"
+        return "frame" if has("count") else "survey" if table.repeats("area") else "areas"
     return "seed" if has("count") else ""
 
 
@@ -68,16 +65,11 @@ def identify(path: Path, columns: dict[str, str]) -> Found:
         if not path.exists():
             raise
         return Found(path, "")
-    role = _role(table)
-    if role == "" or (role == "counts" and _holds_contests(table)):
+    role, contests = _role(table), words.called(table.columns, words.CONTEST)
+    if role == "" or (role == "counts" and table.rows[contests].nunique().gt(1).any()):
         with suppress(InputError):
             return _published(path, table, columns) or Found(path, role, table)
     return Found(path, role, table)
-
-
-def _holds_contests(table: Table) -> bool:
-    named = (name for name in table.columns if words.says(words.CONTEST, name))
-    return any(table.rows[name].nunique() > 1 for name in named)
 
 
 def _published(path: Path, top: Table, columns: dict[str, str]) -> Found | None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from poststrat.arrays import Ints
 from poststrat.geography.boundaries import Shapes, on_one_plane, read_boundaries
+from poststrat.matching import components
 
 # Shapes that were cut at the antimeridian end within this many degrees of it.
 SEAM = 1e-6
@@ -67,11 +68,9 @@ def _across_the_antimeridian(shapes: Any) -> Ints:
 def _bridges(plane: Callable[[], Any], pairs: Ints, areas: int) -> Ints:
     """The shortest links (2, link) that connect the graph, from the smallest part upwards."""
     import shapely
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
 
-    graph = coo_array((np.ones(pairs.shape[1]), (pairs[0], pairs[1])), shape=(areas, areas))
-    parts, part = connected_components(graph, directed=False)
+    part = components(pairs[0], pairs[1], areas)
+    parts = part.max() + 1
     links = np.zeros((2, parts - 1), dtype=np.int64)
     for link in range(parts - 1):
         shapes = plane().geometry.to_numpy()

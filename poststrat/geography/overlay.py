@@ -70,7 +70,9 @@ def overlaps(old: Shapes, new: Shapes, population: "Shapes | None" = None) -> pd
     )
     source, target, pieces, weights = source[real], target[real], pieces[real], sizes[real]
     if people:
-        counted = _people_in(pieces, people[0].geometry.to_numpy(), _counts(layers[2]))
+        table = table_of(layers[2])
+        counts = table.counts("count" if table.find("count") else "population")
+        counted = _people_in(pieces, people[0].geometry.to_numpy(), counts)
         if not counted.any():
             remedy = "Check its coordinate system, and the order of x and y."
             raise InputError(layers[2].attrs["source"], "nobody lives in the old areas", remedy)
@@ -170,11 +172,6 @@ def _has_shapes(source: Shapes) -> bool:
         with suppress(OSError, ValueError):
             return b"geo" in (read_schema(path).metadata or {})
     return path.suffix.lower() in (*SHAPE_FILES, ".zip")
-
-
-def _counts(people: "GeoDataFrame") -> Floats:
-    table = table_of(people)
-    return table.counts("count" if table.find("count") else "population")
 
 
 def _area(shapes: Any) -> Floats:

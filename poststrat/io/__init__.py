@@ -1,35 +1,18 @@
 """The only code that opens table files."""
 
-from poststrat.io.files import digest, read_bytes, read_text
-from poststrat.io.reading import (
-    Reader,
-    RecodingRules,
-    Settings,
-    Source,
-    read_chunks,
-    read_numbers,
-    read_recoding,
-    read_table,
-    reader_for,
-)
-from poststrat.io.statistical import read_r_objects
-from poststrat.io.writing import staging, write_numbers, write_table
-
-__all__ = [
-    "Reader",
-    "RecodingRules",
-    "Settings",
-    "Source",
-    "digest",
-    "read_bytes",
-    "read_chunks",
-    "read_numbers",
-    "read_r_objects",
-    "read_recoding",
-    "read_table",
-    "read_text",
-    "reader_for",
-    "staging",
-    "write_numbers",
-    "write_table",
-]
+from poststrat.io.files import digest as digest
+from poststrat.io.files import read_bytes as read_bytes
+from poststrat.io.files import read_text as read_text
+from poststrat.io.reading import Reader as Reader
+from poststrat.io.reading import RecodingRules as RecodingRules
+from poststrat.io.reading import Settings as Settings
+from poststrat.io.reading import Source as Source
+from poststrat.io.reading import read_chunks as read_chunks
+from poststrat.io.reading import read_numbers as read_numbers
+from poststrat.io.reading import read_recoding as read_recoding
+from poststrat.io.reading import read_table as read_table
+from poststrat.io.reading import reader_for as reader_for
+from poststrat.io.statistical import read_r_objects as read_r_objects
+from poststrat.io.writing import staging as staging
+from poststrat.io.writing import write_numbers as write_numbers
+from poststrat.io.writing import write_table as write_table

@@ -48,7 +48,7 @@ def _pieces(
     elif suffix in files.LABELLED:
         yield typed(read_labelled(file.read(), name, suffix == ".dta", how.encoding))
     elif suffix in files.R_DATA:
-        for _, table in read_r_tables(file.read(), name, suffix == ".rds", how.sheet, how.encoding):
+        for table in read_r_tables(file.read(), name, suffix == ".rds", how.sheet, how.encoding):
             yield typed(table)
     elif suffix in files.WORKBOOKS:
         for sheet, grid in read_sheets(file.read(), name, how.sheet, how.expects, suffix != ".ods"):

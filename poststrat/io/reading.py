@@ -158,12 +158,11 @@ class Reader:
 
     def _rules_for(self, source: object, role: str) -> list[Rules]:
         names = [role.replace(" ", "_")]
+        tails = []
         if isinstance(source, str | os.PathLike | Table):
             path = Path(source.name if isinstance(source, Table) else source)
             names += [path.name] * bool(path.suffix)
             tails = ["/".join(path.parts[i:]) for i in range(len(path.parts))]
-        else:
-            tails = []
         self._asked |= dict.fromkeys(names)
         known = [
             name.casefold() for name in (*names, names[0].replace("_", "-"), str(source), *tails)

@@ -33,12 +33,12 @@ def read_labelled(raw: bytes, name: str, is_stata: bool, encoding: str | None) -
 
 def read_r_tables(
     raw: bytes, name: str, is_single: bool, wanted: str | None, encoding: str | None
-) -> Iterator[tuple[str, Table]]:
+) -> Iterator[Table]:
     """The data frame in an .rds file, or the `wanted` ones in an .RData file."""
     found = _r_objects(raw, is_single, encoding)
     tables = {title: rows for title, rows in found.items() if isinstance(rows, pd.DataFrame)}
     for title in chosen_parts(name, "data frame", list(tables), None if is_single else wanted):
-        yield title, Table(name, tables[title])
+        yield Table(name, tables[title])
 
 
 def read_r_objects(path: Path) -> dict[str, object]:

@@ -217,7 +217,7 @@ def fit(task: Task) -> Estimate:
 
     leapfrog, subject = partial(_leapfrog, *data), f"district '{task.district.name}'"
     found, report = hamiltonian.sample(
-        leapfrog, size, expanded, STANDARD, task.draws, task.rng(), "cells", subject
+        leapfrog, size, expanded, STANDARD, task.spec.draws, task.rng(), "cells", subject
     )
     learnt = np.stack([found["alpha"].mean(axis=2), found["alpha"].std(axis=2)], axis=2)
     return replace(from_rates(task, found["rates"], report), learnt=learnt)

@@ -62,7 +62,7 @@ def fit(task: Task) -> Estimate:
     )
     seed, subject = int(task.rng().integers(2**31)), f"district '{task.district.name}'"
     found, report = sampler.sample(
-        model, ["cells", "rates"], STANDARD, task.draws, seed, lambda c: [c["cells"]], subject
+        model, ["cells", "rates"], STANDARD, task.spec.draws, seed, lambda c: [c["cells"]], subject
     )
     rates = found["rates"][: len(x), :, np.argsort(order)]
     # In this model a unit's table is counts: they vary by chance, and have the unit's totals.

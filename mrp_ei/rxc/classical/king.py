@@ -144,7 +144,7 @@ def _evaluate(
 def _two_by_two(task: Task, row: int, column: int) -> tuple[Floats, dict[str, float]]:
     """Draws (unit, 2, draw) of the rates of the row and of everyone else."""
     district, used = task.district, task.sizes > 0
-    rng = stream(task.seed, "district", district.name, f"{row} {column}")
+    rng = stream(task.spec.seed, "district", district.name, f"{row} {column}")
     x, t = task.shares()[0][used, row], task.shares()[1][used, column]
     # The line of a unanimous or uniform unit is a point, which has no density.
     least = 0.25 / np.maximum(task.sizes[used], 1)
@@ -159,10 +159,10 @@ def _two_by_two(task: Task, row: int, column: int) -> tuple[Floats, dict[str, fl
         return np.asarray((task.sizes[used] * lines.x) @ lines.rates(points, rng))
 
     points, report = metropolis.sample(
-        lines.log_posterior, start, STANDARD, task.draws, rng, voters, subject
+        lines.log_posterior, start, STANDARD, task.spec.draws, rng, voters, subject
     )
     first = lines.rates(points, rng).clip(*_limits(np.maximum(x, 1e-300), t)[..., None])
-    both = np.zeros((len(used), 2, task.draws))
+    both = np.zeros((len(used), 2, task.spec.draws))
     both[used, 0] = first
     both[used, 1] = divide(t[:, None] - x[:, None] * first, 1 - x[:, None]).clip(0, 1)
     return both[:, ::-1] if swapped else both, report
@@ -172,7 +172,7 @@ def _two_by_two(task: Task, row: int, column: int) -> tuple[Floats, dict[str, fl
 def fit(task: Task) -> Estimate:
     """With more than two options the runs need not agree, so each row is scaled to sum to one."""
     (units, rows), columns = task.district.x.shape, len(task.district.columns)
-    rates = np.zeros((units, rows, columns, task.draws))
+    rates = np.zeros((units, rows, columns, task.spec.draws))
     pairs = list(np.ndindex(rows if rows > 2 else 1, columns if columns > 2 else 1))
     covered = 1 if rows > 2 else 2
 

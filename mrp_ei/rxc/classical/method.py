@@ -42,10 +42,7 @@ class ByDistrict:
     def solve(self, prepared: Prepared) -> Solution:
         spec, districts = prepared.spec, prepared.reported
         described = prepared.evidence.covariates or [district.x[:, :0] for district in districts]
-        tasks = [
-            Task(*given, spec.weighted, spec.constrained, spec.draws, spec.seed)
-            for given in zip(districts, described, prepared.priors, strict=True)
-        ]
+        tasks = list(map(partial(Task, spec=spec), districts, described, prepared.priors))
         outcomes = parallel_map(
             partial(attempt, self.fit), tasks, f"Fitting {spec.method}", 1 if self.sampler else None
         )
@@ -80,9 +77,7 @@ def _review(
         tables["concentrations"] = counts.labels.assign(mean=mean, sd=sd)
     if any(e.report for e in estimates):
         report = pd.DataFrame([e.report for e in estimates])
-        tables["convergence"] = pd.concat(
-            [pd.DataFrame({"district": names}, dtype="category"), report], axis=1
-        )
+        tables["convergence"] = pd.DataFrame({"district": names}, dtype="category").join(report)
         findings.append(
             f"Over the districts' cells, the largest R-hat is {report['r_hat'].max():.3f} and the "
             f"smallest ESS {report['ess'].min():.0f}; {report['divergences'].sum():,.0f} of "

@@ -9,7 +9,7 @@ from mrp_ei.inference.newton import maximise
 from mrp_ei.rxc.classical.assumptions import ASSUMED
 from mrp_ei.rxc.classical.task import Task
 from mrp_ei.rxc.estimate import Estimate
-from poststrat.arrays import Floats
+from poststrat.arrays import Floats, normalised
 
 # Settles shares that the units leave open, and is too weak to move the others.
 RIDGE = 1e-12
@@ -22,7 +22,7 @@ class _Units:
         self.used = task.sizes > 0
         self.x, self.y = (shares[self.used] for shares in task.shares())
         sizes = task.sizes[self.used]
-        self.weight = sizes / sizes.mean() if task.weighted else np.ones(len(sizes))
+        self.weight = sizes / sizes.mean() if task.spec.weighted else np.ones(len(sizes))
         self.overall = task.district.y.sum(axis=0) / sizes.sum()
         self.rank = int(np.linalg.matrix_rank(self.x))
         self.spare = len(self.x) - self.rank
@@ -33,7 +33,9 @@ class _Units:
     def resamples(self, task: Task) -> Floats:
         """Bootstrap weights (draw, unit)."""
         count = len(self.x)
-        return self.weight * task.rng().multinomial(count, np.full(count, 1 / count), task.draws)
+        return self.weight * task.rng().multinomial(
+            count, np.full(count, 1 / count), task.spec.draws
+        )
 
 
 def _from_rates(task: Task, rates: Floats, drawn: Floats, warnings: list[str]) -> Estimate:
@@ -68,21 +70,19 @@ def _exact_normals(rng: np.random.Generator, size: int, draws: int) -> Floats:
 
 def goodman(task: Task, bayesian: bool = False) -> Estimate:
     """With flat priors on the rates and the log of the error's sd, the posterior is a t."""
+    if task.spec.constrained:
+        return constrained(task)
     units, rng = _Units(task), task.rng()
     rates, by_rows, by_columns, unknown = _least_squares(units)
-    normals = _exact_normals(rng, rates.size, task.draws).reshape(*rates.shape, -1)
+    normals = _exact_normals(rng, rates.size, task.spec.draws).reshape(*rates.shape, -1)
     spare = max(units.spare, 1)
     errors = np.einsum("rs,cd,sdn->rcn", by_rows, by_columns, normals, optimize=True)
-    errors /= np.sqrt(rng.chisquare(spare, task.draws) if bayesian else spare)
+    errors /= np.sqrt(rng.chisquare(spare, task.spec.draws) if bayesian else spare)
     open_ended = np.tensordot(unknown, normals[units.rank :], axes=1) * np.sqrt(
         ASSUMED.unknown_variance
     )
     errors += open_ended - open_ended.mean(axis=1, keepdims=True)
     return _from_rates(task, rates, rates[..., None] + errors, units.warnings)
-
-
-def goodman_bayes(task: Task) -> Estimate:
-    return goodman(task, bayesian=True)
 
 
 def _on_simplex(units: _Units, weight: Floats, open_rates: Floats | None = None) -> Floats:
@@ -92,9 +92,8 @@ def _on_simplex(units: _Units, weight: Floats, open_rates: Floats | None = None)
     """
     rows, columns = units.x.shape[1], units.y.shape[1]
     gram = (units.x.T * weight) @ units.x + RIDGE * np.eye(rows)
-    moments = (units.x.T * weight) @ units.y + RIDGE * (
-        units.overall if open_rates is None else open_rates
-    )
+    nearest = units.overall if open_rates is None else open_rates
+    moments = (units.x.T * weight) @ units.y + RIDGE * nearest
     root = np.linalg.cholesky(gram)
     # Heavy extra rows hold each row's sum to one.
     heavy = 1e3 * np.sqrt(gram.diagonal())
@@ -103,26 +102,20 @@ def _on_simplex(units: _Units, weight: Floats, open_rates: Floats | None = None)
     )
     target = np.concatenate([np.linalg.solve(root, moments).ravel(), heavy])
     scale = np.linalg.norm(matrix, axis=0)
-    rates = (
-        scipy.optimize.nnls(matrix / scale, target, maxiter=50 * len(scale))[0] / scale
-    ).reshape(rows, columns)
-    return np.asarray(rates / rates.sum(axis=1, keepdims=True))
+    rates = scipy.optimize.nnls(matrix / scale, target, maxiter=50 * len(scale))[0] / scale
+    return normalised(rates.reshape(rows, columns))
 
 
 def constrained(task: Task) -> Estimate:
     units = _Units(task)
     # Resampling cannot show what the units leave open, so each draw settles that at random.
     chosen, rng = units.overall > 0, task.rng()
-    anywhere = rng.dirichlet(np.where(chosen, 0.5, 0), (task.draws, units.x.shape[1]))
+    anywhere = rng.dirichlet(np.where(chosen, 0.5, 0), (task.spec.draws, units.x.shape[1]))
     pairs = zip(units.resamples(task), anywhere, strict=True)
     drawn = np.stack(
         [_on_simplex(units, w, a if units.warnings else None) for w, a in pairs], axis=2
     )
     return _from_rates(task, _on_simplex(units, units.weight), drawn, units.warnings)
-
-
-def goodman_as_asked(task: Task) -> Estimate:
-    return constrained(task) if task.constrained else goodman(task)
 
 
 def rosen(task: Task) -> Estimate:

@@ -39,8 +39,8 @@ def sampled(fit: Callable[[Task], Estimate]) -> Callable[[Task], Estimate]:
         check_size(district)
         if len(district.rows) == 1 or chosen.sum() == 1:
             rates = task.shares()[1][:, None, :, None]
-            report = {"r_hat": 1.0, "ess": task.draws, "divergences": 0, "iterations": 0}
-            return from_rates(task, np.repeat(rates, task.draws, axis=3), report)
+            report = {"r_hat": 1.0, "ess": task.spec.draws, "divergences": 0, "iterations": 0}
+            return from_rates(task, np.repeat(rates, task.spec.draws, axis=3), report)
         names = [name for name, keep in zip(district.columns, chosen, strict=True) if keep]
         prior = None if task.prior is None else task.prior[:, chosen]
         narrow = replace(district, columns=names, y=district.y[:, chosen])

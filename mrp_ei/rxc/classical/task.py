@@ -6,6 +6,7 @@ import numpy as np
 
 from mrp_ei.inputs.districts import District
 from mrp_ei.runtime import stream
+from mrp_ei.specs.transfers import TransfersSpec
 from poststrat.arrays import Floats, divide
 
 
@@ -16,13 +17,10 @@ class Task:
     district: District
     covariates: Floats
     prior: Floats | None
-    weighted: bool
-    constrained: bool
-    draws: int
-    seed: int
+    spec: TransfersSpec
 
     def rng(self) -> np.random.Generator:
-        return stream(self.seed, "district", self.district.name)
+        return stream(self.spec.seed, "district", self.district.name)
 
     @property
     def sizes(self) -> Floats:
