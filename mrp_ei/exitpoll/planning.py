@@ -19,7 +19,7 @@ from mrp_ei.inference.formula import parse
 from mrp_ei.inference.terms import Term
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.reconciling import reconcile
-from mrp_ei.inputs.settings import ENGINES, check_sampling, choose
+from mrp_ei.inputs.settings import ENGINES, choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.evidence import Poll
 from mrp_ei.results.result import check_groups
@@ -71,7 +71,6 @@ def _wanted(spec: ExitPollSpec) -> list[str]:
 @contextmanager
 def prepare(spec: ExitPollSpec) -> Iterator[Prepared]:
     """Check the settings, and read and code the inputs. The voters are on disk meanwhile."""
-    check_sampling(spec.draws, spec.seed, spec.level)
     spec = spec.replace(
         engine=choose("engine", "engine", spec.engine, ENGINES),
         model=choose("model", "model", spec.model, [FULL, AVERAGED]),

@@ -1,7 +1,7 @@
 """A survey, a frame and area predictors, checked against each other."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -89,11 +89,10 @@ def with_area_predictors(
         return frame
     names = areas.labels("area")
     areas.refuse_repeats(pd.DataFrame({"area": names}))
-    row = labels.locate(frame.areas["area"], names)
-    if missing := frame.areas["area"][row < 0].tolist():
+    if missing := labels.absent(frame.areas["area"], names):
         remedy = f"{labels.hint(missing[0], names)}Add a row for every area in the frame."
         raise areas.error(f"the frame's area {listing(missing)} has no row", remedy)
-    areas = areas.take(row)
+    areas = areas.take(labels.locate(frame.areas["area"], names))
     needed = {labels.key(name) for name in wanted}
     taken = {labels.key(name) for name in (*frame.areas.columns, *frame.variables)}
     joined = {}
@@ -123,20 +122,22 @@ def refuse_stacked(frame: Frame, used: Collection[str], source: str) -> None:
 
 def resolve(
     variables: Sequence[str], known: Sequence[str], survey: Table, sources: str
-) -> dict[str, str]:
+) -> list[str]:
     """The frame's spelling of each variable in a formula."""
-    spelt = {}
-    for variable, found in zip(variables, labels.locate(variables, known), strict=True):
-        if found < 0:
-            remedy = (
-                "Add it to the frame, or to the areas table if it describes areas."
-                if survey.find(variable)
-                else f"{labels.hint(variable, known)}The columns are {listing(known, 12)}. Put "
-                "backticks around a name with spaces."
-            )
-            raise InputError(sources, f"the formula's '{variable}' is not a column", remedy)
-        spelt[variable] = known[found]
-    return spelt
+    for variable in labels.absent(variables, known):
+        remedy = (
+            "Add it to the frame, or to the areas table if it describes areas."
+            if survey.find(variable)
+            else f"{labels.hint(variable, known)}The columns are {listing(known, 12)}. Put "
+            "backticks around a name with spaces."
+        )
+        raise InputError(sources, f"the formula's '{variable}' is not a column", remedy)
+    return [known[found] for found in labels.locate(variables, known)]
+
+
+def with_area_named(names: Sequence[str], columns: Mapping[str, str]) -> list[str]:
+    """With the user's own name for the areas as `area`."""
+    return ["area" if name == columns.get("area") else name for name in names]
 
 
 def as_predictor(values: pd.Series) -> pd.Series:

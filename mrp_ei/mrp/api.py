@@ -19,8 +19,6 @@ from mrp_ei.mrp.choices import (
     tabulate,
 )
 from mrp_ei.mrp.design import Design, build
-from mrp_ei.mrp.fitting import Sampling
-from mrp_ei.mrp.past_election import absent_options
 from mrp_ei.mrp.planning import Study, opened, read
 from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
@@ -190,34 +188,20 @@ def _voters(frame: Frame, turnout: Opinion) -> Frame:
     return replace(frame, counts=frame.counts * turnout.model.chances()[..., 0])
 
 
-def _given(
-    study: Study, sampling: Sampling, given: Opinion | None
-) -> tuple[CellModel | None, dict[str, float], list[str]]:
-    if given:
-        draws = np.arange(sampling.draws) % given.model.draws
+def _given(study: Study) -> tuple[CellModel | None, dict[str, float], list[str]]:
+    if given := study.settings.given:
         # Reversed, or draws from one seed would move in step.
-        model = given.model.take(draws[::-1])
-        return (
-            replace(model, frame=study.frame, name=str(study.plan.cells.columns[-1]), turnout=None),
-            {},
-            [],
-        )
-    if study.recalled is None:
-        return None, {}, []
-    name = str(study.settings.past_vote)
-    absent = absent_options(list(study.survey.traits[name].cat.categories), study.settings.roles)
-    return past_model(study.plan, name, study.survey, study.frame, study.recalled, absent, sampling)
+        model = given.model.take((np.arange(study.settings.draws) % given.model.draws)[::-1])
+        name = str(study.plan.cells.columns[-1])
+        return replace(model, frame=study.frame, name=name, turnout=None), {}, []
+    return past_model(study, study.recalled) if study.recalled else (None, {}, [])
 
 
 def _fitted(study: Study, design: Design) -> Choices | Average:
     spec, survey, known = study.settings, study.survey, study.known
-    sampling, given, error = (
-        Sampling(spec.engine, spec.draws, spec.seed),
-        spec.given,
-        spec.survey_error,
-    )
-    fitted = fitting.fit(study.plan, survey, study.frame, sampling, design)
-    earlier, gaps, notes = _given(study, sampling, given)
+    given, error = spec.given, spec.survey_error
+    fitted = fitting.fit(study.plan, survey, study.frame, spec, design)
+    earlier, gaps, notes = _given(study)
     fitted = replace(fitted, model=replace(fitted.model, given=earlier))
     sample = survey.by_area(len(study.frame.areas))
     recall = np.array([*gaps.values(), 0.0])[labels.locate(survey.options, list(gaps))]
@@ -228,35 +212,17 @@ def _fitted(study: Study, design: Design) -> Choices | Average:
         notes += corrections
         model, (counts, flows) = tabulated.model, tabulate(tabulated)
     else:
-        model = with_unseen_error(
-            fitted.model, error * float(np.sort(survey.numbers).std()), sampling.seed
-        )
+        sd = error * float(np.sort(survey.numbers).std())
+        model = with_unseen_error(fitted.model, sd, spec.seed)
         kind, counts, flows = Average, averages(model, ["area"])[0], None
     found = checks.examine(study, fitted)
     settings = spec.recorded() | {"assumptions": asdict(ASSUMED)} | calibration_settings(known)
     settings["given"] = given.model.name if given else None
-    notes = study.notes + notes
-    notes += calibration_notes(known, survey.options, sample)
+    notes = study.notes + notes + calibration_notes(known, survey.options, sample) + found.notes
     diagnostics = study.diagnostics | found.diagnostics | fitted.posterior.diagnostics
     record = Record(
-        "estimate",
-        settings,
-        sampling.seed,
-        study.inputs,
-        diagnostics,
-        notes + found.notes,
-        found.warnings,
+        "estimate", settings, spec.seed, study.inputs, diagnostics, notes, found.warnings
     )
     tables = {"priors": describe(fitted.design.priors), **found.tables}
-    return kind(
-        counts,
-        record,
-        model,
-        fitted.terms,
-        fitted.group_sds(),
-        flows,
-        sample,
-        tables,
-        adjustment,
-        fitted.timeline,
-    )
+    effects = model, fitted.terms, fitted.group_sds()
+    return kind(counts, record, *effects, flows, sample, tables, adjustment, fitted.timeline)

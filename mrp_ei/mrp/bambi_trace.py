@@ -9,9 +9,9 @@ import pandas as pd
 
 from mrp_ei.inference.sampler import Standard, diagnose
 from mrp_ei.inference.terms import Term
-from mrp_ei.inputs.settings import FEWEST_DRAWS
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import stream
+from mrp_ei.specs.shared import FEWEST_DRAWS
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints
 from poststrat.errors import plural

@@ -20,10 +20,8 @@ from poststrat.errors import plural
 
 def _of_areas(study: Study) -> Formula:
     """The formula's terms that describe areas alone."""
-    plan = study.plan
-    return plan.formula.without(
-        [v for v, own in plan.spelt.items() if own not in study.frame.areas]
-    )
+    plan, areas = study.plan, study.frame.areas
+    return plan.formula.without([v for v, own in plan.spelt.items() if own not in areas])
 
 
 def with_past(study: Study, past: PastElection) -> Study:
@@ -98,7 +96,7 @@ def _in_areas(
         # reliability. And a factor that answers measure poorly varies less between areas.
         breadth = ASSUMED.factor_breadth * float(np.average(precision, weights=weight)) ** 1.5
         # Its own seed, or its draws would move in step with the questions'.
-        sampling = fitting.Sampling(spec.engine, spec.draws, spec.seed + 2 + i)
+        sampling = spec.replace(seed=spec.seed + 2 + i)
         model = fitting.fit(replace(plan, breadth=breadth), survey, frame, sampling).model
         values = model.area_design @ model.coefficients[:, 0]
         effects.append(values - np.bincount(area, weight, len(areas)) @ values / weight.sum())

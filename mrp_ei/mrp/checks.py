@@ -79,11 +79,8 @@ def _warnings(study: Study, sampled: Sampled) -> list[str]:
         own = study.plan.spelt[name]
         table = frame.cells if own in frame.cells else frame.areas
         # Where each area has its own value, it is a measurement.
-        if (
-            own in table
-            and looks_coded(table[own])
-            and (own in frame.cells or not table[own].is_unique)
-        ):
+        coded = own in table and looks_coded(table[own])
+        if coded and (own in frame.cells or not table[own].is_unique):
             found.append(
                 f"'{name}' enters the model as a number, with one slope. If its values are codes "
                 f"for categories, write C({name}) or (1|{name})."

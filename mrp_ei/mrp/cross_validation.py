@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inference.formula import parse
-from mrp_ei.mrp.fitting import Sampling, fit
+from mrp_ei.mrp.fitting import fit
 from mrp_ei.mrp.planning import Study, opened, read
 from mrp_ei.mrp.predictive import DRAWS, expectations
 from mrp_ei.runtime import progress, single_threaded_blas, stream
@@ -63,8 +63,8 @@ def cross_validate(
     if folds < 2:
         raise InputError("folds", f"{folds} is too few", "Give 2 or more.")
     spec = CrossValidationSpec.parse(formula=formulas, survey=survey, frame=frame, **settings)
-    studies = _studies(spec)
-    sampling = Sampling(studies[0].settings.engine, spec.draws, spec.seed)
+    spec = opened(spec, parse(formulas[0])).replace(calibrate=None)
+    studies = [read(EstimateSpec.taken_from(spec, formula=formula)) for formula in formulas]
 
     # A blank that was filled in from the outcome would flatter the score.
     shared = reduce(np.intersect1d, (study.survey.row[study.survey.whole] for study in studies))
@@ -77,14 +77,14 @@ def cross_validate(
         problem = f"it has usable respondents in {plural(len(areas), 'area')}"
         raise InputError("the survey", problem, f"Cross-validation needs {FEWEST_AREAS} or more.")
     folds = min(folds, len(areas))
-    fold = (stream(sampling.seed, "folds").permutation(len(areas)) % folds)[area]
+    fold = (stream(spec.seed, "folds").permutation(len(areas)) % folds)[area]
 
     scores = np.empty((len(studies), len(shared)))
     with single_threaded_blas(), progress("Cross-validating", folds * len(studies)) as advance:
         for study, own in zip(studies, scores, strict=True):
             scored = np.isin(study.survey.row, shared)
             for held in range(folds):
-                own[fold == held] = _held_out(study, scored, fold == held, sampling)
+                own[fold == held] = _held_out(study, scored, fold == held)
                 advance()
     weight = first.weight[usable] / first.weight[usable].sum()
 
@@ -100,23 +100,18 @@ def cross_validate(
     return pd.DataFrame(columns | {"difference_se": [*map(error, gaps)]})
 
 
-def _studies(spec: CrossValidationSpec) -> list[Study]:
-    own = opened(spec, parse(spec.formula[0])).replace(calibrate=None)
-    return [read(EstimateSpec.taken_from(own, formula=formula)) for formula in spec.formula]
-
-
-def _held_out(study: Study, scored: Bools, held: Bools, sampling: Sampling) -> Floats:
+def _held_out(study: Study, scored: Bools, held: Bools) -> Floats:
     """The scores of the `held` among the `scored` respondents, from a fit to the rest of those."""
-    survey, tested = study.survey, np.flatnonzero(scored)[held]
+    survey, spec, tested = study.survey, study.settings, np.flatnonzero(scored)[held]
     # With no weight, a respondent has a place in the design but no say in the fit.
     weight = survey.weight * scored
     weight[tested] = 0
-    fitted = fit(study.plan, replace(survey, weight=weight), study.frame, sampling)
+    fitted = fit(study.plan, replace(survey, weight=weight), study.frame, spec)
     draws = fitted.posterior.coefficients
-    batches = (draws[..., first : first + DRAWS] for first in range(0, sampling.draws, DRAWS))
+    batches = (draws[..., first : first + DRAWS] for first in range(0, spec.draws, DRAWS))
     expected = sum(expectations(fitted, batch).sum(axis=2) for batch in batches)
     cell, choice = fitted.design.cell[tested], survey.choice[tested]
-    predicted = np.asarray(expected)[cell, choice] / sampling.draws
+    predicted = np.asarray(expected)[cell, choice] / spec.draws
     if survey.numbers is None:
         return np.asarray(np.log(predicted))
     return np.asarray(np.square(survey.numbers[tested] - predicted))

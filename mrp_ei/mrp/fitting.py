@@ -16,16 +16,10 @@ from mrp_ei.mrp.timeline import Timeline
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import stream
+from mrp_ei.specs.estimate import EstimateSpec
 from poststrat import Frame
 from poststrat.arrays import Floats, sum_by
 from poststrat.cells import cross
-
-
-@dataclass(frozen=True)
-class Sampling:
-    engine: str
-    draws: int
-    seed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +49,7 @@ class Fitted:
 
 
 def fit(
-    plan: Plan, survey: Survey, frame: Frame, sampling: Sampling, design: Design | None = None
+    plan: Plan, survey: Survey, frame: Frame, sampling: EstimateSpec, design: Design | None = None
 ) -> Fitted:
     design = design or build(plan, survey, frame)
     options, fixed, known = survey.options, plan.fixed, np.zeros(len(design.logit.counts))
@@ -95,7 +89,7 @@ def _with_effects(model: CellModel, effects: Floats) -> CellModel:
     )
 
 
-def _fit_numbers(design: Design, survey: Survey, sampling: Sampling) -> tuple[Posterior, float]:
+def _fit_numbers(design: Design, survey: Survey, sampling: EstimateSpec) -> tuple[Posterior, float]:
     """A linear model with the same priors, on the standardised outcome. Also returns its mean."""
     assert survey.numbers is not None
     # Sorted, so that the sums do not depend on the order of the file's rows.

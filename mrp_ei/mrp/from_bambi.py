@@ -9,13 +9,8 @@ import pandas as pd
 
 from mrp_ei.inference.formula import Formula
 from mrp_ei.inference.terms import Layout, Term, Terms
-from mrp_ei.inputs.settings import (
-    DEFAULT_DRAWS,
-    check_sampling,
-    check_survey_error,
-    excluded,
-)
-from mrp_ei.inputs.survey import resolve, this_or_not, with_area_predictors
+from mrp_ei.inputs.settings import excluded
+from mrp_ei.inputs.survey import resolve, this_or_not, with_area_named, with_area_predictors
 from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.bambi_trace import MODEL, TheirColumns, Trace, factors_of, variables_of
 from mrp_ei.mrp.choices import Choices, tabulate
@@ -24,6 +19,8 @@ from mrp_ei.mrp.planning import read_frame
 from mrp_ei.mrp.result import grouping
 from mrp_ei.results.cells import CellModel
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
+from mrp_ei.specs.estimate import EstimateSpec
+from mrp_ei.specs.shared import DEFAULT_DRAWS
 from mrp_ei.storage.record import Record, fingerprints, notes_of
 from poststrat import Frame, InputError, labels, numerals
 from poststrat.arrays import Floats, Ints, sum_by
@@ -78,10 +75,12 @@ def poststratify(
     --------
     >>> opinion = poststratify(model, model.fit(), "frame.csv")  # doctest: +SKIP
     """
-    check_sampling(draws, seed, level)
-    check_survey_error(survey_error)
     response, theirs = _parts_of(model)
-    columns = dict(columns or {})
+    given = {"survey_error": survey_error, "draws": draws, "seed": seed, "level": level}
+    spec = EstimateSpec.parse(
+        formula=model.formula.main, survey=model.data, frame=frame, columns=columns, **given
+    )
+    columns = spec.columns
     variables = sorted({name for term in theirs for name in variables_of(term.term)})
     data = model.data.dropna(subset=[*variables, *variables_of(response.term)])
     options, answers = _answers(model.family.name, response)
@@ -89,16 +88,21 @@ def poststratify(
 
     frame, fingerprint, notes = read_frame(frame, columns)
     table = None if areas is None else read_table(areas, "areas", ["area"], columns)
-    wanted = ["area" if name == columns.get("area") else name for name in variables]
+    wanted = with_area_named(variables, columns)
     frame = with_area_predictors(frame, table, wanted, wanted)
     known = [*frame.variables, *frame.areas.columns]
-    found = resolve(wanted, known, Table(MODEL, data), "the frame and areas")
-    spelt = {variable: found[name] for variable, name in zip(variables, wanted, strict=True)}
-    person, kinds = labels.distinct_rows(
-        frame.cells, [v for v in frame.variables if v in found.values()]
+    spelt = dict(
+        zip(
+            variables,
+            resolve(wanted, known, Table(MODEL, data), "the frame and areas"),
+            strict=True,
+        )
     )
+    used = [v for v in frame.variables if v in spelt.values()]
+    person, kinds = labels.distinct_rows(frame.cells, used)
     of_areas, persons = (_as_fitted(side, spelt, data) for side in (frame.areas, kinds))
     notes += _matched([of_areas, persons], data, {f.name for t in theirs for f in factors_of(t)})
+    notes += notes_of(table)
     sample: Floats = np.zeros((0, 0))
     if column := Table(MODEL, data).find(columns.get("area", "area")):
         area = labels.locate_rows(labels.encode(data[column]), frame.areas["area"])
@@ -122,24 +126,14 @@ def poststratify(
     adjustment = Adjustment(fixed, survey_error, seed)
     with single_threaded_blas():
         tabulated = adjusted(cells, adjustment)[0]
-    settings = {
-        "formula": formula.text,
-        "family": model.family.name,
-        "engine": "bambi",
-        "draws": cells.draws,
-        "exclude": exclude,
-        "by": grouping(known, by, "the frame"),
-        "survey_error": survey_error,
-        "calibrated": None,
-        "columns": columns,
-        "level": level,
-    }
+    spec = spec.replace(
+        family=model.family.name, engine="bambi", draws=cells.draws, exclude=exclude
+    )
+    settings = spec.replace(by=grouping(known, by, "the frame")).recorded() | {"calibrated": None}
     diagnostics, doubts = trace.diagnose(theirs)
     diagnostics["respondents"] = round(answers.sum())
     inputs = fingerprints(areas=table) | {"frame": fingerprint}
-    record = Record(
-        "estimate", settings, seed, inputs, diagnostics, notes + notes_of(table), doubts
-    )
+    record = Record("estimate", settings, seed, inputs, diagnostics, notes, doubts)
     record.warn()
     counts, sds = tabulate(tabulated)[0], trace.sds(theirs, options)
     return Choices(

@@ -7,7 +7,7 @@ import numpy as np
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.past_election import PastElection
 from mrp_ei.mrp.patterns import ranks
-from mrp_ei.mrp.structured_terms import Extra
+from mrp_ei.mrp.structured_terms import Extra, numbered
 from mrp_ei.mrp.swing import swung
 from poststrat.arrays import Floats, divide
 
@@ -40,11 +40,9 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
     logs = (logs - (weight * logs).sum(axis=0)) * (shares > 0)
     absent = (shares == 0) & shares.any(axis=0) & shares.any(axis=1, keepdims=True)
 
-    logits = (ASSUMED.context_slope if has_past_vote else 1.0) * logs + np.log(
-        ASSUMED.newcomer_share
-    ) * absent
+    slope = ASSUMED.context_slope if has_past_vote else 1.0
     return Anchor(
-        logits,
+        slope * logs + np.log(ASSUMED.newcomer_share) * absent,
         _own("past share", logs, options, ASSUMED.past_share_slope_sd),
         _own("no past votes", 1.0 * absent, options, ASSUMED.newcomer_sd),
     )
@@ -52,9 +50,11 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
 
 def changes(past: PastElection, options: list[str]) -> list[Extra]:
     """The terms by which areas with like past contests change alike."""
-    levels = [f"pattern {i + 1}" for i in range(past.patterns.shape[1])]
-    terms = [Extra("past contest", "areas", past.patterns, levels, ASSUMED.contest_scale)] * bool(
-        levels
+    levels = numbered(past.patterns)
+    terms = (
+        [Extra("past contest", "areas", past.patterns, levels, ASSUMED.contest_scale)]
+        if levels
+        else []
     )
     for rank, name in enumerate(("was first", "was second"), 1):
         placed = ranks(past.voting_shares) == rank

@@ -13,7 +13,12 @@ from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.inputs.answers import answered, in_order, with_known_options
 from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.settings import ENGINES, check_sampling, check_survey_error, choose, excluded
+from mrp_ei.inputs.settings import (
+    ENGINES,
+    choose,
+    choose_each,
+    excluded,
+)
 from mrp_ei.inputs.survey import (
     Question,
     Survey,
@@ -21,6 +26,7 @@ from mrp_ei.inputs.survey import (
     read_survey,
     refuse_stacked,
     resolve,
+    with_area_named,
     with_area_predictors,
 )
 from mrp_ei.inputs.targets import Results, read_past_results, read_results, read_standing
@@ -30,7 +36,6 @@ from mrp_ei.mrp.dates import Calendar, Periods, split_by_date
 from mrp_ei.mrp.design import Plan
 from mrp_ei.mrp.past_election import PastElection, absent_options, with_non_voters
 from mrp_ei.mrp.past_shares import anchor, changes
-from mrp_ei.mrp.recalled_vote import with_term
 from mrp_ei.mrp.result import grouping
 from mrp_ei.mrp.seats import Chamber
 from mrp_ei.results.cells import check_size, option_column
@@ -127,18 +132,12 @@ def _formula(settings: EstimateSpec) -> Formula:
     return formula
 
 
-def _checked(settings: EstimateSpec) -> EstimateSpec:
-    check_sampling(settings.draws, settings.seed, settings.level)
-    check_survey_error(settings.survey_error)
-    return settings.replace(
+def read(settings: EstimateSpec) -> Study:
+    settings = settings.replace(
         family=choose("family", "family", settings.family, FAMILIES),
         engine=choose("engine", "engine", settings.engine, ENGINES),
         track=settings.track or bool(settings.trend),
     )
-
-
-def read(settings: EstimateSpec) -> Study:
-    settings = _checked(settings)
     formula, columns, given = _formula(settings), settings.columns, settings.given
     sources = opened(settings, formula)
     tables = {role: table for role in TABLES if (table := getattr(sources, role)) is not None}
@@ -157,81 +156,63 @@ def read(settings: EstimateSpec) -> Study:
         notes += answers.notes[earlier:]
         if given and is_this_or_not(given.model.options):
             answers = _this_or_not(answers, added, given.model.options)
-        levels = (
-            given.model.options if given else list(answers.labels(added, blanks=True).categories)
-        )
-        cells, formula = (
-            cross(cells, option_column(levels, added)),
-            with_term(formula, added),
-        )
+        levels = given.model.options if given else answers.labels(added, blanks=True).categories
+        cells = cross(cells, option_column(list(levels), added))
+        if not labels.among(added, formula.variables):
+            formula = parse(f"{formula.text} + `{added}`")
 
-    def ours(names: Sequence[str]) -> list[str]:
-        return ["area" if name == columns.get("area") else name for name in names]
-
-    wanted = ours(formula.variables)
+    wanted = with_area_named(formula.variables, columns)
     areas, periods = split_by_date(tables.get("areas"), settings.date, frame.areas["area"], wanted)
     frame = with_area_predictors(frame, areas, wanted, formula.categorical)
     known = [*cells.columns, *frame.areas.columns]
     places = " and ".join(inputs[role]["name"] for role in ("frame", "areas") if role in inputs)
-    found = resolve(wanted, known, answers, places)
-    spelt = {
-        variable: found[name] for variable, name in zip(formula.variables, wanted, strict=True)
-    }
-    smooth = [
-        choose(inputs["frame"]["name"], "variable", v, frame.variables) for v in settings.smooth
-    ]
+    spelt = dict(zip(formula.variables, resolve(wanted, known, answers, places), strict=True))
+    smooth = choose_each(inputs["frame"]["name"], "variable", settings.smooth, frame.variables)
     traits = [variable for variable in cells.columns if variable in (*spelt.values(), *smooth)]
     orders = {
         choose("order", "outcome or smooth variable", name, [str(formula.outcome), *smooth]): order
         for name, order in settings.order.items()
     }
-    order = orders.get(str(formula.outcome))
-    family = (
-        "ordered"
-        if (order or settings.off_scale) and settings.family == "categorical"
-        else settings.family
-    )
+    order, family = orders.get(str(formula.outcome)), settings.family
+    if (order or settings.off_scale) and family == "categorical":
+        family = "ordered"
     question = Question(str(formula.outcome), success, family, order, settings.off_scale)
     needed = list(filter(None, (settings.poll, settings.date)))
     survey = read_survey(
         answers, frame.areas, cells[traits], question, settings.weights, settings.count, needed
     )
     notes += survey.notes
-    for name in settings.off_scale:
-        choose(answers.name, "option", name, survey.options)
+    choose_each(answers.name, "option", settings.off_scale, survey.options)
     exclude = excluded(answers.name, settings.exclude, survey.options)
-    by = grouping(known, ours(settings.by), places)
+    by = grouping(known, with_area_named(settings.by, columns), places)
     refuse_stacked(frame, [*traits, *by], inputs["frame"]["name"])
     settings = settings.replace(
         family=family, exclude=exclude, by=by, past_vote=settings.past_vote and added
     )
-    terms = [
-        structured_terms.smooth(
-            v, np.argsort(in_order(list(cells[v].cat.categories), orders.get(v), v))
-        )
-        for v in smooth
-    ]
+    ranks = {v: in_order(list(cells[v].cat.categories), orders.get(v), v) for v in smooth}
+    terms = [structured_terms.smooth(v, np.argsort(ranks[v])) for v in smooth]
     plan = Plan(formula, spelt, cells, np.zeros((len(frame.areas), len(survey.options))), terms)
     study = Study(settings, frame, survey, replace(plan, priors=settings.priors), inputs, notes)
     if "standing" in tables:
         study = _with_ballots(study, tables["standing"])
     if survey.numbers is None:
         study = _with_results(study, cast("list[Table]", sources.calibrate or []))
-    _check_sizes(study)
+    options = 1 if survey.numbers is not None else len(survey.options)
+    check_size(len(frame.areas) * len(cells) // len(frame.cells) * options, settings.draws, "draws")
     if "past_results" in tables:
         study = _anchored(study, tables["past_results"])
     if settings.spatial is not None:
         study = _with_space(study, settings.spatial)
-    trending = [choose("trend", "variable", v, [*spelt.values()]) for v in ours(settings.trend)]
+    trending = choose_each(
+        "trend", "variable", with_area_named(settings.trend, columns), spelt.values()
+    )
     return _with_occasions(study, answers, periods, trending)
 
 
 def _this_or_not(answers: Table, column: str, options: list[str]) -> Table:
     named = answers.labels(column, blanks=True)
     recoded = np.array(options, dtype=object)[-labels.locate_rows(named, options[:1])]
-    return replace(
-        answers, rows=answers.rows.assign(**{column: np.where(named.codes < 0, "", recoded)})
-    )
+    return answers.assigned({column: np.where(named.codes < 0, "", recoded)})
 
 
 def _with(study: Study, *terms: structured_terms.Extra) -> Study:
@@ -247,12 +228,10 @@ def _with_ballots(study: Study, table: Table) -> Study:
     if absent.all():
         raise table.error("no respondent's option is on their ballot", "Check the table.")
     if absent.any():
-        named = (
-            pd.Series(survey.count[absent])
-            .groupby(np.array(survey.options)[survey.choice[absent]])
-            .sum()
+        named = pd.Series(survey.count, np.array(survey.options)[survey.choice])[absent]
+        counts = ", ".join(
+            f"{n:,.0f} for '{option}'" for option, n in named.groupby(level=0).sum().items()
         )
-        counts = ", ".join(f"{n:,.0f} for '{option}'" for option, n in sorted(named.items()))
         who = plural(round(survey.count[absent].sum()), "respondent")
         notes.append(f"Left out {who} who named an option that is not on their ballot: {counts}.")
     return replace(
@@ -271,12 +250,6 @@ def _with_results(study: Study, tables: Sequence[Table]) -> Study:
     notes = study.notes + kinds_of(options, spec.roles)[1]
     inputs = study.inputs | calibration_inputs(tables)
     return replace(study, known=known, inputs=inputs, notes=notes)
-
-
-def _check_sizes(study: Study) -> None:
-    frame, cells, spec = study.frame, study.plan.cells, study.settings
-    options = 1 if study.survey.numbers is not None else len(study.survey.options)
-    check_size(len(frame.areas) * len(cells) // len(frame.cells) * options, spec.draws, "draws")
 
 
 def _anchored(study: Study, table: Table) -> Study:
@@ -313,12 +286,10 @@ def _anchored(study: Study, table: Table) -> Study:
 def _with_space(study: Study, boundaries: Any) -> Study:
     from poststrat.geography import adjacency, read_boundaries
 
-    name, area = "the boundaries", study.settings.columns.get("area", "area")
-    if isinstance(boundaries, str | Path):
-        name = str(boundaries)
-        if Path(name).is_file():
-            file = {"name": name, "sha256": digest(Path(name))}
-            study = replace(study, inputs=study.inputs | {"spatial": file})
+    is_file, area = isinstance(boundaries, str | Path), study.settings.columns.get("area", "area")
+    name = str(boundaries) if is_file else "the boundaries"
+    if is_file and Path(name).is_file():
+        study = replace(study, inputs=study.inputs | fingerprints(spatial=Path(name)))
     scale = study.plan.change_scale or GROUP_SD_SCALE
     layer = Reader(study.settings).opening(boundaries, "spatial").sheet
     pairs = adjacency(read_boundaries(boundaries, area=area, layer=layer))

@@ -4,24 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from mrp_ei.inference.formula import Formula, parse, variables_of
+from mrp_ei.inference.formula import variables_of
 from mrp_ei.inference.logit import OFF_BALLOT
-from mrp_ei.inputs.survey import Survey
 from mrp_ei.inputs.targets import Results
 from mrp_ei.mrp.calibration import tabulated
 from mrp_ei.mrp.coarse import at_mean, coarse
 from mrp_ei.mrp.design import Plan
-from mrp_ei.mrp.fitting import Sampling, fit
+from mrp_ei.mrp.fitting import fit
+from mrp_ei.mrp.past_election import absent_options
 from mrp_ei.mrp.past_shares import anchor
+from mrp_ei.mrp.planning import Study
 from mrp_ei.results.cells import CellModel
-from poststrat import Frame, labels
-from poststrat.arrays import Bools, divide
+from poststrat import Frame
+from poststrat.arrays import divide
 from poststrat.errors import listing, plural
-
-
-def with_term(formula: Formula, name: str) -> Formula:
-    has_it = labels.among(name, formula.variables)
-    return formula if has_it else parse(f"{formula.text} + `{name}`")
 
 
 def _needless(plan: Plan, name: str, frame: Frame, past: Results) -> set[str]:
@@ -38,20 +34,13 @@ def _needless(plan: Plan, name: str, frame: Frame, past: Results) -> set[str]:
     return found
 
 
-def past_model(
-    plan: Plan,
-    name: str,
-    survey: Survey,
-    frame: Frame,
-    past: Results,
-    absent: Bools,
-    sampling: Sampling,
-) -> tuple[CellModel, dict[str, float], list[str]]:
+def past_model(study: Study, past: Results) -> tuple[CellModel, dict[str, float], list[str]]:
     """Who voted how last time, in every cell and draw, adding up to each area's result.
 
-    Also returns the log of each option's recalled share over its true one among the voters, who are
-    not `absent`, and notes.
+    Also returns the log of each option's recalled share over its true one among voters, and notes.
     """
+    plan, survey, frame, spec = study.plan, study.survey, study.frame, study.settings
+    name = str(spec.past_vote)
     recalled = survey.traits[name].cat
     choice, options = recalled.codes.to_numpy(np.int64), list(recalled.categories)
     traits = survey.traits.drop(columns=name)
@@ -65,7 +54,7 @@ def past_model(
     fixed = tied.logits + OFF_BALLOT * past.closed
     own = Plan(formula, spelt, frame.cells, fixed, extras, True, True)
     # Its own seed, or its draws would move in step with the main model's.
-    fitted = fit(own, survey.take(~impossible), frame, replace(sampling, seed=sampling.seed + 1))
+    fitted = fit(own, survey.take(~impossible), frame, spec.replace(seed=spec.seed + 1))
     notes = list(past.notes)
     if not past.listed.all():
         share = survey.weight[~past.listed[choice]].sum() / survey.weight.sum()
@@ -79,13 +68,12 @@ def past_model(
             f"{plural(round(survey.count[impossible].sum()), 'respondent')} recalled an option "
             "that had no votes in their area. They still inform the present choice."
         )
-    gaps = _gaps(fitted.model, past.without(absent), survey.weight.sum())
-    found = tabulated(fitted.model, [past])
-    return (
-        replace(found.model, totals=found.people[:, 0]),
-        dict(zip(options, gaps, strict=True)),
-        notes,
+    gaps = _gaps(
+        fitted.model, past.without(absent_options(options, spec.roles)), survey.weight.sum()
     )
+    found = tabulated(fitted.model, [past])
+    model = replace(found.model, totals=found.people[:, 0])
+    return model, dict(zip(options, gaps, strict=True)), notes
 
 
 def _gaps(model: CellModel, past: Results, respondents: float) -> list[float]:

@@ -36,9 +36,8 @@ def allowances(local: Sequence[Term], areas: pd.DataFrame, people: Floats) -> di
         others = [own for other, own in columns.items() if not other.variables & term.variables]
         squares = np.square(columns[term].T @ np.hstack([people, *others]))
         by_chance = 2 * np.log(max(squares.size, 2)) / len(areas)
-        related[term] = float(
-            np.clip((squares.max(initial=0) - by_chance) / ASSUMED.fully_related, 0, 1)
-        )
+        strength = (squares.max(initial=0) - by_chance) / ASSUMED.fully_related
+        related[term] = float(np.clip(strength, 0, 1))
     spare = ASSUMED.unrelated_weight / max(len(related) - sum(related.values()), 1)
     weights = {term: own + (1 - own) * spare for term, own in related.items()}
     return {term: min(own**0.5 / sum(weights.values()), 1) for term, own in weights.items()}

@@ -34,8 +34,8 @@ class Ballot:
     def marked(self, names: Sequence[str], setting: str) -> Bools:
         return np.isin(range(len(self.options)), [self.place(name, setting) for name in names])
 
-    def values(self, by_option: Mapping[str, float], setting: str, default: float = 0) -> Floats:
-        found = np.full(len(self.options), float(default))
+    def values(self, by_option: Mapping[str, float], setting: str) -> Floats:
+        found = np.zeros(len(self.options))
         found[[self.place(name, setting) for name in by_option]] = list(by_option.values())
         return found
 

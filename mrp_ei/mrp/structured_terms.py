@@ -72,7 +72,7 @@ def walk(times: Floats) -> Floats:
     return _patterns(sparse.csr_array(links + links.T), np.zeros(len(times), dtype=np.int64))
 
 
-def _numbered(values: Floats) -> list[str]:
+def numbered(values: Floats) -> list[str]:
     return [f"pattern {i + 1}" for i in range(values.shape[1])]
 
 
@@ -80,16 +80,15 @@ def smooth(variable: str, rank: Ints) -> Extra:
     """A random walk along ordered bands. `rank` is each level's place in the order."""
     values = walk(np.arange(float(len(rank))))[rank]
     name = f"smooth({variable})"
-    return Extra(name, "levels", values, _numbered(values), GROUP_SD_SCALE, variable=variable)
+    return Extra(name, "levels", values, numbered(values), GROUP_SD_SCALE, variable=variable)
 
 
 def spatial(pairs: pd.DataFrame, areas: pd.Series, source: str, scale: float) -> list[Extra]:
     """The structured part of BYM2, from `area` and `neighbour` pairs. (1|area) is the rest."""
+
     from scipy.sparse.csgraph import connected_components
 
-    first, second = (
-        labels.locate_rows(pd.Categorical(pairs[side]), areas) for side in ("area", "neighbour")
-    )
+    first, second = (labels.locate(pairs[side], areas) for side in ("area", "neighbour"))
     if missing := areas[~np.isin(np.arange(len(areas)), first)].tolist():
         remedy = f"{labels.hint(missing[0], pairs['area'])}Give a shape for every area."
         raise InputError(source, f"the frame's area {listing(missing)} has no shape", remedy)
@@ -104,7 +103,7 @@ def spatial(pairs: pd.DataFrame, areas: pd.Series, source: str, scale: float) ->
         levels = stream(0, "parts").choice([-1, 1], (parts, MOST_PATTERNS)) / MOST_PATTERNS**0.5
     by_size = np.argsort(np.argsort(-np.bincount(part), kind="stable"))
     columns = {"spatial": _patterns(neighbours, part.astype(int)), "cut off": levels[by_size[part]]}
-    return [Extra(name, "areas", c, _numbered(c), scale) for name, c in columns.items() if c.size]
+    return [Extra(name, "areas", c, numbered(c), scale) for name, c in columns.items() if c.size]
 
 
 def pollsters(poll: pd.Categorical, reference: int | None) -> Extra:

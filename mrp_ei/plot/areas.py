@@ -11,7 +11,7 @@ from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import GREY, Colours, palette
 from mrp_ei.plot.digits import number, whole_span
-from mrp_ei.plot.marks import bubbles, diagonal, margin_notes
+from mrp_ei.plot.marks import bubbles, diagonal, histogram, margin_notes
 from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows, text
 from poststrat import InputError
@@ -77,14 +77,9 @@ def seats(
     ax, areas = canvas(ax, 1.1 + 0.6 * len(order)), result.chamber
     lines: dict[float, str] = {}
     for row, (i, option) in enumerate(zip(order, options, strict=True)):
-        won = drawn.values[i].round().astype(int)
-        step = 1 + int(np.ptp(won)) // MOST_BARS
-        times = np.bincount((won - won.min()) // step)
-        edges = won.min() - 0.5 + step * np.arange(len(times) + 1)
-        top = row + 0.35 - 0.75 * times / times.max()
-        ax.stairs(
-            top, edges, baseline=row + 0.35, fill=True, color=shades.get(option, GREY), lw=0.5
-        )
+        edges, heights = histogram(drawn.values[i], MOST_BARS)
+        foot, colour = row + 0.35, shades.get(option, GREY)
+        ax.stairs(foot - 0.75 * heights, edges, baseline=foot, fill=True, color=colour, lw=0.5)
         ax.axhline(row + 0.35, color=MUTED, linewidth=0.4)
         lines[row] = f"{number(drawn.point[i])} ({whole_span(lower[i], upper[i])})"
     margin_notes(ax, f"Mean ({views.interval_name(result)})", lines)

@@ -13,7 +13,7 @@ from mrp_ei.plot.digits import number
 from mrp_ei.plot.marks import dots, margin_notes
 from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import MUTED, canvas, measure, name_rows
-from mrp_ei.results.bounds import Bounds
+from mrp_ei.results.result import stacked
 from mrp_ei.results.transfer_draws import with_draws
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.comparison import Comparison
@@ -21,11 +21,6 @@ from mrp_ei.rxc.contests import Contests
 from poststrat import InputError
 
 MOST_COMPARED = 9
-
-
-def _cells(table: views.Grid) -> pd.DataFrame:
-    cells = table.cells.reset_index()
-    return cells.assign(share=np.nan) if isinstance(table.result, Bounds) else cells
 
 
 @described()
@@ -44,7 +39,9 @@ def intervals(
     >>> ax = mrp_ei.plot.intervals(flows)
     """
     table, shades = views.grid(result, district, most), palette(result, colours=colours)
-    cells = _cells(table).rename(columns={"from": "row", "to": "series"})
+    cells = views.estimated(result, table.cells.reset_index()).rename(
+        columns={"from": "row", "to": "series"}
+    )
     title = f"Share of each row, with {views.interval_name(result)}"
     return dots(ax, cells, table.rows, {name: shades[name] for name in table.columns}, title)
 
@@ -152,12 +149,8 @@ def methods(
     """
     named = _named(results)
     one = next(iter(named.values()))
-    parts = []
-    for name, result in named.items():
-        total = views.whole(result, district)
-        cells = total.summary().assign(series=name)
-        parts.append(cells.assign(share=np.nan) if isinstance(result, Bounds) else cells)
-    cells = pd.concat(parts, ignore_index=True)
+    parts = {n: views.estimated(r, views.whole(r, district).summary()) for n, r in named.items()}
+    cells = stacked(parts, "series")
     cells["row"] = cells["from"] + " → " + cells["to"]
     largest = cells[cells["series"] == next(iter(named))].nlargest(most, "count")
     largest = largest.iloc[np.argsort(pd.factorize(largest["from"])[0], kind="stable")]

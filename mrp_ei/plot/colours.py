@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
 from mrp_ei.plot.style import INK
-from mrp_ei.plot.views import REST, Shown, is_abstention, options_by_size
+from mrp_ei.plot.views import REST, Shown, is_abstention, options_by_size, party_of
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError, labels
 
@@ -56,12 +56,8 @@ def palette(*results: Shown, colours: Colours = None) -> dict[str, str]:
     chosen = {labels.key(name): colour for name, colour in neutral.items()} | own
     taken = np.array([to_rgb(colour) for colour in own.values()]).reshape(-1, 3)
     free = [c for c in SAFE if (np.linalg.norm(taken - to_rgb(c), axis=1) > ALIKE).all()]
-    party = {
-        str(candidate): str(name)
-        for result in results
-        if isinstance(result, Transfers)
-        for candidate, name in result.parties[["to", "party"]].to_numpy().tolist()
-    }
+    flows = (result for result in results if isinstance(result, Transfers))
+    party = {to: name for result in flows for to, name in party_of(result).items()}
     leaders = [labels.key(name) for name in names if party.get(name, name) == name]
     for key in leaders:
         for word in re.findall(r"\w+", key):

@@ -42,21 +42,13 @@ def is_labelled(layout: Layout) -> bool:
 
 def _draw(ax: Axes | None, layout: Layout, fills: Sequence[str], strong: bool) -> Axes:
     """Fill the shapes, leaving room for a key. `strong` colours need white borders."""
-    corners = np.vstack(
-        [*(path.vertices for path in layout.paths), *(box[:2] for box in layout.insets)]
-    )
+    corners = np.vstack([*(p.vertices for p in layout.paths), *(box[:2] for box in layout.insets)])
     low, high = corners.min(axis=0), corners.max(axis=0)
-    (width, height), room = (
-        high - low,
-        WIDTH if ax is None else ax.figure.bbox.width / ax.figure.dpi,
-    )
-    ax = canvas(
-        ax, room * min(height / width, 1 if layout.hexagonal and len(fills) <= 100 else 1.25) + 0.75
-    )
-    edge, line = (
-        ("white" if layout.hexagonal or strong else "#555555"),
-        (0.6 if layout.hexagonal else 0.25),
-    )
+    (width, height), few = high - low, layout.hexagonal and len(fills) <= MOST_LABELLED
+    room = WIDTH if ax is None else ax.figure.bbox.width / ax.figure.dpi
+    ax = canvas(ax, room * min(height / width, 1 if few else 1.25) + 0.75)
+    edge = "white" if layout.hexagonal or strong else "#555555"
+    line = 0.6 if layout.hexagonal else 0.25
     line *= room / WIDTH * (0.6 if len(fills) > 200 else 1.5)
     ax.add_collection(
         PathCollection(layout.paths, facecolors=fills, edgecolors=edge, linewidths=line)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from mrp_ei.plot.digits import Scale
 from mrp_ei.plot.style import INK, MUTED, SMALL, canvas, legend, measure, name_rows
+from poststrat.arrays import Floats
 
 
 def dots(
@@ -77,3 +78,11 @@ def bubbles(sizes: pd.Series) -> pd.Series:
     """Marker areas in proportion to `sizes`, and smaller where there are many."""
     largest = float(np.clip(2500 / np.sqrt(len(sizes)), 25, 160))
     return (sizes * (largest / float(sizes.max()))).clip(lower=2)
+
+
+def histogram(counts: Floats, most_bars: int) -> tuple[Floats, Floats]:
+    """Draws of a whole number as bars: their edges, and their heights up to 1."""
+    whole = counts.round().astype(int)
+    step = 1 + int(np.ptp(whole)) // most_bars
+    times = np.bincount((whole - whole.min()) // step)
+    return whole.min() - 0.5 + step * np.arange(len(times) + 1), times / times.max()

@@ -10,6 +10,7 @@ from mrp_ei.inputs.settings import choose
 from mrp_ei.plot.colours import GREY, SAFE
 from mrp_ei.plot.marks import bubbles, dots
 from mrp_ei.plot.style import INK, MUTED, TEXT, canvas, legend, measure, text
+from mrp_ei.plot.views import interval_name
 from mrp_ei.rights.result import VotingRights
 
 
@@ -114,8 +115,7 @@ def support_across_contests(
     table = best.merge(result.support()).rename(columns={"group": "series"})
     order = [group, *(name for name in result.groups if name != group)]
     colours = {name: SAFE[i] if i < len(SAFE) else GREY for i, name in enumerate(order)}
-    level = f"{100 * result.settings.level:g}% intervals"
-    title = f"Support for the candidates preferred by {group}, with {level}"
+    title = f"Support for the candidates preferred by {group}, with {interval_name(result)}s"
     ax = dots(ax, table, best["row"].tolist(), colours, title)
     ax.axvline(0.5, color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
     return ax

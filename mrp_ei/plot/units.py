@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from mrp_ei.inputs.settings import choose
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.marks import bubbles
@@ -61,7 +62,7 @@ def _cell(
     places = result.units.units["district"]
     chosen = np.ones(len(places), dtype=bool)
     if district is not None:
-        chosen = (places == views.district_of(result, district)).to_numpy()
+        chosen = (places == choose("the result", "district", district, result.districts)).to_numpy()
     ties = result.parties[result.parties["party"] == option]
     candidates = {tuple(pair) for pair in ties[["district", "to"]].to_numpy().tolist()}
     parts = []

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import pandas as pd
 
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.districts import OTHER
-from mrp_ei.inputs.settings import choose
+from mrp_ei.inputs.settings import choose, choose_each
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
@@ -54,6 +55,11 @@ def _remembered(function: _Function) -> _Function:
 def is_mean(result: Shown) -> bool:
     """Whether the estimates are means of a continuous outcome, and not shares."""
     return isinstance(result, Average)
+
+
+def estimated(result: Shown, table: pd.DataFrame) -> pd.DataFrame:
+    """The table with no `share` if it is of bounds, which have no estimates."""
+    return table.assign(share=np.nan) if isinstance(result, Bounds) else table
 
 
 def interval_name(result: Shown) -> str:
@@ -116,8 +122,7 @@ def in_order(result: Polled, options: Sequence[str]) -> list[str]:
 
 def chosen_options(result: Polled, names: str | Sequence[str] | None, most: int = 1) -> list[str]:
     known = overall(result)["option"].tolist()
-    named = [choose("the result", "option", name, known) for name in labels.listed(names)]
-    return named or main_options(result, most)
+    return choose_each("the result", "option", names, known) or main_options(result, most)
 
 
 @_remembered
@@ -228,10 +233,6 @@ def option_of(result: Transfers, district: str | None, side: str, name: str) -> 
         known = dict(total.parties[["party", "to"]].to_numpy().tolist()) | known
         known = {n: o for n, o in known.items() if o not in total.settings.exclude}
     return known[choose("the result", f"{side}-option", name, known)]
-
-
-def district_of(result: Transfers, name: str) -> str:
-    return choose("the result", "district", name, result.districts)
 
 
 def quantity(result: Polled, option: str) -> str:

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mrp_ei.plot.colours import GREY
 from mrp_ei.plot.digits import Scale, number
+from mrp_ei.plot.marks import histogram
 from mrp_ei.report.parts import Figure
 from poststrat.arrays import Floats
 
@@ -44,7 +45,7 @@ def intervals(
     title: str,
     caption: str,
     table: pd.DataFrame,
-    scale: Scale,
+    shares: bool = True,
     *,
     bars: bool = False,
     rule: float | None = None,
@@ -55,6 +56,7 @@ def intervals(
     `table` has `label`, `colour`, `share`, `lower` and `upper`, and may have a `heading` to group
     rows under and a `place` to link to. `counts` (row, draw) are drawn as histograms.
     """
+    scale = Scale.of(table, shares) if counts is None else Scale(shares=False)
     ends = [table["lower"].min(), table["upper"].max(), *([0] if bars else [])]
     ends += [] if rule is None else [rule]
     ends += [] if counts is None else [0, counts.max()]
@@ -72,7 +74,8 @@ def intervals(
         point = float(at(row["share"])) if value else None
         shape = ""
         if counts is not None:
-            across, heights = _histogram(counts[i])
+            edges, bars_up = histogram(counts[i], MOST_BARS)
+            across, heights = edges.repeat(2), np.r_[0, bars_up.repeat(2), 0]
             shape = " ".join(f"{x},{1 - y:.2f}" for x, y in zip(at(across), heights, strict=True))
         words = value, "" if span == value else span
         reach = float(at(row["lower"])), float(at(row["upper"]))
@@ -84,14 +87,6 @@ def intervals(
 def _tick(value: float, scale: Scale) -> str:
     digits = number(100 * value if scale.shares else value, 6).rstrip("0").rstrip(".")
     return digits + "%" * scale.shares
-
-
-def _histogram(counts: Floats) -> tuple[Floats, Floats]:
-    whole = counts.round().astype(int)
-    step = 1 + int(np.ptp(whole)) // MOST_BARS
-    times = np.bincount((whole - whole.min()) // step)
-    edges = whole.min() - 0.5 + step * np.arange(len(times) + 1)
-    return edges.repeat(2), np.r_[0, (times / times.max()).repeat(2), 0]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import percent
 from mrp_ei.report import groups
-from mrp_ei.report.parts import Look, Section, Table, estimates, joined
+from mrp_ei.report.parts import Look, Section, Table, joined
 from poststrat.errors import plural
 
 MOST_STATED = 4
@@ -27,9 +27,9 @@ def opening(result: ExitPoll, look: Look) -> Section:
     count = f"Among the {plural(found.voters, 'voter')} on file, the count {verb} {joined(shares)}."
     gaps = list(groups.gaps(result, result.settings.by).values())
     said = [*gaps[:1], count, *gaps[1:MOST_STATED]]
-    page = Section("Exit poll", "Exit poll", said[0], covers, basis, said[1:])
-    page.records = {"": result.record}
-    return page
+    return Section(
+        "Exit poll", "Exit poll", said[0], covers, basis, said[1:], records={"": result.record}
+    )
 
 
 def section(result: ExitPoll, look: Look) -> Section:
@@ -68,6 +68,6 @@ def _districts(result: ExitPoll, look: Look) -> list[Table]:
         "Group": table["variable"] + ": " + table["group"].astype("str"),
         "Option": table["option"],
     }
-    numbers = estimates(table, "Share", views.interval_name(result))
+    numbers = groups.numbers_in(result, table)
     caption = "Each group's share for each option."
     return [Table.of("Groups in every district", names, numbers, table, "grid", caption)]

@@ -1,12 +1,11 @@
 """Transfer tables as matrices and as rows."""
 
-import numpy as np
 import pandas as pd
 
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import charts
-from mrp_ei.report.parts import Look, Table, estimates
+from mrp_ei.report.parts import Look, Table, estimates, headed
 from mrp_ei.results.bounds import Bounds
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.diagnostics import LITTLE_NARROWING
@@ -60,18 +59,13 @@ def _numbers(result: Transfers, table: pd.DataFrame) -> dict[str, list[str]]:
     return numbers | {"People": list(map(people, table["count"].tolist()))}
 
 
-def _data(result: Transfers, table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(share=np.nan) if isinstance(result, Bounds) else table
-
-
 def whole_table(result: Transfers) -> Table:
     table = views.whole(result, None).summary()
     size = table.groupby("from")["count"].transform("sum")
     order = table.assign(size=size).sort_values(["size", "from", "count"], ascending=False)
     table = table.loc[order.index]
-    names = {"From": table["from"], "To": table["to"]}
-    caption = "Shares are of the people in “From”."
-    numbers, data = _numbers(result, table), _data(result, table)
+    names, caption = headed(table, "from", "to"), "Shares are of the people in “From”."
+    numbers, data = _numbers(result, table), views.estimated(result, table)
     return Table.of("The whole table", names, numbers, data, caption=caption)
 
 
@@ -81,7 +75,7 @@ def context_table(result: Transfers) -> list[Table]:
     table = table.reset_index().sort_values("count", ascending=False)
     columns = {"As estimated": "share", "With none": "weaker", "With twice as much": "stronger"}
     numbers = {heading: list(map(Scale(), table[name])) for heading, name in columns.items()}
-    names, caption = {"From": table["from"], "To": table["to"]}, "Shares in refits of the model."
+    names, caption = headed(table, "from", "to"), "Shares in refits of the model."
     return [Table.of("How much the context effect matters", names, numbers, table, caption=caption)]
 
 
@@ -89,7 +83,7 @@ def district_table(result: Transfers, look: Look) -> Table:
     """Every cell, with what the look-up needs: parties, sources, and the rows that are assumed."""
     keys = ["district", "from", "to"]
     ends = {name: f"source_{name}" for name in ("share", "lower", "upper")}
-    back = _data(result, result.sources())[[*keys, *ends]].rename(columns=ends)
+    back = views.estimated(result, result.sources())[[*keys, *ends]].rename(columns=ends)
     ties = result.parties[["district", "to", "party"]].astype("str")
     table = ordered(result.summary()).merge(back, "left", keys).merge(ties, "left", keys[::2])
     if (rows := result.checks.get("narrowing")) is not None:
@@ -99,7 +93,7 @@ def district_table(result: Transfers, look: Look) -> Table:
     names = {"District": places, "From": table["from"], "To": table["to"]}
     if (ties["to"] != ties["party"]).any():
         names["Party"] = table["party"].fillna("")
-    numbers, data = _numbers(result, table), _data(result, table).drop(columns="sd")
+    numbers, data = _numbers(result, table), views.estimated(result, table).drop(columns="sd")
     caption = "Shares are of the people in “From”."
     return Table.of("Transfers in every district", names, numbers, data, "transfers", caption)
 

@@ -4,18 +4,14 @@ import pandas as pd
 
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.plot import views
-from mrp_ei.plot.digits import Scale, people
+from mrp_ei.plot.digits import people
 from mrp_ei.plot.groups import MOST_GROUPS, term_names
 from mrp_ei.report import charts
-from mrp_ei.report.parts import Figure, Look, Table, estimates, stated
+from mrp_ei.report.parts import Figure, Look, Table, estimates, headed, stated
 
 # The extremes among groups smaller than this share of the people are mostly noise.
 SMALL_GROUP = 0.02
 MOST_OPTIONS = 8
-
-
-def heading(result: views.Shown) -> str:
-    return "Mean" if views.is_mean(result) else "Share"
 
 
 def outcome(result: views.Polled) -> str:
@@ -27,11 +23,21 @@ def spoken(result: views.Polled, option: str) -> str:
     return f"“{outcome(result)} = {option}”" if option.lstrip("-").isdigit() else f"“{option}”"
 
 
+def quantity(result: views.Polled, option: str) -> str:
+    return "The mean" if views.is_mean(result) else f"The share for {spoken(result, option)}"
+
+
+def numbers_in(result: views.Shown, table: pd.DataFrame) -> dict[str, list[str]]:
+    """A table's shares or means, and their intervals, as two columns of text."""
+    heading, shares = ("Mean", False) if views.is_mean(result) else ("Share", True)
+    return estimates(table, heading, views.interval_name(result), shares)
+
+
 def overall(result: views.Polled, title: str, look: Look) -> Figure:
     table, shares = views.overall(result).head(2 * MOST_OPTIONS), not views.is_mean(result)
     table = table.set_index("option").loc[views.in_order(result, [*table["option"]])].reset_index()
     table = table.assign(label=table["option"], colour=table["option"].map(look.colours))
-    return charts.intervals(title, "", table, Scale.of(table, shares), bars=shares)
+    return charts.intervals(title, "", table, shares, bars=shares)
 
 
 def figures(result: views.Polled, variables: list[str], look: Look) -> list[Figure]:
@@ -45,10 +51,9 @@ def figures(result: views.Polled, variables: list[str], look: Look) -> list[Figu
             continue
         table = table[table["option"].isin(options)]
         if len(options) == 1:
-            what = f"The share for {spoken(result, options[0])}." if shares else "The mean."
+            what = f"{quantity(result, options[0])}."
             table = table.assign(label=table["group"], colour=look.colours[options[0]])
-            scale = Scale.of(table, shares)
-            found.append(charts.intervals(title, what, table, scale, bars=shares))
+            found.append(charts.intervals(title, what, table, shares, bars=shares))
         else:
             rows = {str(group): f"{people(size)} people" for group, size in sizes.items()}
             words = title, "Read along a row to see how that group divided.", name
@@ -62,7 +67,7 @@ def figures(result: views.Polled, variables: list[str], look: Look) -> list[Figu
 def gaps(result: views.Polled, variables: list[str]) -> dict[str, str]:
     """The groups of each variable that differ most, in words. The widest gap comes first."""
     (option,), shares, found = views.main_options(result, 1), not views.is_mean(result), []
-    what = f"The share for {spoken(result, option)}" if shares else "The mean"
+    what = quantity(result, option)
     for name in variables:
         table = views.by_group(result, name)
         if shares:
@@ -84,10 +89,8 @@ def group_table(result: views.Polled, variables: list[str]) -> list[Table]:
     if not variables:
         return []
     table = pd.concat(views.by_group(result, name) for name in variables)
-    shares = not views.is_mean(result)
-    names = {"Variable": table["variable"], "Group": table["group"]}
-    numbers = estimates(table, heading(result), views.interval_name(result), shares)
-    if shares:
+    names, numbers = headed(table, "variable", "group"), numbers_in(result, table)
+    if not views.is_mean(result):
         names["Option"], numbers["People"] = table["option"], list(map(people, table["count"]))
     return [Table.of("Groups of people", names, numbers, table)]
 

@@ -6,7 +6,7 @@ from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale
 from mrp_ei.report import charts, groups
-from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined, stated
+from mrp_ei.report.parts import Figure, Look, Section, Table, joined, stated
 from poststrat.errors import plural
 
 # Of more areas than twice this, only this many at each end are drawn.
@@ -22,11 +22,7 @@ def _ranked(result: Opinion) -> pd.DataFrame:
 
 def headline(result: Opinion, look: Look) -> str:
     overall, (option,) = views.overall(result).set_index("option"), views.main_options(result, 1)
-    row, ranked, shares = (
-        overall.loc[[option]].iloc[0],
-        _ranked(result),
-        not views.is_mean(result),
-    )
+    row, ranked, shares = overall.loc[[option]].iloc[0], _ranked(result), not views.is_mean(result)
     words = f"The mean is {stated(row, False)}"
     if shares:
         words = f"{stated(row)} of people answer {groups.spoken(result, option)}"
@@ -71,14 +67,9 @@ def findings(result: Opinion) -> list[str]:
 
 
 def national_table(result: Opinion) -> Table:
-    table, interval = views.overall(result), views.interval_name(result)
-    numbers = estimates(table, groups.heading(result), interval, not views.is_mean(result))
-    return Table.of(
-        "All areas together",
-        {"Answer": table["option"]},
-        numbers,
-        table.drop(columns="p_win", errors="ignore"),
-    )
+    table = views.overall(result).drop(columns="p_win", errors="ignore")
+    numbers = groups.numbers_in(result, table)
+    return Table.of("All areas together", {"Answer": table["option"]}, numbers, table)
 
 
 def at_each_end(ranked: pd.DataFrame, look: Look) -> pd.DataFrame:
@@ -91,12 +82,12 @@ def at_each_end(ranked: pd.DataFrame, look: Look) -> pd.DataFrame:
 
 def _ends(result: Opinion, look: Look) -> Figure:
     table, shares = _ranked(result), not views.is_mean(result)
-    option, scale = table["option"].iloc[0], Scale.of(table, shares)
+    option = table["option"].iloc[0]
     table = at_each_end(table, look).assign(colour=look.colours[option])
-    what = f"The share for {groups.spoken(result, option)}" if shares else "The mean"
+    title = f"{groups.quantity(result, option)}, by area"
     caption = "The line is the overall figure. Where intervals overlap, the order is uncertain."
     middle = views.overall(result).set_index("option")["share"][option]
-    return charts.intervals(f"{what}, by area", caption, table, scale, rule=middle)
+    return charts.intervals(title, caption, table, shares, rule=middle)
 
 
 def fill(page: Section, result: Opinion, look: Look) -> None:

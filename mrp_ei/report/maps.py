@@ -84,12 +84,8 @@ class Map(Figure):
 
 
 def _areas(layout: Layout, table: pd.DataFrame, look: Look) -> list[Area]:
-    found = [
-        Area(
-            look.place(row["area"]), row["words"], row["fill"], ink_on(row["fill"]), row["striped"]
-        )
-        for row in table.to_dict("records")
-    ]
+    shown = table["area"].map(look.place), table["words"], table["fill"]
+    found = list(map(Area, *shown, map(ink_on, table["fill"]), table["striped"]))
     rows = labels.locate(layout.areas, table["area"].tolist())
     return [
         found[row] if row >= 0 else Area(look.place(area), "no estimate", BLANK, "", False)

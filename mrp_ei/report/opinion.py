@@ -12,7 +12,7 @@ from mrp_ei.mrp.subject import is_election
 from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance
 from mrp_ei.report import groups, issues, maps, scenarios, seats, tracker
-from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined
+from mrp_ei.report.parts import Figure, Look, Section, Table, joined
 from mrp_ei.report.pictures import draw
 from poststrat.errors import plural
 
@@ -46,18 +46,13 @@ def opening(result: Opinion, look: Look, name: str = "") -> Section:
     if is_forecast(result, look):
         job, headline, found = "Seat forecast", seats.headline(result), seats.findings(result, look)
     else:
-        job, headline, found = (
-            "Opinion by area",
-            issues.headline(result, look),
-            issues.findings(result),
-        )
+        job = "Opinion by area"
+        headline, found = issues.headline(result, look), issues.findings(result)
     title = f"{job}: {groups.outcome(result)}"
     if changes := scenarios.supposed(result):
         title, headline = f"Scenario: {name}" if name else "Scenario", f"If {changes}: {headline}"
         covers += ", in a scenario"
-    page = Section(job, title, headline, covers, basis, found)
-    page.records = {"": result.record}
-    return page
+    return Section(job, title, headline, covers, basis, found, records={"": result.record})
 
 
 def main_table(result: Opinion, look: Look) -> Table:
@@ -74,7 +69,7 @@ def _area_table(result: Opinion, look: Look) -> Table:
     table = table.assign(place=table["area"].map(look.place))
     table = table.sort_values("place", key=views.in_natural_order, kind="stable")
     names = {"Area": table["place"], "Option": table["option"]}
-    numbers = estimates(table, groups.heading(result), views.interval_name(result), shares)
+    numbers = groups.numbers_in(result, table)
     if is_forecast(result, look):
         numbers["Chance of winning"] = list(map(chance, table["p_win"]))
     return Table.of("Every option in every area", names, numbers, table, "bars")
@@ -88,10 +83,9 @@ def _maps(result: Opinion, look: Look) -> list[Figure]:
         return []
     found: list[Figure] = []
     for option in views.main_options(result, min(MOST_MAPS, 1 + MOST_SHAPES // len(layout.areas))):
-        title = f"The share for {groups.spoken(result, option)}" if shares else "The mean"
+        title = f"{groups.quantity(result, option)} in each area"
         own, colour = table[table["option"] == option], look.colours[option]
-        scale = Scale.of(own, shares)
-        found.append(maps.shaded(f"{title} in each area", layout, own, scale, colour, look))
+        found.append(maps.shaded(title, layout, own, Scale.of(own, shares), colour, look))
     return found
 
 

@@ -135,30 +135,25 @@ def write(
         look = replace(look, names=look.names | {labels.key(a): n for a, n in given_names.items()})
     if front is not None:
         look = replace(look, front=choose("the report", "front", front, ["seats", "issue"]))
-    sections: list[Section] = []
-    for part in parts:
-        sections += _sections(part, look)
+    sections = [section for part in parts for section in _sections(part, look)]
     if frame is not None:
         sections.append(population.section(frame, frame_record, look))
     _add_remarks(sections)
     fronts = [section for section in sections if not section.detail] or sections
     layouts = filter(None, (look.outlines, look.hexagons))
-    page = (
-        _templates()
-        .get_template("report.html")
-        .render(
-            title=title
-            or joined(list(dict.fromkeys(section.job for section in fronts))).capitalize(),
-            sections=sections,
-            summarised=len(fronts) > 1,
-            drawings={drawing.name: drawing for drawing in map(maps.drawing, layouts)},
-            data=_data(sections, look),
-            has_places=any(table.card for section in sections for table in section.tables),
-            levels=sorted({f"{100 * r.settings.level:g}%" for r in single}),
-            first_rows=FIRST_ROWS,
-            version=version("mrp-ei"),
-            date=datetime.date.today(),
-        )
+    jobs = joined(list(dict.fromkeys(section.job for section in fronts)))
+    template = _templates().get_template("report.html")
+    page = template.render(
+        title=title or jobs.capitalize(),
+        sections=sections,
+        summarised=len(fronts) > 1,
+        drawings={drawing.name: drawing for drawing in map(maps.drawing, layouts)},
+        data=_data(sections, look),
+        has_places=any(table.card for section in sections for table in section.tables),
+        levels=sorted({f"{100 * r.settings.level:g}%" for r in single}),
+        first_rows=FIRST_ROWS,
+        version=version("mrp-ei"),
+        date=datetime.date.today(),
     )
     with staging(path.parent) as folder:
         (folder / path.name).write_text(page, encoding="utf-8")
@@ -234,23 +229,20 @@ def _look(
 
 def _add_remarks(sections: list[Section]) -> None:
     """Add each fit's warnings and notes, once, to the first section that rests on it."""
-    seen = set()
+    seen = set[tuple[tuple[str, ...], str]]()
     for section in sections:
         section.diagnostics = list(section.diagnostics)
         for name, record in section.records.items():
             prefix = f"{name}: " if name else ""
             files = tuple(sorted(file["sha256"] for file in record.inputs.values()))
+            fresh = (w for w in (*record.warnings, *record.notes) if (files, w) not in seen)
+            said = {words: prefix + provenance.without_folders(words, record) for words in fresh}
             warned, noted = (
-                [
-                    prefix + provenance.without_folders(w, record)
-                    for w in words
-                    if (files, w) not in seen
-                ]
-                for words in (record.warnings, record.notes)
+                [said[w] for w in own if w in said] for own in (record.warnings, record.notes)
             )
             section.warnings += warned
             section.diagnostics += [words for words in noted if words not in section.findings]
-            seen |= {(files, words) for words in (*record.warnings, *record.notes)}
+            seen |= {(files, words) for words in said}
 
 
 def fragment(result: views.Shown) -> str:

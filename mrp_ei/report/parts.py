@@ -99,6 +99,10 @@ def _plain(values: pd.Series) -> list[str]:
     return ["" if value != value else f"{value:.12g}" for value in rounded.tolist()]
 
 
+def headed(table: pd.DataFrame, *columns: str) -> dict[str, pd.Series]:
+    return {name.capitalize(): table[name] for name in columns}
+
+
 def estimates(
     table: pd.DataFrame, heading: str, interval: str, shares: bool = True, column: str = "share"
 ) -> dict[str, list[str]]:

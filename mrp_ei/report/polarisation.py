@@ -6,7 +6,7 @@ from itertools import compress
 import pandas as pd
 
 from mrp_ei.plot import views
-from mrp_ei.plot.digits import Scale, chance, number, percent
+from mrp_ei.plot.digits import chance, number, percent
 from mrp_ei.report import charts, grids
 from mrp_ei.report.parts import Look, Section, Table, estimates, in_points, points, stated
 from mrp_ei.results.result import stacked
@@ -26,10 +26,8 @@ def groups_of(result: Transfers) -> list[str]:
 
 def _pairs(result: Transfers) -> pd.DataFrame:
     """Every group against every other, the largest groups first."""
-    table, names = (
-        with_draws(views.grid(result, None, MOST_GROUPS).result).polarisation(),
-        groups_of(result),
-    )
+    table = with_draws(views.grid(result, None, MOST_GROUPS).result).polarisation()
+    names = groups_of(result)
     order = [(group, versus) for group in names for versus in names if group != versus]
     table = table.set_index(["group", "versus"])
     return table.loc[[pair for pair in order if pair in table.index]].reset_index()
@@ -108,7 +106,7 @@ def fill(page: Section, result: Transfers, look: Look) -> None:
         option = gaps["preferred"].iloc[0]
         rows = _support(result, option, groups_of(result), look)
         title = f"The share for {option} in each group"
-        page.lead.insert(0, charts.intervals(title, "", rows, Scale.of(rows), bars=True))
+        page.lead.insert(0, charts.intervals(title, "", rows, bars=True))
         page.tables.insert(0, gap_table(_pairs(result), views.interval_name(result)))
         page.findings += _context(result)
 
@@ -136,7 +134,7 @@ def across_contests(results: Mapping[str, Transfers], first: Section, look: Look
         rows = _support(results[contest], option, pair[::-1], look)
         parts.append(rows.assign(heading=f"{contest}: {option}"))
     rows, title = pd.concat(parts), f"Support for the first choice of “{pair[1]}”"
-    page.lead = [charts.intervals(title, "", rows, Scale.of(rows), bars=True)]
+    page.lead = [charts.intervals(title, "", rows, bars=True)]
     page.tables = [gap_table(table, views.interval_name(next(iter(results.values()))))]
     page.caveats = first.caveats
     return [page]

@@ -25,9 +25,7 @@ def section(frame: Frame, record: Record | None, look: Look) -> Section:
         margins = {v: by_cell.groupby(frame.cells[v].array).sum() for v in variables}
         counts = pd.concat(margins)
         table = pd.DataFrame({"share": counts / everyone, "count": counts})
-        names = {
-            name: table.index.get_level_values(i) for i, name in enumerate(["Variable", "Group"])
-        }
+        names = {"Variable": [v for v, _ in counts.index], "Group": [g for _, g in counts.index]}
         numbers = {
             "Share": [percent(share, 1) for share in table["share"]],
             "People": list(map(people, table["count"])),

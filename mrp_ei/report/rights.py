@@ -7,7 +7,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.colours import series
 from mrp_ei.plot.digits import Scale, chance, number, people, percent
 from mrp_ei.report import charts, polarisation, transfers
-from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined
+from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, headed, joined
 from mrp_ei.report.pictures import draw
 from mrp_ei.rights.result import VotingRights
 from poststrat.errors import plural
@@ -104,14 +104,14 @@ def _charts(result: VotingRights, look: Look) -> tuple[list[Figure], list[Figure
     line = "The line is one half."
     lead, rest = list[Figure](), list[Figure]()
     if len(front):
-        lead.append(charts.intervals(title, line, front, Scale.of(front), bars=True, rule=0.5))
+        lead.append(charts.intervals(title, line, front, bars=True, rule=0.5))
     if len(table) > len(front):
         title += ", in every group" if others else ", in every contest"
-        rest.append(charts.intervals(title, line, table, Scale.of(table), bars=True, rule=0.5))
+        rest.append(charts.intervals(title, line, table, bars=True, rule=0.5))
     if len(turnout := result.turnout()):
         rows = turnout.rename(columns={"contest": "heading", "group": "label", "turnout": "share"})
         rows["colour"] = rows["label"].map(series(_groups(result)))
-        rest.append(charts.intervals("Turnout", "", rows, Scale.of(rows), bars=True))
+        rest.append(charts.intervals("Turnout", "", rows, bars=True))
     caption = "Each dot is a precinct. The marks at the edges are the model's estimates."
     for contest in table["contest"].unique()[:MOST_PLOTTED]:
         words = f"The vote against the share of “{second}”", caption
@@ -122,7 +122,7 @@ def _charts(result: VotingRights, look: Look) -> tuple[list[Figure], list[Figure
 def _table(
     title: str, table: pd.DataFrame, names: list[str], numbers: dict[str, list[str]], caption: str
 ) -> list[Table]:
-    labels = {name.capitalize(): table[name] for name in names}
+    labels = headed(table, *names)
     return [Table.of(title, labels, numbers, table, caption=caption)] if len(table) else []
 
 

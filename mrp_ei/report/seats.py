@@ -136,11 +136,7 @@ def fill(page: Section, result: Choices, look: Look) -> None:
         f"The taller the shape, the likelier that number. The line is a majority: {majority:,}."
     )
     drawn = result.seat_draws().values[seats.index]
-    page.lead = [
-        charts.intervals(
-            "Seats", caption, rows, Scale(shares=False), rule=majority - 0.5, counts=drawn
-        )
-    ]
+    page.lead = [charts.intervals("Seats", caption, rows, rule=majority - 0.5, counts=drawn)]
     page.figures = [
         maps.winners("Who leads in each seat", layout, views.leaders(result), look)
         for layout in filter(None, (look.outlines, look.hexagons))

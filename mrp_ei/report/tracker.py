@@ -8,7 +8,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.digits import Scale, chance
 from mrp_ei.plot.groups import MOST_GROUPS
 from mrp_ei.report import charts, groups, issues
-from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, in_points, stated
+from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, headed, in_points, stated
 from mrp_ei.report.pictures import draw
 from poststrat.errors import plural
 
@@ -58,14 +58,14 @@ def _chart(result: Opinion, name: str, rows: pd.DataFrame, look: Look) -> Figure
     what = "the mean" if views.is_mean(result) else f"points for {groups.spoken(result, option)}"
     caption = f"From {when(result.dates[0])} to {when(result.dates[-1])}, in {what}."
     title = f"Change by {name.replace('_', ' ')}"
-    return charts.intervals(title, caption, rows, Scale.of(rows, False), rule=0)
+    return charts.intervals(title, caption, rows, False, rule=0)
 
 
 def _tables(result: Opinion, changes: pd.DataFrame, look: Look) -> list[Table]:
     shares, interval = not views.is_mean(result), views.interval_name(result)
-    heading, overall, areas = groups.heading(result), views.through_time(result), result.track()
-    names = {"Date": overall["date"], "Option": overall["option"]}
-    tables = [Table.of("Every date", names, estimates(overall, heading, interval, shares), overall)]
+    overall, areas = views.through_time(result), result.track()
+    names = headed(overall, "date", "option")
+    tables = [Table.of("Every date", names, groups.numbers_in(result, overall), overall)]
     scale, names = Scale.of(areas, shares), {"Area": changes["area"].map(look.place)}
     numbers = {end.capitalize(): list(map(scale, changes[end])) for end in ("first", "last")}
     numbers |= estimates(changes, "Change" + " in points" * shares, interval, False, "change")
@@ -73,12 +73,8 @@ def _tables(result: Opinion, changes: pd.DataFrame, look: Look) -> list[Table]:
     names["Option"] = changes["option"]
     tables.append(Table.of("Change in every area", names, numbers, result.change()))
     areas = areas.sort_values("area", key=views.in_natural_order, kind="stable")
-    names = {
-        "Area": areas["area"].map(look.place),
-        "Date": areas["date"],
-        "Option": areas["option"],
-    }
-    numbers, caption = estimates(areas, heading, interval, shares), "The estimate on each date."
+    names = {"Area": areas["area"].map(look.place)} | headed(areas, "date", "option")
+    numbers, caption = groups.numbers_in(result, areas), "The estimate on each date."
     return [*tables, Table.of("Every area on every date", names, numbers, areas, "grid", caption)]
 
 

@@ -9,7 +9,7 @@ from mrp_ei.plot import views
 from mrp_ei.plot.colours import series
 from mrp_ei.plot.digits import Scale, people
 from mrp_ei.report import charts, flows, grids, polarisation
-from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, joined
+from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, headed, joined
 from mrp_ei.report.pictures import draw
 from mrp_ei.results.bounds import Bounds
 from mrp_ei.results.result import stacked
@@ -77,9 +77,8 @@ def opening(result: Transfers, look: Look, name: str = "") -> Section:
         basis = f"Estimated from {source or 'the totals of each unit'}"
     job = polarisation.JOB if grouped else flows.job(result)
     title = name or (f"{job}, from {source}" if source else job)
-    page = Section(job, title, found[0], _covers(result, look), basis, found[1:])
-    page.records = {"": result.record}
-    return page
+    covers, records = _covers(result, look), {"": result.record}
+    return Section(job, title, found[0], covers, basis, found[1:], records=records)
 
 
 def _checks(result: Transfers, look: Look) -> list[Figure]:
@@ -153,10 +152,11 @@ def _methods(results: Mapping[str, Transfers], look: Look) -> Section:
     largest = rows[rows["method"] == lead].nlargest(MOST_COMPARED, "count")["heading"]
     rows = rows.set_index("heading").loc[largest].reset_index()
     caption = "The largest cells. Where methods disagree, the answer depends on their assumptions."
-    page.figures.append(charts.intervals("The methods compared", caption, rows, Scale.of(rows)))
-    names = {"Method": table["method"], "From": table["from"], "To": table["to"]}
+    page.figures.append(charts.intervals("The methods compared", caption, rows))
     numbers = estimates(table, "Share", "interval or bounds")
-    page.tables.append(Table.of("Every method", names, numbers, table))
+    page.tables.append(
+        Table.of("Every method", headed(table, "method", "from", "to"), numbers, table)
+    )
     page.records = {name: result.record for name, result in ordered.items()}
     page.diagnostics = [
         f"{name}: {words}" for name, r in ordered.items() for words in r.diagnostics

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.settings import check_level
+from mrp_ei.specs.shared import check_level
 from poststrat.arrays import Bools, Floats, divide, sum_by
 from poststrat.frozen import Frozen
 from poststrat.labels import distinct_rows, locate

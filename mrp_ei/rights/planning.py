@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrp_ei.inputs.settings import check_sampling, choose
+from mrp_ei.inputs.settings import choose
 from mrp_ei.rights.contests import Contest, read_contests
 from mrp_ei.rights.plans import read_plans
 from mrp_ei.rights.population import Population, read_population
@@ -34,7 +34,6 @@ class Prepared:
 
 def prepare(spec: VotingRightsSpec) -> Prepared:
     """Check the settings and read the inputs. Nothing is fitted."""
-    check_sampling(spec.draws, spec.seed, spec.level)
     spec = spec.replace(methods=_methods(spec.methods))
     if not spec.results:
         raise InputError("results", "there are none", "Give at least one table of votes.")

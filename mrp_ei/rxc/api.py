@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 import pandas as pd
 
 from mrp_ei.inputs.districts import UNEQUAL, unit_labels
-from mrp_ei.inputs.settings import check_merge_below, check_sampling, choose
+from mrp_ei.inputs.settings import choose
 from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.bounds import Bounds
 from mrp_ei.results.evidence import OpinionSource
@@ -137,14 +137,9 @@ def of_counts(
 
 def prepare(spec: TransfersSpec) -> Prepared:
     """Check the settings and read the inputs. Nothing is fitted."""
-    check_sampling(spec.draws, spec.seed, spec.level)
     spec = spec.replace(method=choose("method", "method", spec.method, METHODS))
     refuse_unused([spec.method], spec)
     spec = spec.replace(unequal=choose("unequal", "rule", spec.unequal, UNEQUAL))
-    check_merge_below(spec.merge_below)
-    if not 0 <= spec.context <= 3:
-        remedy = "Give 0 to 3; the default is 1."
-        raise InputError("context", f"{spec.context} is out of range", remedy)
     if spec.abstain and (spec.electorate is not None or spec.turnout):
         other = "turnout" if spec.turnout else "electorate"
         raise InputError(f"abstain and {other}", "both add the non-voters", "Give only one.")

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.districts import District
-from mrp_ei.inputs.settings import FEWEST_DRAWS
 from mrp_ei.results import merging
 from mrp_ei.results.draws import Draws
 from mrp_ei.rxc.tables import Checks
+from mrp_ei.specs.shared import FEWEST_DRAWS
 from poststrat.arrays import Floats, divide
 from poststrat.errors import listing, plural
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from mrp_ei.specs.shared import DEFAULT_DRAWS, Object, Shared, Text
+from mrp_ei.specs.shared import DEFAULT_DRAWS, DrawCount, Object, Shared, Text
 from poststrat.notation import several
 from poststrat.spec import Names, Source, Spec, file, pairs, setting
 
@@ -66,12 +66,12 @@ class EstimateSpec(SeatSettings, Shared):
     priors: Annotated[dict[str, float], pairs("sex=0.5")] = setting(
         {}, "Set a term's prior scale.", "TERM=SCALE", flag="--prior"
     )
-    survey_error: float = setting(
+    survey_error: Annotated[float, Field(ge=0, le=10)] = setting(
         1.0, "Multiplies the allowance for unseen survey error; 0 turns it off."
     )
     by: Names = setting([], "Also report by this variable.", "COL")
     engine: str = setting("laplace", "laplace (fast) or nuts (exact).")
-    draws: int = setting(DEFAULT_DRAWS, "Number of draws.")
+    draws: DrawCount = setting(DEFAULT_DRAWS, "Number of draws.")
 
 
 class EstimateJob(EstimateSpec):
@@ -85,4 +85,4 @@ class EstimateJob(EstimateSpec):
 class CrossValidationSpec(EstimateSpec):
     formula: Names = setting(..., "A formula to compare.")  # type: ignore[assignment]
     folds: int = setting(5, "Sets of areas to hold out in turn.")
-    draws: int = setting(200, "Number of draws, of which only the mean is used.")
+    draws: DrawCount = setting(200, "Number of draws, of which only the mean is used.")

@@ -1,6 +1,6 @@
 """The settings of `exit-poll`."""
 
-from mrp_ei.specs.shared import DEFAULT_DRAWS, EarlierResult, Shared, Text
+from mrp_ei.specs.shared import DEFAULT_DRAWS, DrawCount, EarlierResult, Shared, Text
 from poststrat.spec import Names, Source, file, setting
 
 
@@ -23,7 +23,7 @@ class ExitPollSpec(Shared):
     scratch: Text | None = setting(
         None, "Folder for working files, which a cluster's workers must see.", "DIR"
     )
-    draws: int = setting(DEFAULT_DRAWS, "Number of draws.")
+    draws: DrawCount = setting(DEFAULT_DRAWS, "Number of draws.")
 
 
 class ExitPollJob(ExitPollSpec):

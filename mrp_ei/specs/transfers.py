@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from mrp_ei.specs.shared import EarlierResult, Object, Shared
+from mrp_ei.specs.shared import Context, DrawCount, EarlierResult, MergeShare, Object, Shared
 from poststrat.spec import Conditions, Names, Source, Sources, file, setting
 
 DEFAULT_DRAWS = 500
@@ -69,7 +69,7 @@ class TransfersSpec(Shared):
     weighted: bool = setting(False, "Weight a regression by unit size.")
     constrained: bool = setting(False, "Keep goodman within 0 and 1.")
     pool: bool = setting(True, "Let districts inform each other.")
-    merge_below: float = setting(
+    merge_below: MergeShare = setting(
         0.0, "Report options under this share of a district's votes as Other.", "SHARE"
     )
     abstain: bool = setting(False, "FROM is the eligible population.")
@@ -77,8 +77,8 @@ class TransfersSpec(Shared):
     unequal: str = setting(
         "auto", "If a unit's totals differ: scale, options (add Entered and Left) or auto."
     )
-    context: float = setting(1.0, "Multiplies the assumed context effect; 0 to 3.")
-    draws: int = setting(DEFAULT_DRAWS, "Number of draws.")
+    context: Context = setting(1.0, "Multiplies the assumed context effect; 0 to 3.")
+    draws: DrawCount = setting(DEFAULT_DRAWS, "Number of draws.")
     assumptions: Object = file(None, "The default model's assumptions.", flag="", key="")
 
 

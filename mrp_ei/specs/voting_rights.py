@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo
 
-from mrp_ei.specs.shared import Shared
+from mrp_ei.specs.shared import Context, DrawCount, Shared
 from mrp_ei.specs.transfers import DEFAULT_DRAWS
 from poststrat.notation import several
 from poststrat.spec import Names, Source, file, pairs, setting
@@ -92,7 +92,5 @@ class VotingRightsSpec(Shared):
     homogeneous: Annotated[float, Field(gt=0, le=1)] = setting(
         0.9, "The method extreme-cases uses precincts where a group has this share.", "SHARE"
     )
-    context: Annotated[float, Field(ge=0, le=3)] = setting(
-        1.0, "Multiplies the assumed context effect; 0 to 3."
-    )
-    draws: int = setting(DEFAULT_DRAWS, "Number of draws.")
+    context: Context = setting(1.0, "Multiplies the assumed context effect; 0 to 3.")
+    draws: DrawCount = setting(DEFAULT_DRAWS, "Number of draws.")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.settings import check_level, choose_each
+from mrp_ei.inputs.settings import choose_each
 from mrp_ei.inputs.targets import Results, are_counts, read_past_results, read_results
 from mrp_ei.loading import load
 from mrp_ei.mrp import seats
@@ -18,6 +18,7 @@ from mrp_ei.mrp.choices import Choices, with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.runtime import DEFAULT_LEVEL
 from mrp_ei.specs.estimate import EstimateSpec
+from mrp_ei.specs.shared import check_level
 from mrp_ei.validation.intervals import SLACK, interval_scores
 from poststrat import DataWarning, InputError, labels
 from poststrat.arrays import Bools, Floats, divide

@@ -17,11 +17,11 @@ from mrp_ei.exitpoll.planning import Prepared, prepare
 from mrp_ei.exitpoll.tabulation import Tabulator, shares_table
 from mrp_ei.inference.logit import directions
 from mrp_ei.inference.terms import Layout
-from mrp_ei.inputs.settings import check_sampling
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import by_each, check_groups, stacked
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, progress, stream
 from mrp_ei.specs.exit_poll import ExitPollSpec
+from mrp_ei.specs.validation import PollTests
 from mrp_ei.storage.folder import saving
 from mrp_ei.storage.record import Record
 from mrp_ei.validation import exit_poll_plots, voter_choices
@@ -134,9 +134,7 @@ def validate_exit_poll(
     --------
     >>> found = validate_exit_poll("~ age", "voters.csv", "precincts.csv")  # doctest: +SKIP
     """
-    check_sampling(DRAWS, seed, level)
-    if replications < 1:
-        raise InputError("replications", f"{replications} is too few", "Give 1 or more.")
+    PollTests.parse(replications=replications, seed=seed, level=level)
     by = [name for name in check_groups(listed(by), "the voter file") if name != "unit"]
     spec = ExitPollSpec.parse(formula=formula, voters=voters, results=results, **reading)
     spec = spec.replace(by=by, model=model, abstain=abstain, scheduler=scheduler, scratch=scratch)

@@ -15,7 +15,7 @@ import pandas as pd
 from mrp_ei import datasets
 from mrp_ei.datasets import KnownElection
 from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, read_counts
-from mrp_ei.inputs.settings import check_merge_below, check_seed_and_level, choose, choose_each
+from mrp_ei.inputs.settings import choose, choose_each
 from mrp_ei.results.merging import CELL
 from mrp_ei.results.result import settings_as
 from mrp_ei.results.transfers import Transfers
@@ -25,6 +25,7 @@ from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.methods import METHODS
 from mrp_ei.specs.shared import Shared
 from mrp_ei.specs.transfers import Kind
+from mrp_ei.specs.validation import ValidationJob
 from mrp_ei.storage.folder import saving
 from mrp_ei.storage.record import Record, fingerprints
 from mrp_ei.validation import references, scores, truth
@@ -162,9 +163,7 @@ def validate(
     --------
     >>> study = validate(["ei_NZ_2005.RData"], methods=["auto", "goodman"])  # doctest: +SKIP
     """
-    check_seed_and_level(seed, level)
-    for below in merge_below:
-        check_merge_below(below)
+    ValidationJob.parse(merge_below=merge_below, survey_size=survey_size, seed=seed, level=level)
     opened = (
         [own] if isinstance(own, KnownElection) else datasets.load(own) for own in several(data)
     )
@@ -278,7 +277,5 @@ def simulate_survey(known: Source, size: int, seed: int = DEFAULT_SEED) -> pd.Da
     """A simple random sample of the voters in a known table."""
     table = read_table(known, "known", ["from", "to"])
     cells = truth.read_cells(table).assign(count=table.counts("count")).sort_values(CELL)
-    if size < 0:
-        raise InputError("survey size", f"{size} is negative", "Give a number of respondents.")
     chances = cells.pop("count").to_numpy()
     return cells.iloc[stream(seed, "survey").choice(len(cells), size, p=chances / chances.sum())]

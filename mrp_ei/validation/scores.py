@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.inputs.settings import check_level
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.transfer_draws import TransferDraws
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.runtime import DEFAULT_LEVEL
+from mrp_ei.specs.shared import check_level
 from mrp_ei.validation import references, truth, voter_choices
 from mrp_ei.validation.benchmark import score_opinion
 from mrp_ei.validation.intervals import covered, interval_scores, penalised

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrp_ei.inputs.settings import check_seed_and_level
 from mrp_ei.mrp.choices import with_options
 from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED
 from mrp_ei.rxc.api import transfers
 from mrp_ei.simulation.country import Country, simulate
+from mrp_ei.specs.shared import Shared
 from mrp_ei.storage.folder import earlier_outputs, saving
 from mrp_ei.storage.record import Record
 from mrp_ei.validation.scores import score
@@ -119,7 +119,6 @@ def demo(
     --------
     >>> outcome, errors = demo("demo")  # doctest: +SKIP
     """
-    check_seed_and_level(seed, level)
-    country = simulate(seed)
+    country = simulate(Shared.parse(seed=seed, level=level).seed)
     outcome = run(write_project(country, Path(out), seed), seed=seed, level=level)
     return outcome, verdict(country, outcome, seed, level)

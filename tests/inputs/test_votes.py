@@ -177,7 +177,6 @@ def test_a_multi_seat_contest_needs_its_seats(said):
         joined(before, tripled)
     found = joined(before, tripled, seats=3)
     assert_same(found, joined(before, after))
-    assert found.seats == 3
 
 
 def test_overlapping_shares_are_refused():
