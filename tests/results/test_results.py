@@ -109,7 +109,7 @@ def test_format_2_still_opens(name):
 def test_a_format_2_exit_poll_keeps_the_columns_that_it_was_fitted_with(tmp_path):
     """Its formula is `a:b:c + x:a:b + x*z - z:x + I((x>0)+(z>0))`, which is coded otherwise now."""
     folder = Path(__file__).parents[1] / "saved" / "format_2" / "exit_poll_interactions"
-    saved, people = pd.read_csv(folder / "coefficients.csv"), pd.read_csv(f"{folder}.csv")
+    saved, people = pd.read_csv(folder / "coefficients.csv"), pd.read_csv(folder / "people.csv")
     mrp_ei.load(folder).save(tmp_path)
     for old in map(mrp_ei.load, (folder, tmp_path)):
         np.testing.assert_allclose(old.coefficients()["effect"], saved["effect"], atol=1e-9)
