@@ -1,7 +1,10 @@
 """The default model, as a method of `transfers`."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from mrp_ei.results.draws import Draws
 from mrp_ei.rxc import auto, diagnostics, estimate
 from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.estimate import Solution
@@ -39,10 +42,15 @@ class Default:
         kept = prepared.without(failed)
         districts, counts = kept.districts, estimate.counts(kept.reported, estimates)
         dispersion = float(np.median([e.dispersion for e in estimates]))
+        refits = [
+            replace(e, draws=c.refits, unmerged=e.unmerged and (e.unmerged[0], c.unmerged_refits))
+            for e, c in fitted
+        ]
         tables, findings = diagnostics.review(
             districts,
             checks,
             counts,
+            estimate.unmerged(districts, kept.merges, refits, Draws),
             dispersion,
             pooled,
             spec.exclude,

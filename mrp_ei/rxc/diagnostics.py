@@ -27,18 +27,22 @@ def review(
     districts: Sequence[District],
     checks: Sequence[Checks],
     counts: Draws,
+    unmerged: Draws | None,
     dispersion: float,
     pooled: bool,
     excluded: Sequence[str],
     ties: pd.DataFrame,
     added: Sequence[str],
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The diagnostic tables by name, and the findings in words."""
+    """The diagnostic tables by name, and the findings in words.
+
+    `unmerged` has the refits as its values, if small options were merged.
+    """
     refits = np.concatenate([check.refits.reshape(-1, 2) for check in checks])
     moved = Draws(counts.labels, counts.point, refits)
     rows = _narrowing(counts, np.concatenate([c.prior_sd.ravel() for c in checks]), districts)
     odd = _outliers(districts, [check.surprise for check in checks])
-    overall = _context(merging.total(moved, None, ties, excluded), excluded)
+    overall = _context(merging.total(moved, unmerged, ties, excluded), excluded)
     tables = {"narrowing": rows, "outliers": odd, "context": _context(moved, excluded)}
     findings = [*_findings(rows, odd, dispersion, pooled), _sensitivity(moved, overall, added)]
     return tables | {"national_context": overall}, findings

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from mrp_ei.results.limits import Limits, cell_bounds
 from mrp_ei.results.units import UnitTables
 from poststrat import labels
 from poststrat.arrays import Floats, Ints, divide, sum_by
+
+_Cells = TypeVar("_Cells", bound=Cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +84,8 @@ def unmerged(
     districts: Sequence[District],
     merges: Sequence[tuple[Merge, Merge]],
     estimates: Sequence[Estimate],
-    kind: type[Cells],
-) -> Cells | None:
+    kind: type[_Cells],
+) -> _Cells | None:
     """The counts before any merging. Options that were fitted as one are taken to be alike."""
     pairs = zip(districts, merges, strict=True)
     if all((d.rows, d.columns) == (rows[1], columns[1]) for d, (rows, columns) in pairs):

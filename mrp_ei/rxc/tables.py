@@ -32,6 +32,7 @@ class Checks:
     refits: Floats
     surprise: Floats
     erratic: bool
+    unmerged_refits: Floats
 
 
 def _own_odds(model: Model, odds: Floats) -> Floats:
@@ -112,7 +113,9 @@ def estimate(
         axis=2
     )
     surprise = fit.residuals[index].surprise[model.unit_of]
-    return found, Checks(prior_sd, _merged(refits, merges), surprise, bool(fit.erratic[index]))
+    return found, Checks(
+        prior_sd, _merged(refits, merges), surprise, bool(fit.erratic[index]), refits
+    )
 
 
 def _prior_draws(model: Model, rng: np.random.Generator) -> Floats:

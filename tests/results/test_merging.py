@@ -37,6 +37,14 @@ def test_the_sum_is_that_of_the_unmerged_result(uneven):
     pd.testing.assert_frame_equal(merged, full.replace({"to": {"D": "Other"}}))
 
 
+def test_the_refits_are_summed_as_the_estimate_is(uneven):
+    flows = mrp_ei.transfers(*uneven[:2], merge_below=0.03, exclude="B", draws=100)
+    national, context = flows.national(), flows.checks["national_context"]
+    assert context["to"].tolist() == national["to"].tolist()
+    np.testing.assert_allclose(context[["count", "share"]], national[["count", "share"]])
+    np.testing.assert_allclose(context["weaker"], context["share"], atol=0.05)
+
+
 @pytest.mark.parametrize("options", [["A", "B"], ["A", "C"], ["A", "Other"]])
 def test_shares_among_some_options_can_be_scored(uneven, options):
     before, after, truth = uneven
