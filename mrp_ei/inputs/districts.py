@@ -57,6 +57,7 @@ class Election:
 
     `left_out` says why a district can have no table. `stations` lists those that were pooled,
     allocated or left out, and `roles` has each table's columns and rows that are not options.
+    `differences` says how the totals were balanced, and then names the units that differ most.
     """
 
     districts: list[District]
@@ -69,6 +70,7 @@ class Election:
     kinds: OptionKinds
     stations: pd.DataFrame
     roles: dict[str, dict[str, str]]
+    differences: list[str]
 
 
 def join(
@@ -111,7 +113,7 @@ def join(
     if all(d.rows == d.columns and np.array_equal(d.x, d.y) for d in districts):
         warnings.append(f"{before.source} and {after.source} hold the same counts.")
 
-    gaps = np.concatenate([_gap(d) for d in districts])
+    gaps, differences = np.concatenate([_gap(d) for d in districts]), list[str]()
     sizes = np.concatenate([d.y.sum(axis=1) for d in districts])
     usual = float(np.quantile(np.abs(gaps) / np.maximum(sizes, 1), 0.75))
     if abstain:
@@ -131,7 +133,7 @@ def join(
             balanced = [_topped_up(d, entered, left) for d in districts]
             added += [entered, left]
             kinds = replace(kinds, bookkeeping=(entered, left))
-        warnings += _differences(districts, gaps, remedy)
+        differences = _differences(districts, gaps, remedy)
         districts = balanced
     if absent in added:
         kinds = replace(kinds, non_voting=tuple(dict.fromkeys([*kinds.non_voting, absent])))
@@ -143,7 +145,9 @@ def join(
     stations = pd.DataFrame(aligned.changes, columns=CHANGES)
     roles, totals = {"from": before.roles, "to": after.roles}, (int((gaps != 0).sum()), usual)
     remarks = list(dict.fromkeys(notes)), list(dict.fromkeys(warnings))
-    return Election(districts, added, *totals, left_out, *remarks, kinds, stations, roles)
+    return Election(
+        districts, added, *totals, left_out, *remarks, kinds, stations, roles, differences
+    )
 
 
 def _unused(name: str, options: Sequence[str], ending: str) -> str:

@@ -166,6 +166,11 @@ def _evidence(
         districts, readers.read_parties(table, districts, warnings) if table else None
     )
     kind, reason = (spec.kind, "") if spec.kind else _inferred_kind(spec, election, stated)
+    if kind == "run-off":
+        # Turnout is expected to change, and by far more in some units than in others.
+        notes += election.differences[:1]
+    else:
+        warnings += election.differences
     guess = spec.pool and not table and kind in ("elections", "same-ballot")
     parties = geography.infer_parties(districts, stated) if guess else stated
 

@@ -37,6 +37,14 @@ def question(kind):
     return before, after, truth
 
 
+def test_a_change_in_turnout_is_no_warning_in_a_run_off():
+    before, after, _ = question("run-off")
+    record = mrp_ei.transfers(times(before, np.full(len(before), 1.5)), after, draws=100).record
+    assert record.settings["kind"] == "run-off"
+    assert not record.warnings
+    assert sum("The totals differ" in note for note in record.notes) == 1
+
+
 KINDS = ["elections", "run-off", "final-round", "second-choice", "same-ballot", "groups"]
 
 
