@@ -56,9 +56,10 @@ def result_of(ready: Prepared, fitted: Fit) -> ExitPoll:
 def _record(ready: Prepared, spec: ExitPollSpec, fitted: Fit) -> Record:
     wanted, answers, returns = ready.wanted, ready.answers, ready.totals.returns
     notes, warnings, coding = [*ready.notes], [*ready.warnings], ready.totals.model.coding
-    rests_on = "the prior" if answers is None else "the survey"
+    # Such effects are what a survey is given for.
+    rests_on, said = ("the prior", warnings) if answers is None else ("the survey", notes)
     for name in (" × ".join(t.factors) or t.name for t in ready.unidentified):
-        warnings.append(
+        said.append(
             f"'{name}' hardly varies between units, so their results cannot identify its effect. "
             f"Its estimate rests on {rests_on}."
         )

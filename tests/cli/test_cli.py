@@ -34,6 +34,7 @@ def test_help_loads_nothing_heavy():
 def test_the_demo_beats_no_model_and_spares_a_real_project(cli):
     code, printed = cli("demo", "--out", "demo")
     assert code == 0
+    assert "Warning" not in printed
     for ours, naive, held in re.findall(r"(\d+\.\d) +(\d+\.\d) +(\d+)%", printed)[-2:]:
         assert float(ours) < 0.6 * float(naive)
         assert int(held) >= 88
