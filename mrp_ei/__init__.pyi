@@ -22,7 +22,7 @@ from .rights.api import voting_rights as voting_rights
 from .rights.result import VotingRights as VotingRights
 from .rxc.api import transfers as transfers
 from .rxc.comparison import compare as compare
-from .rxc.contests import contests as contests
+from .rxc.comparison import contests as contests
 from .validation.benchmark import benchmark as benchmark
 from .validation.benchmark import score_seats as score_seats
 from .validation.exit_polls import validate_exit_poll as validate_exit_poll

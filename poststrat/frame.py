@@ -12,7 +12,7 @@ import pandas as pd
 from poststrat import labels, words
 from poststrat.arrays import Floats, sum_by
 from poststrat.cells import area_columns, cross, follows, left_out, refuse_oversize, without_sums
-from poststrat.errors import DataWarning, InputError, listing
+from poststrat.errors import DataWarning, InputError
 from poststrat.frozen import Frozen
 from poststrat.io import RecodingRules, Settings, Source, read_recoding, reader_for
 from poststrat.io.writing import ROWS_AT_ONCE, write_table
@@ -109,10 +109,7 @@ class Frame(Frozen):
         --------
         >>> smaller = frame.margin(["age", "sex"])
         """
-        variables = labels.listed(variables)
-        if unknown := [v for v in variables if v not in self.variables]:
-            remedy = f"Choose from {listing(self.variables, 12)}."
-            raise InputError("the frame", f"there is no variable {listing(unknown)}", remedy)
+        variables = labels.choose_each("the frame", "variable", variables, self.variables)
         return self._summed(self.cells[variables], ())
 
     def recode(self, rules: RecodingRules | None = None, *, bands: Bands | None = None) -> "Frame":

@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from poststrat.arrays import Bools, Ints
+from poststrat.errors import InputError, listing
 
 # The same labels come up again and again, in every column of areas. So many are remembered.
 MOST_REMEMBERED = 50_000
@@ -171,6 +172,21 @@ def hint(label: object, among: Iterable[object]) -> str:
     known = {key(other): other for other in among}
     near = difflib.get_close_matches(key(label), known, n=1, cutoff=0.6)
     return f"Did you mean '{known[near[0]]}'? " if near else ""
+
+
+def choose(source: str, kind: str, name: object, known: Collection[str]) -> str:
+    """The known spelling of a name that the user typed."""
+    (found,) = locate([name], known)
+    if found < 0:
+        remedy = f"{hint(name, known)}Choose from {listing(known, 12)}."
+        raise InputError(source, f"there is no {kind} '{name}'", remedy)
+    return list(known)[int(found)]
+
+
+def choose_each(
+    source: str, kind: str, names: str | Iterable[str] | None, known: Collection[str]
+) -> list[str]:
+    return [choose(source, kind, name, known) for name in listed(names)]
 
 
 def distinct_rows(table: pd.DataFrame, columns: Sequence[str]) -> tuple[Ints, pd.DataFrame]:

@@ -74,11 +74,11 @@ def by_table(texts: Iterable[object]) -> dict[str, dict[str, Any]]:
     return value
 
 
-def recoding(texts: Iterable[object]) -> dict[str, dict[str, str]]:
-    """From a list of `VARIABLE:FROM=TO`."""
+def nested(texts: Iterable[object], remedy: str) -> dict[str, dict[str, str]]:
+    """From a list of `NAME:NAME=VALUE`."""
     rules: dict[str, dict[str, str]] = {}
     for text in texts:
         if not (found := re.fullmatch(r"(.+?):(.*)=(.*)", str(text))):
-            raise ValueError("give one file, or rules written as vote:Green=Other")
+            raise ValueError(remedy)
         rules.setdefault(found[1], {})[found[2]] = found[3]
     return rules

@@ -49,16 +49,13 @@ class Finding:
 
 def stated_roles(stated: Mapping[str, str], names: Sequence[str]) -> list[Role | None]:
     """The role that the user gave each name, itself or by a pattern with `*`."""
-    for role in set(stated.values()) - set(Role):
-        remedy = f"{labels.hint(role, Role)}Choose from {listing(Role, 12)}."
-        raise InputError("role", f"there is no role '{role}'", remedy)
     if not stated:
         return [None] * len(names)
-    given = [*map(Role, stated.values()), None]
+    given = [*map(Role, labels.choose_each("role", "role", stated.values(), [*Role])), None]
     roles = [given[i] for i in labels.locate(names, stated)]
     for pattern in (pattern for pattern in stated if "*" in pattern):
         matches = (fnmatchcase(labels.key(name), labels.key(pattern)) for name in names)
-        role = Role(stated[pattern])
+        role = given[list(stated).index(pattern)]
         roles = [
             own or (role if match else None) for own, match in zip(roles, matches, strict=True)
         ]

@@ -155,7 +155,7 @@ def _rules(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, list) and len(value) == 1 and "=" not in str(value[0]):
         return Path(value[0])
     if isinstance(value, list):
-        return notation.recoding(value) or None
+        return notation.nested(value, "give one file, or rules written as vote:Green=Other") or None
     if not isinstance(value, Mapping):
         return _beside_project(value, info)
     if not all(isinstance(rules, Mapping) for rules in value.values()):

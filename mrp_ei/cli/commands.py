@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mrp_ei.cli import project, score, validate, verbs
+from mrp_ei.cli import project, score, verbs
 
 app = typer.Typer(
     help="How people vote, from surveys and aggregate results.",
@@ -36,6 +36,6 @@ for _command in (
     *(project.demo, project.init, project.check, project.run),
     *(verbs.frame, verbs.move, verbs.assign, verbs.estimate, verbs.scenario),
     *(verbs.transfers, verbs.exit_poll, verbs.predict, verbs.voting_rights, project.report),
-    *(validate.validate, score.score, score.cross_validate),
+    *(score.validate, score.score, score.cross_validate),
 ):
     app.command(_command.__name__.replace("_", "-"))(_command)

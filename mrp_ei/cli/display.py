@@ -20,10 +20,7 @@ from mrp_ei.results.transfer_draws import TransferDraws
 from poststrat.errors import caught_warnings, plural
 
 if TYPE_CHECKING:
-    from mrp_ei.exitpoll.result import ExitPoll
-    from mrp_ei.mrp.result import Opinion
-    from mrp_ei.results.transfers import Transfers
-    from mrp_ei.rights.result import VotingRights
+    from mrp_ei import ExitPoll, Opinion, Transfers, VotingRights
     from mrp_ei.storage.record import Record
     from mrp_ei.workflow.checking import Checked
     from mrp_ei.workflow.step import Outcome

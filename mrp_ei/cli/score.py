@@ -1,12 +1,15 @@
-"""The commands that check an estimate of opinion."""
+"""The commands that check estimates against known answers."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
 import mrp_ei
-from mrp_ei.cli.options import Columns, argument, file, from_spec, option, renames
+from mrp_ei.cli.options import Columns, Out, argument, file, from_spec, option, renames
 from mrp_ei.specs.estimate import CrossValidationSpec
+from mrp_ei.specs.validation import PollTests, TransferTests, ValidationJob
 
 if TYPE_CHECKING:
     import pandas
@@ -84,3 +87,45 @@ def _report(
         refuse_overwriting([out], filter(None, inputs))
         save_table(table, out)
         display.written(out)
+
+
+@from_spec(ValidationJob)
+def validate(
+    out: Out,
+    data: Annotated[
+        list[Path] | None,
+        argument("[DATA]...", "Folders with from, to and truth tables, or ei.Datasets' files."),
+    ] = None,
+    download: Annotated[bool, option("Fetch ei.Datasets from CRAN.", "--download")] = False,
+    **settings: Any,
+) -> None:
+    """Score transfer estimates against known tables, or test an exit poll on its voter file."""
+    from mrp_ei.cli import display
+    from mrp_ei.storage.folder import check_folder
+
+    job = ValidationJob.parse(**settings)
+    poll, methods = PollTests.taken_from(job), TransferTests.taken_from(job)
+    if poll.without(["seed", "level"]).changed():
+        if not (poll.voters and poll.results and poll.formula):
+            raise typer.BadParameter("an exit poll needs --voters, --results and --formula")
+        if data or download or methods.changed():
+            raise typer.BadParameter("options for transfers do not apply", param_hint="--voters")
+        check_folder(out, "validate")
+        tested = mrp_ei.validate_exit_poll(**dict(poll))
+        tested.save(out)
+        display.say(repr(tested))
+        display.remarks(tested.record)
+        return display.written(out)
+    if not (data or download):
+        raise typer.BadParameter("give a folder or file, --download or --voters", param_hint="DATA")
+    data = [*(data or []), *([mrp_ei.datasets.download(out)] if download else [])]
+    found = mrp_ei.validate(
+        data, **dict(methods), resume=out / "finished", seed=job.seed, level=job.level
+    )
+    found.save(out)
+    if len(scores := found.scores()):
+        display.scores(scores)
+    if len(families := found.families()) > families["family"].eq("all").sum():
+        display.say(families.round(3).to_string(index=False))
+    display.remarks(found.record)
+    display.written(out)

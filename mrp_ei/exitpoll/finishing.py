@@ -41,11 +41,8 @@ def result_of(ready: Prepared, fitted: Fit) -> ExitPoll:
     typical = mean / attenuation(fitted.unit_sds)
     expected = passes.sums(*totals.logits(typical), False)[0] / returns.people[:, None]
     spec = spec.replace(by=spec.by or labels_of(totals.model.coding))
-    tabulated: dict[tuple[str, ...], Draws] = {
-        (name,): tabulator.counts([name])
-        for name in dict.fromkeys([*spec.by, *ready.wanted])
-        if name != "district"
-    }
+    names = [name for name in dict.fromkeys([*spec.by, *ready.wanted]) if name != "district"]
+    tabulated: dict[tuple[str, ...], Draws] = {(n,): tabulator.counts([n]) for n in names}
     record, voters = _record(ready, spec, fitted), spec.voters
     arrays = (fitted.effects, fitted.unit_sds, offsets, expected, ready.spread)
     held = voters.copy(deep=False) if isinstance(voters, pd.DataFrame) else voters

@@ -35,10 +35,6 @@ class Answers:
     counts: Floats
     fixed: Floats
 
-    @classmethod
-    def none(cls, size: int, options: int) -> "Answers":
-        return cls(sparse.csr_array((0, size)), np.zeros((0, options)), np.zeros((options, 0)))
-
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -51,8 +47,8 @@ class Fit:
 
 
 def fit(totals: Totals, answers: Answers | None, engine: str, draws: int, seed: int) -> Fit:
-    options, model = len(totals.basis), totals.model
-    answers = answers or Answers.none(totals.layout.size, options)
+    model, nobody = totals.model, np.zeros((0, len(totals.basis)))
+    answers = answers or Answers(sparse.csr_array((0, totals.layout.size)), nobody, nobody.T)
     logit, settled, weighed, unit_sds, passes = _climb(totals, answers, seed)
     if engine == "nuts":
         posterior = nuts.fit(logit, draws, seed, sampled_likelihood.likelihood(weighed))

@@ -37,9 +37,8 @@ class Totals:
     @classmethod
     def of(cls, model: Model, passes: Passes, returns: Returns, means: Floats) -> "Totals":
         around = model.context.around(means, returns.people)
-        totals = cls(
-            model, passes, returns, model.place_design(model.coding.of_units, around), means, around
-        )
+        design = model.place_design(model.coding.of_units, around)
+        totals = cls(model, passes, returns, design, means, around)
         entries = len(means) * totals.layout.border * len(returns.options) ** 2
         if entries > MOST_JACOBIAN_ENTRIES:
             raise model.coding.formula.error(

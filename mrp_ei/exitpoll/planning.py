@@ -19,7 +19,6 @@ from mrp_ei.inference.formula import parse
 from mrp_ei.inference.terms import Term
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.reconciling import reconcile
-from mrp_ei.inputs.settings import ENGINES, choose
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.evidence import Poll
 from mrp_ei.results.result import check_groups
@@ -28,11 +27,12 @@ from mrp_ei.runtime import (
     single_threaded_blas,
 )
 from mrp_ei.specs.exit_poll import ExitPollSpec
+from mrp_ei.specs.shared import ENGINES
 from mrp_ei.storage.record import fingerprints
 from poststrat.arrays import Floats
 from poststrat.errors import plural
 from poststrat.io import Reader, Source
-from poststrat.labels import listed
+from poststrat.labels import choose, listed
 
 
 @dataclass(frozen=True, eq=False)

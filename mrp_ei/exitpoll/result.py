@@ -21,7 +21,6 @@ from mrp_ei.exitpoll.tabulation import Tabulator, shares_table, slopes_given_res
 from mrp_ei.exitpoll.vote_in_frame import with_vote
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inputs.reconciling import Returns
-from mrp_ei.inputs.settings import choose_each
 from mrp_ei.inputs.voters import CHUNK_ROWS, PLACE, read_voters
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.result import (
@@ -45,6 +44,7 @@ from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
 from poststrat.cells import cross
 from poststrat.io import Source, read_chunks, read_numbers
+from poststrat.labels import choose_each
 from poststrat.spec import Reading, Shaping
 
 SCORES_FILE = "scores.parquet"
@@ -95,11 +95,9 @@ class ExitPoll(Result):
     @property
     def _scores_file(self) -> Path:
         folder = self.scores_in
-        if isinstance(folder, Scratch):
-            return folder.path / SCORES_FILE
-        if Record.read(folder) != self.record:
+        if isinstance(folder, Path) and Record.read(folder) != self.record:
             raise InputError(str(folder), "it now holds another run's scores", "Load it again.")
-        return folder / SCORES_FILE
+        return (folder.path if isinstance(folder, Scratch) else folder) / SCORES_FILE
 
     def scores(self) -> pd.DataFrame:
         """Each voter's chance of each option, in the order of the voter file."""

@@ -1,7 +1,8 @@
 """Parse a formula into terms, by the algebra of R and lme4."""
 
 import ast
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from mrp_ei.inference.expressions import Part
@@ -54,6 +55,14 @@ class Formula:
 
     def error(self, problem: str, remedy: str) -> InputError:
         return _error(self.text, problem, remedy)
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """A fault in one of its parts is reported as this formula's."""
+        try:
+            yield
+        except FormulaError as error:
+            raise self.error(str(error), error.remedy) from None
 
     @property
     def success(self) -> str | None:

@@ -1,7 +1,6 @@
 """Compile a formula to coded terms, which turn any rows into a sparse design matrix."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -96,10 +95,8 @@ class Terms:
     layout: Layout
 
     def values(self, rows: pd.DataFrame, term: Term) -> Floats:
-        with _evaluating(self.formula):
-            values = term.values(rows)
-        _require_finite(self.formula, term.name, values)
-        return values
+        with self.formula.evaluating():
+            return _finite(term.name, term.values(rows))
 
     def design(self, rows: pd.DataFrame, terms: Sequence[Term]) -> sparse.csr_array:
         """(row, coefficient), holding only `terms`. An unknown group has no effect."""
@@ -149,7 +146,7 @@ def compile_terms(
     is a factor, it must vary slowest and have equally many levels within each of its values.
     The coefficients are those named in `saved`, if any are.
     """
-    with _evaluating(formula):
+    with formula.evaluating():
         found = columns_named(saved, formula.parts, rows) or _columns(formula, rows)
         terms = [
             _term(formula, columns, rows, levels_of([*by]) if by else pd.DataFrame(index=[0]))
@@ -177,21 +174,12 @@ def plain_matrix(formula: Formula, rows: pd.DataFrame) -> tuple[list[str], Float
     return [column for term in terms for column in term.columns], np.hstack(values)
 
 
-@contextmanager
-def _evaluating(formula: Formula) -> Iterator[None]:
-    try:
-        yield
-    except FormulaError as error:
-        raise formula.error(str(error), error.remedy) from None
-
-
 def _term(formula: Formula, columns: Columns, rows: pd.DataFrame, levels: pd.DataFrame) -> Term:
     if columns.width > MOST_IN_BORDER:
         problem = f"the {columns.width:,} coefficients of '{columns.name}' are too many"
         raise FormulaError(problem, "Drop an interaction, or write (1|area) in place of area.")
     if columns.parts:
-        raw = columns(rows)
-        _require_finite(formula, columns.name, raw)
+        raw = _finite(columns.name, columns(rows))
         indicator = np.isin(raw, (-1, 0, 1)).all(axis=0)
         constant = raw.min(axis=0) == raw.max(axis=0)
         spread = np.where(indicator | constant, 1.0, raw.std(axis=0))
@@ -237,12 +225,11 @@ def _laid_out(formula: Formula, terms: list[Term], block_variable: str) -> Terms
     return Terms(formula, placed, Layout(prior_sd, batches, border, blocks, scales, degrees))
 
 
-def _require_finite(formula: Formula, name: str, values: Floats) -> None:
+def _finite(name: str, values: Floats) -> Floats:
     if not np.isfinite(values).all():
-        raise formula.error(
-            f"the term '{name}' is not a finite number everywhere",
-            "Look for the log of 0, a division by 0, or scale() of a constant.",
-        )
+        remedy = "Look for the log of 0, a division by 0, or scale() of a constant."
+        raise FormulaError(f"the term '{name}' is not a finite number everywhere", remedy)
+    return values
 
 
 def _batch_name(term: Term, column: str) -> str:

@@ -1,13 +1,14 @@
 """Options that are not one candidate or party: non-voters, catch-alls and bookkeeping."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from poststrat import words
+from poststrat import InputError, words
 from poststrat.arrays import Bools
 from poststrat.errors import listing
+from poststrat.labels import choose_each
 from poststrat.roles import Role, stated_roles
 
 
@@ -57,3 +58,11 @@ def kinds_of(options: Iterable[str], stated: Mapping[str, str]) -> tuple[OptionK
         for role in (Role.NON_VOTING, Role.CATCH_ALL)
     )
     return OptionKinds(non_voting, catch_all), notes
+
+
+def excluded(source: str, names: Sequence[str], options: Sequence[str]) -> list[str]:
+    """The known spellings of options to leave out of the shares."""
+    found = choose_each(source, "option", names, options)
+    if len(set(options) - set(found)) < 2:
+        raise InputError("exclude", "fewer than two options would be left", "Exclude fewer.")
+    return found

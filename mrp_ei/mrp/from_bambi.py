@@ -9,7 +9,7 @@ import pandas as pd
 
 from mrp_ei.inference.formula import Formula
 from mrp_ei.inference.terms import Layout, Term, Terms
-from mrp_ei.inputs.settings import excluded
+from mrp_ei.inputs.options import excluded
 from mrp_ei.inputs.survey import resolve, this_or_not, with_area_named, with_area_predictors
 from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.bambi_trace import MODEL, TheirColumns, Trace, factors_of, variables_of

@@ -5,7 +5,6 @@ import pandas as pd
 
 from mrp_ei.inference.expressions import Evaluator
 from mrp_ei.inference.formula import Formula
-from mrp_ei.inference.syntax import FormulaError
 from mrp_ei.inputs.answers import THIS_OR_NOT, answered
 from mrp_ei.inputs.survey import this_or_not
 from poststrat import labels
@@ -44,10 +43,8 @@ def with_outcome(table: Table, formula: Formula) -> tuple[Table, str | None]:
 def _stacked(table: Table, formula: Formula) -> tuple[Table, str | None]:
     """A row for each of cbind()'s counts. In cbind(yes, n - yes), the second is `not yes`."""
     columns = pd.DataFrame({name: table.counts(name) for name in columns_of(formula)})
-    try:
+    with formula.evaluating():
         counts = np.column_stack([Evaluator(tally)(columns) for tally in formula.tallies])
-    except FormulaError as error:
-        raise formula.error(str(error), error.remedy) from None
     for tally, own in zip(formula.tallies, counts.T, strict=True):
         bad = ~(np.isfinite(own) & (own >= 0))
         table.refuse(bad, min(tally.variables), f"leaves {tally.name} below 0", "Correct the row.")

@@ -1,7 +1,5 @@
 """Tie each option to its own past share, so that strongholds stay strongholds."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mrp_ei.mrp.assumptions import ASSUMED
@@ -15,15 +13,6 @@ from poststrat.arrays import Floats, divide
 RARELY_PLACED = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class Anchor:
-    """`logits` (area, option) are known; `slopes` and `newcomers` let the survey revise them."""
-
-    logits: Floats
-    slopes: list[Extra]
-    newcomers: list[Extra]
-
-
 def _own(name: str, values: Floats, options: list[str], sd: float) -> list[Extra]:
     """A term in which each option has its own column of `values` (area, option)."""
     used = np.flatnonzero(values.any(axis=0))
@@ -31,8 +20,12 @@ def _own(name: str, values: Floats, options: list[str], sd: float) -> list[Extra
     return [Extra(name, "areas", values[:, used], levels, sd, False, used)] * bool(levels)
 
 
-def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bool) -> Anchor:
-    """`shares` (area, option) are the past ones."""
+def anchor(
+    shares: Floats, people: Floats, options: list[str], has_past_vote: bool
+) -> tuple[Floats, list[Extra], list[Extra]]:
+    """Known logits from the past `shares` (area, option), and the terms that let the survey revise
+    them: for slopes, and for newcomers.
+    """
     stood = people[:, None] * (shares > 0)
     weight = divide(stood, stood.sum(axis=0))
     usual = (weight * shares).sum(axis=0)
@@ -41,7 +34,7 @@ def anchor(shares: Floats, people: Floats, options: list[str], has_past_vote: bo
     absent = (shares == 0) & shares.any(axis=0) & shares.any(axis=1, keepdims=True)
 
     slope = ASSUMED.context_slope if has_past_vote else 1.0
-    return Anchor(
+    return (
         slope * logs + np.log(ASSUMED.newcomer_share) * absent,
         _own("past share", logs, options, ASSUMED.past_share_slope_sd),
         _own("no past votes", 1.0 * absent, options, ASSUMED.newcomer_sd),

@@ -12,13 +12,7 @@ from mrp_ei.inference.formula import Formula, parse
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.inputs.answers import answered, in_order, with_known_options
-from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.settings import (
-    ENGINES,
-    choose,
-    choose_each,
-    excluded,
-)
+from mrp_ei.inputs.options import excluded, kinds_of
 from mrp_ei.inputs.survey import (
     Question,
     Survey,
@@ -40,11 +34,13 @@ from mrp_ei.mrp.result import grouping
 from mrp_ei.mrp.seats import Chamber
 from mrp_ei.results.cells import check_size, option_column
 from mrp_ei.specs.estimate import EstimateSpec
+from mrp_ei.specs.shared import ENGINES
 from mrp_ei.storage.record import fingerprints, notes_of
 from poststrat import Frame, InputError, labels
 from poststrat.cells import cross
 from poststrat.errors import listing, plural
 from poststrat.io import Reader, Settings, Source, digest, read_table
+from poststrat.labels import choose, choose_each
 from poststrat.table import Table
 
 TABLES = ("survey", "areas", "past_results", "standing")
@@ -269,7 +265,7 @@ def _anchored(study: Study, table: Table) -> Study:
     results = read_past_results(table, areas, survey.options, strict=False)
     results, notes = with_non_voters(results, survey.options, people, roles), [*study.notes]
     past = PastElection.of(results, survey.options, people, roles)
-    tied = anchor(past.shares, people, survey.options, bool(name))
+    logits, slopes, newcomers = anchor(past.shares, people, survey.options, bool(name))
     if not name:
         notes += results.notes
         if not results.listed.all():
@@ -277,9 +273,8 @@ def _anchored(study: Study, table: Table) -> Study:
             notes.append(f"{table.name} has no past share for {new}.")
     if past.turnout is not None:
         notes.append(f"Areas are weighed by their votes in {table.name}, so counts are of voters.")
-    fixed = study.plan.fixed + tied.logits
-    plan = replace(study.plan, fixed=fixed, anchored=True, centred=not name)
-    terms = (*tied.slopes, *tied.newcomers, *changes(past, survey.options))
+    plan = replace(study.plan, fixed=study.plan.fixed + logits, anchored=True, centred=not name)
+    terms = (*slopes, *newcomers, *changes(past, survey.options))
     return _with(replace(study, plan=plan, past=past, notes=notes), *terms)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inference.terms import CATEGORY_SD, NORMAL_DEGREES, SLOPE_SD, Layout, Term, Terms
-from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.structured_terms import Extra
 from poststrat import InputError
 from poststrat.arrays import Ints
+from poststrat.labels import choose
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,12 +46,12 @@ def past_model(study: Study, past: Results) -> tuple[CellModel, dict[str, float]
     traits = survey.traits.drop(columns=name)
     survey = replace(survey, traits=traits, choice=choice, options=options, ordered=False)
     impossible = past.closed[survey.area, choice]
-    tied = anchor(past.by_area, frame.counts.sum(axis=1), options, False)
+    logits, slopes, _ = anchor(past.by_area, frame.counts.sum(axis=1), options, False)
     needless = _needless(plan, name, frame, past)
     spelt = {variable: own for variable, own in plan.spelt.items() if variable not in needless}
     formula = replace(plan.formula.without(needless), outcome=name)
-    extras = [e for e in plan.extras if e.of == "levels"] + tied.slopes
-    fixed = tied.logits + OFF_BALLOT * past.closed
+    extras = [e for e in plan.extras if e.of == "levels"] + slopes
+    fixed = logits + OFF_BALLOT * past.closed
     own = Plan(formula, spelt, frame.cells, fixed, extras, True, True)
     # Its own seed, or its draws would move in step with the main model's.
     fitted = fit(own, survey.take(~impossible), frame, spec.replace(seed=spec.seed + 1))

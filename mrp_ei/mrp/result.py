@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.settings import choose, choose_each
 from mrp_ei.mrp.adjustment import Adjustment
 from mrp_ei.mrp.past_election import PastElection, absent_options
 from mrp_ei.mrp.timeline import Timeline
@@ -32,6 +31,7 @@ from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.storage.record import Record
 from poststrat import InputError, labels
 from poststrat.arrays import Floats, blocks, sum_by
+from poststrat.labels import choose, choose_each
 
 MEAN = "mean"
 

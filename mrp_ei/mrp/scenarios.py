@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.settings import choose
 from mrp_ei.inputs.targets import Results
 from mrp_ei.mrp.calibration import Tabulated, roughly_calibrated, tabulated
 from mrp_ei.mrp.coarse import NOBODY, at_mean, coarse
@@ -15,6 +14,7 @@ from mrp_ei.specs.scenario import ScenarioSpec
 from poststrat import InputError
 from poststrat.arrays import Bools, Floats, divide, normalised
 from poststrat.errors import listing
+from poststrat.labels import choose
 
 # The draws on which a swing is found.
 SWING_DRAWS = 200

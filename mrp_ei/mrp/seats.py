@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.settings import choose
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
 from poststrat import InputError, labels
 from poststrat.arrays import Bools, Floats, Ints, blocks, sum_by
 from poststrat.errors import listing
+from poststrat.labels import choose
 
 
 def leads(votes: Floats, contenders: Bools) -> Floats:

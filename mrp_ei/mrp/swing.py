@@ -11,7 +11,7 @@ from mrp_ei.mrp.survey_error import smallness
 from mrp_ei.results.cells import CellModel
 from mrp_ei.runtime import paired_normals
 from poststrat.arrays import Bools, Floats, divide
-from poststrat.shifting import shift_tables
+from poststrat.shifting import raked_to
 
 REWEIGHTINGS = 20
 
@@ -31,8 +31,7 @@ def swung(past: Floats, before: Floats, now: Floats) -> Floats:
 
 def _raked(seeds: Floats, like: Floats) -> Floats:
     """`seeds` (area, option) with the totals of `like`."""
-    rows, columns = like.sum(axis=1)[:, None], like.sum(axis=0)[:, None]
-    return shift_tables(seeds[..., None], rows, columns, 1e-6)[0][..., 0]
+    return raked_to(seeds, like.sum(axis=1), like.sum(axis=0), 1e-6)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,7 @@ from mrp_ei.plot.style import MUTED, canvas, measure, name_rows
 from mrp_ei.results.result import stacked
 from mrp_ei.results.transfer_draws import with_draws
 from mrp_ei.results.transfers import Transfers
-from mrp_ei.rxc.comparison import Comparison
-from mrp_ei.rxc.contests import Contests
+from mrp_ei.rxc.comparison import Comparison, Contests
 from poststrat import InputError
 
 MOST_COMPARED = 9

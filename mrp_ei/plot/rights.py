@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mrp_ei.inputs.settings import choose
 from mrp_ei.plot.colours import GREY, SAFE
 from mrp_ei.plot.marks import bubbles, dots
 from mrp_ei.plot.style import INK, MUTED, TEXT, canvas, legend, measure, text
 from mrp_ei.plot.views import interval_name
 from mrp_ei.rights.result import VotingRights
+from poststrat.labels import choose
 
 
 def _chosen(kind: str, name: str | None, known: Iterable[str], otherwise: str) -> str:
@@ -22,6 +22,13 @@ def _group(result: VotingRights, name: str | None) -> str:
     """By default, the second largest."""
     second = result.groups[int(np.argsort(-result.people.sum(axis=0), kind="stable")[1])]
     return _chosen("group", name, result.groups, second)
+
+
+def preferred_by(result: VotingRights, group: str, won: str, lost: str) -> pd.DataFrame:
+    """A group's `candidate` in each `contest`, and a `row` that names both and the outcome."""
+    best = result.preferred().query("group == @group").rename(columns={"preferred": "candidate"})
+    rows = best["contest"] + ": " + best["candidate"] + np.where(best["won"], won, lost)
+    return best[["contest", "candidate"]].assign(row=rows)
 
 
 def vote_against_share(
@@ -106,12 +113,8 @@ def support_across_contests(
     >>> found = mrp_ei.voting_rights("towns/census.csv", "towns/votes.csv", read=years)
     >>> ax = support_across_contests(found)
     """
-    group, best = _group(result, group), result.preferred()
-    best = best[best["group"] == group].rename(columns={"preferred": "candidate"})
-    outcome = np.where(best["won"], " (won)", " (lost)")
-    best = best[["contest", "candidate"]].assign(
-        row=best["contest"] + ": " + best["candidate"] + outcome
-    )
+    group = _group(result, group)
+    best = preferred_by(result, group, " (won)", " (lost)")
     table = best.merge(result.support()).rename(columns={"group": "series"})
     order = [group, *(name for name in result.groups if name != group)]
     colours = {name: SAFE[i] if i < len(SAFE) else GREY for i, name in enumerate(order)}

@@ -10,7 +10,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from mrp_ei.inputs.settings import choose
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
 from mrp_ei.plot.marks import bubbles
@@ -20,6 +19,7 @@ from mrp_ei.results.limits import cell_bounds
 from mrp_ei.results.transfer_draws import TransferDraws, with_draws
 from mrp_ei.results.transfers import Transfers
 from poststrat import InputError
+from poststrat.labels import choose
 
 # More lines than this merge into a block.
 MOST_LINES = 300

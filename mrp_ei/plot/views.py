@@ -11,7 +11,6 @@ import pandas as pd
 
 from mrp_ei.exitpoll.result import ExitPoll
 from mrp_ei.inputs.districts import OTHER
-from mrp_ei.inputs.settings import choose, choose_each
 from mrp_ei.mrp.average import Average
 from mrp_ei.mrp.choices import Choices
 from mrp_ei.mrp.result import Opinion
@@ -21,6 +20,7 @@ from mrp_ei.results.merging import summed
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rights.result import VotingRights
 from poststrat import InputError, labels, words
+from poststrat.labels import choose, choose_each
 
 Polled: TypeAlias = Opinion | ExitPoll
 Shown: TypeAlias = Opinion | Transfers | ExitPoll | VotingRights

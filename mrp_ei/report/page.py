@@ -14,7 +14,6 @@ from typing import Any, Literal, TypeAlias
 import jinja2
 
 from mrp_ei.exitpoll.result import ExitPoll
-from mrp_ei.inputs.settings import choose
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
@@ -34,13 +33,13 @@ from mrp_ei.report import (
 from mrp_ei.report.parts import Figure, Look, Section, joined
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rights.result import VotingRights
-from mrp_ei.rxc.comparison import Comparison
-from mrp_ei.rxc.contests import Contests
+from mrp_ei.rxc.comparison import Comparison, Contests
 from mrp_ei.storage.record import Record
 from poststrat import DataWarning, Frame, InputError, labels
 from poststrat.errors import listing
 from poststrat.geography.boundaries import Shapes
 from poststrat.io import Source, read_table, staging
+from poststrat.labels import choose
 
 Reported: TypeAlias = views.Shown | Mapping[str, views.Shown] | Comparison | Contests
 

@@ -6,6 +6,7 @@ from mrp_ei import plot
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import series
 from mrp_ei.plot.digits import Scale, chance, number, people, percent
+from mrp_ei.plot.rights import preferred_by
 from mrp_ei.report import charts, polarisation, transfers
 from mrp_ei.report.parts import Figure, Look, Section, Table, estimates, headed, joined
 from mrp_ei.report.pictures import draw
@@ -85,14 +86,10 @@ def _plans(performance: pd.DataFrame) -> list[str]:
 
 def _support(result: VotingRights, group: str) -> pd.DataFrame:
     """Every group's support for the candidates whom one prefers."""
-    best = result.preferred().query("group == @group").rename(columns={"preferred": "candidate"})
-    outcome = best["won"].map({True: ", who won here", False: ", who lost here"})
-    best = best[["contest", "candidate"]].assign(
-        heading=best["contest"] + ": " + best["candidate"] + outcome
-    )
+    best = preferred_by(result, group, ", who won here", ", who lost here")
     order = pd.DataFrame({"group": _groups(result)})
     table = best.merge(order, "cross").merge(result.support())
-    return table.assign(label=table["group"])
+    return table.assign(heading=table["row"], label=table["group"])
 
 
 def _charts(result: VotingRights, look: Look) -> tuple[list[Figure], list[Figure]]:

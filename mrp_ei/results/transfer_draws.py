@@ -6,13 +6,13 @@ from typing import Self
 
 import pandas as pd
 
-from mrp_ei.inputs.settings import choose_each
 from mrp_ei.results import limits, merging, quantities
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.storage.record import Record
 from poststrat import InputError, labels
 from poststrat.io import Source, read_table
+from poststrat.labels import choose_each
 
 
 class TransferDraws(Transfers):

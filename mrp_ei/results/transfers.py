@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.counts import ONE_DISTRICT
-from mrp_ei.inputs.settings import choose, choose_each
 from mrp_ei.results import limits, merging
 from mrp_ei.results.draws import Cells
 from mrp_ei.results.limits import Limits
@@ -21,6 +20,7 @@ from mrp_ei.storage.record import Record
 from poststrat import InputError, labels
 from poststrat.arrays import Bools
 from poststrat.frozen import FrozenDict
+from poststrat.labels import choose, choose_each
 
 _Out = TypeVar("_Out")
 _Cells = TypeVar("_Cells", bound=Cells)

@@ -11,7 +11,6 @@ from scipy.sparse.csgraph import connected_components
 
 from mrp_ei.inputs.counts import Counts, read_counts
 from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.settings import choose
 from mrp_ei.rights import precincts
 from mrp_ei.rights.assumptions import ASSUMED
 from mrp_ei.rights.population import Population
@@ -20,6 +19,7 @@ from poststrat import InputError, labels
 from poststrat.arrays import Bools, Floats, sum_by
 from poststrat.choosing import matching, select
 from poststrat.errors import listing, plural
+from poststrat.labels import choose
 from poststrat.table import Table
 
 CONTEST_COLUMNS = ("contest", "contest name", "office")

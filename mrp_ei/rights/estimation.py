@@ -1,6 +1,6 @@
 """Fit every contest by every method."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
@@ -71,8 +71,9 @@ class Estimation:
         elif covariance is not None:
             self.notes.append(f"The intervals of {spec.methods[0]} take the groups as exact.")
         parts = [_by_contest(list(own)) for _, own in groupby(fits, lambda f: f.question.contest)]
-        votes, voters = (Draws.stacked(own) for own in zip(*parts, strict=True))
-        return _coded(votes), _coded(voters)
+        whole = (Draws.stacked(own) for own in zip(*parts, strict=True))
+        votes, voters = (replace(own, labels=labels.encode_columns(own.labels)) for own in whole)
+        return votes, voters
 
     def _widened(self, fit: Fitted, covariance: Floats) -> Fitted:
         """Add the spread of refits to other plausible counts, which are the same in every contest.
@@ -126,7 +127,3 @@ def _by_contest(fits: list[Fitted]) -> tuple[Draws, Draws]:
     groups = pd.DataFrame({"contest": contest.name, "group": question.groups})
     votes = votes.reshape(len(cells), -1)
     return Draws(named, votes[:, 0], votes[:, 1:]), Draws(groups, ballots[:, 0], ballots[:, 1:])
-
-
-def _coded(draws: Draws) -> Draws:
-    return Draws(labels.encode_columns(draws.labels), draws.point, draws.values)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mrp_ei.rights.contests import Contest
-from poststrat.arrays import Bools, Floats, Ints, divide
+from poststrat.arrays import Floats, Ints, divide
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +40,10 @@ class Voting:
         """(group, seat, draw): each group's candidates, in its order."""
         return np.stack([self.contest.leaders(own) for own in self.support])
 
-    def successes(self, won: Bools) -> Floats:
-        """(group, draw): how many of its preferred candidates are among those who `won`."""
-        return np.asarray(won[self.preferred].sum(axis=1), dtype=float)
+    def successes(self, weights: Floats | None) -> Floats:
+        """(group, draw): how many of its preferred candidates win, in these precincts or in all."""
+        votes = self.contest.totals if weights is None else weights @ self.contest.votes
+        return np.asarray(self.contest.winners(votes)[self.preferred].sum(axis=1), dtype=float)
 
     def even_share(self, group: int, share: float, votes: Floats) -> Floats:
         """Draws of the group's share of the people at which its first choice just wins.

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrp_ei.inputs.settings import choose
 from mrp_ei.rights.contests import Contest, read_contests
 from mrp_ei.rights.plans import read_plans
 from mrp_ei.rights.population import Population, read_population
@@ -16,6 +15,7 @@ from mrp_ei.storage.record import fingerprints
 from poststrat import InputError
 from poststrat.io import Reader
 from poststrat.io.files import by_name
+from poststrat.labels import choose
 
 
 @dataclass(frozen=True, eq=False)

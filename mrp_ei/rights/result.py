@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.settings import choose
 from mrp_ei.results.draws import Draws
 from mrp_ei.results.limits import impossible
 from mrp_ei.results.result import Result, draws_from, parts_of, settings_as
@@ -18,6 +17,7 @@ from mrp_ei.rights.performance import Voting
 from mrp_ei.specs.voting_rights import VotingRightsSpec
 from mrp_ei.storage.record import Record
 from poststrat.arrays import Floats
+from poststrat.labels import choose
 
 # A table's row: its other columns, and a quantity's estimate followed by its draws.
 Row = tuple[Sequence[object], Floats]
@@ -192,10 +192,7 @@ class VotingRights(Result):
             weights = np.ones(len(self.people)) if given is None else given
             least, people = ASSUMED.least_coverage * (given is not None), weights @ self.people
             held = [own for own in every if self._coverage(own.contest, weights) >= least]
-            won = [
-                own.successes(c.winners(c.totals if given is None else weights @ c.votes))
-                for own, c in ((own, own.contest) for own in held)
-            ]
+            won = [own.successes(given) for own in held]
             for group, name in enumerate(groups):
                 if mine := [i for i, own in enumerate(held) if own.people[group] > 0]:
                     seats = sum(held[i].contest.seats for i in mine)

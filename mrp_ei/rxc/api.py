@@ -7,7 +7,6 @@ from typing import Literal, Unpack
 import pandas as pd
 
 from mrp_ei.inputs.districts import UNEQUAL, unit_labels
-from mrp_ei.inputs.settings import choose
 from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.bounds import Bounds
 from mrp_ei.results.evidence import OpinionSource
@@ -25,6 +24,7 @@ from mrp_ei.storage.record import Record
 from poststrat import InputError
 from poststrat.arrays import Floats
 from poststrat.io import Source
+from poststrat.labels import choose
 from poststrat.spec import ReadingArguments, Where
 
 

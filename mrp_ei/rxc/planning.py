@@ -12,7 +12,6 @@ from mrp_ei.inputs.districts import District, Election, Merge, join, merged, reg
 from mrp_ei.inputs.electors import read_electorate
 from mrp_ei.inputs.evidence import Parties
 from mrp_ei.inputs.lookups import from_shapes
-from mrp_ei.inputs.settings import choose
 from mrp_ei.results.draws import MOST_VALUES
 from mrp_ei.results.evidence import Poll
 from mrp_ei.rxc import auto, geography, kinds
@@ -23,6 +22,7 @@ from poststrat import InputError, labels
 from poststrat.arrays import Floats
 from poststrat.errors import plural
 from poststrat.io import Reader
+from poststrat.labels import choose
 from poststrat.table import Table
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from mrp_ei.specs.shared import Object
+from poststrat.notation import as_list, nested
 from poststrat.spec import Names, Reading, Source, file, pairs, setting
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -18,14 +19,7 @@ def _nested(example: str) -> BeforeValidator:
     def parsed(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {k: {str(n): v for n, v in dict(own).items()} for k, own in value.items()}
-        found: dict[str, dict[str, str]] = {}
-        for text in [value] if isinstance(value, str) else value:
-            names, _, number = str(text).rpartition("=")
-            outer, _, inner = names.partition(":")
-            if not (outer and inner):
-                raise ValueError(f"write it as {example}")
-            found.setdefault(outer, {})[inner] = number
-        return found
+        return nested(as_list(value), f"write it as {example}")
 
     return BeforeValidator(parsed)
 

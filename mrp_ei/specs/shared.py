@@ -11,6 +11,7 @@ from poststrat.errors import InputError
 from poststrat.spec import Reading, Source, Spec, setting
 
 DEFAULT_DRAWS = 1000
+ENGINES = ("laplace", "nuts")
 # Fewer draws cannot place the ends of an interval; more add nothing but memory.
 FEWEST_DRAWS, MOST_DRAWS = 100, 20_000
 DrawCount = Annotated[int, Field(ge=FEWEST_DRAWS, le=MOST_DRAWS)]

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.settings import choose_each
 from mrp_ei.inputs.targets import Results, are_counts, read_past_results, read_results
 from mrp_ei.loading import load
 from mrp_ei.mrp import seats
@@ -24,6 +23,7 @@ from poststrat import DataWarning, InputError, labels
 from poststrat.arrays import Bools, Floats, divide
 from poststrat.errors import listing
 from poststrat.io import Source, read_table
+from poststrat.labels import choose_each
 from poststrat.table import TOTAL_LABELS
 
 # Published shares are rounded, so those of all the options can miss 1 by this much.

@@ -15,7 +15,6 @@ import pandas as pd
 from mrp_ei import datasets
 from mrp_ei.datasets import KnownElection
 from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, read_counts
-from mrp_ei.inputs.settings import choose, choose_each
 from mrp_ei.results.merging import CELL
 from mrp_ei.results.result import settings_as
 from mrp_ei.results.transfers import Transfers
@@ -33,6 +32,7 @@ from mrp_ei.validation.reliability import coverage_model
 from poststrat import InputError, labels
 from poststrat.errors import listing
 from poststrat.io import Source, digest, read_table, write_table
+from poststrat.labels import choose, choose_each
 from poststrat.notation import several
 from poststrat.table import Table
 

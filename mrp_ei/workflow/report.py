@@ -18,6 +18,7 @@ from mrp_ei.storage.record import RECORD_FILE, Record
 from mrp_ei.workflow.step import folder_name
 from poststrat import Frame, InputError
 from poststrat.io import read_bytes, read_table
+from poststrat.notation import several
 
 REPORT_FILE, SETTINGS_FILE = "report.html", "report.json"
 _OF_BOUNDARIES = ("area", "layer", "crs")
@@ -123,9 +124,7 @@ def _frame_record(run: Record) -> Record | None:
         return None
     inputs, others = dict[str, Any](), dict[str, Any]()
     for key, value in settings.items():
-        names = [
-            n for n in (value if isinstance(value, list | tuple) else [value]) if n in [*run.inputs]
-        ]
+        names = [name for name in several(value) if name in [*run.inputs]]
         inputs |= {
             f"{key} {i + 1}" if names[1:] else key: run.inputs[n] for i, n in enumerate(names)
         }

@@ -8,14 +8,12 @@ import numpy as np
 
 from mrp_ei.workflow.published import Guess, as_people, as_votes
 from poststrat import InputError, words
-from poststrat.io import read_chunks, read_table
+from poststrat.io import files, read_chunks, read_table
 from poststrat.table import Table
 
 MAPS = dict.fromkeys((".geojson", ".gpkg", ".shp"), "boundaries") | {".hexjson": "hexes"}
-TABLES = (
-    *(".csv", ".gz", ".tsv", ".zip", ".parquet", ".pq", ".xlsx", ".xls", ".ods"),
-    *(".dta", ".sav", ".rdata", ".rda", ".rds"),
-)
+# Other text files in a folder are most likely notes.
+TABLES = set(files.TABLES) - {".txt", ".dat"}
 FIRST_ROWS = 20_000
 _HEADERS = ["area", "unit", "district", "option", "count", "votes", "variable", "from", "to"]
 

@@ -10,8 +10,7 @@ from mrp_ei.results.bounds import Bounds
 from mrp_ei.results.transfer_draws import TransferDraws, with_draws
 from mrp_ei.results.transfers import Transfers
 from mrp_ei.rxc.api import prepare, transfers
-from mrp_ei.rxc.comparison import Comparison, each_method
-from mrp_ei.rxc.contests import Contests, each_contest
+from mrp_ei.rxc.comparison import Comparison, Contests, each_contest, each_method
 from mrp_ei.specs.transfers import TransfersJob, TransfersSpec
 from mrp_ei.workflow.step import ModelStep, Outcome
 from poststrat import InputError

@@ -1,8 +1,8 @@
 """Any source as a run of tables with named columns. Whole and streamed reading both start here."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO
@@ -26,8 +26,8 @@ class Opening:
     expects: tuple[str, ...] = ()
     encoding: str | None = None
     sheet: str | None = None
-    header: tuple[int, ...] = ()
-    cells: tuple[tuple[str, str], ...] = ()
+    header: Sequence[int] = ()
+    cells: Mapping[str, str] = field(default_factory=dict)
 
 
 def file_pieces(
@@ -86,7 +86,7 @@ def _below_header(grids: Iterable[Table], title: str, how: Opening) -> Iterator[
     if (top := next(grids, None)) is None or top.rows.empty:
         return
     header, end = layout.find_header(top, how.expects, how.header)
-    cells = {name: _cell(top, place, title) for name, place in how.cells}
+    cells = {name: _cell(top, place, title) for name, place in how.cells.items()}
     pieces = (
         layout.without_padding(layout.named(grid, header, how.expects))
         for grid in chain([top.where(top.rows.index > end)], grids)

@@ -61,12 +61,8 @@ class Reader:
             parts = [*s.join.values(), *s.sum.values(), *s.stack.values(), s.keep, s.drop]
             named += [*s.columns.values(), *chain(*parts)]
             named += [Condition.readings(text)[0].column for text in s.where]
-        last = {k: v for s in settings for k, v in s if v}
-        cells = tuple(last.get("cells", {}).items())
-        header = tuple(last.get("header", ()))
-        return Opening(
-            tuple(dict.fromkeys(named)), last.get("encoding"), last.get("sheet"), header, cells
-        )
+        last = {k: v for s in settings for k, v in s if v and k in Opening.__annotations__}
+        return Opening(tuple(dict.fromkeys(named)), **last)
 
     def touches(self, role: str, columns: Sequence[str]) -> bool:
         """Whether the settings have anything to say of a table with these columns."""
