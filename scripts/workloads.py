@@ -125,7 +125,7 @@ def two_sides(options, units, columns=None):
     names = [f"p{i}" for i in range(max(options, columns))]
     sides = {n: long("unit", range(units), names[: t.shape[1]], t) for n, t in sides.items()}
     truth = long("from", names[:options], names[:columns], moves.sum(axis=0))
-    return sides, truth.rename(columns={"option": "to"})
+    return sides, truth.rename(columns={"option": "to", "votes": "count"})
 
 
 def elections(folder, options, units=300, columns=None, **settings):
