@@ -186,8 +186,9 @@ class Logit:
         weights *= self.totals[:, None]
         wide = np.zeros((layout.size, layout.border, len(one)))
         narrow = np.zeros((layout.size - layout.border, layout.block_size, len(one)))
-        design = self.design.sorted_indices()
-        indices, starts = design.indices.astype(np.uint64), design.indptr.astype(np.uint64)
+        design = self.design.copy()
+        design.sum_duplicates()
+        indices, starts = design.indices.astype(np.int64), design.indptr.astype(np.int64)
         _accumulate(design.data, indices, starts, weights, wide, narrow)
         if self.shared:
             self._add_shared(self.shared, weights, wide)
@@ -228,22 +229,31 @@ def _accumulate(
     data: Floats, indices: Ints, starts: Ints, weights: Floats, wide: Floats, narrow: Floats
 ) -> None:
     """The border's square gets what lies below its diagonal, and half of the diagonal."""
-    border, block_size, pairs = np.uint64(wide.shape[1]), np.uint64(narrow.shape[1]), wide.shape[2]
+    (_, border, pairs), block_size, flat = wide.shape, narrow.shape[1], wide.reshape(-1)
+    weighted, run_end = np.empty(border * pairs), np.empty(border, np.int64)
     for cell in range(len(weights)):
-        weight, first, last = weights[cell], starts[cell], starts[cell + 1]
-        edge = first + np.uint64(np.searchsorted(indices[first:last], border))
-        for i in range(first, last):
-            row, value = indices[i], data[i]
-            for j in range(first, min(i, edge)):
-                column, product = indices[j], value * data[j]
-                for pair in range(pairs):
-                    wide[row, column, pair] += product * weight[pair]
+        first, last = starts[cell], starts[cell + 1]
+        columns, values, weight = indices[first:last], data[first:last], weights[cell]
+        edge = np.searchsorted(columns, border)
+        for j in range(edge - 1, -1, -1):
+            follows = j + 1 < edge and columns[j + 1] == columns[j] + 1
+            run_end[j] = run_end[j + 1] if follows else j + 1
+            for pair in range(pairs):
+                weighted[j * pairs + pair] = values[j] * weight[pair]
+        for i, row in enumerate(columns):
+            # Neighbouring columns, such as a trend's, are added in one sweep.
+            j, value = 0, values[i]
+            while j < min(i, edge):
+                end, target = min(run_end[j], i), np.uint64((row * border + columns[j]) * pairs)
+                for k in range(np.uint64((end - j) * pairs)):
+                    flat[target + k] += value * weighted[np.uint64(j * pairs) + k]
+                j = end
             if i < edge:
                 for pair in range(pairs):
                     wide[row, row, pair] += value * value / 2 * weight[pair]
                 continue
-            for j in range(edge, last):
-                within, product = (indices[j] - border) % block_size, value * data[j]
+            for j in range(edge, len(columns)):
+                within, product = (columns[j] - border) % block_size, value * values[j]
                 for pair in range(pairs):
                     narrow[row - border, within, pair] += product * weight[pair]
 

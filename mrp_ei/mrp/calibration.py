@@ -57,11 +57,13 @@ def tabulated(
         if model.turnout is not None:
             sizes = model.frame.counts.sum(axis=1)
             model = replace(model, turnout=matched_turnout(model.turnout, sizes, results))
+    large = len(model.person) * model.offsets.size > LARGE
+    if not (known or shifts_of or large):
+        return Tabulated(model, model.tables())
     small, batches, aims = coarse(model), model.batches(), Aims.of(known) if known else None
     areas, options, draws = model.offsets.shape
     offsets = empty_draws((areas, options, draws))
     people = empty_draws((areas, model.splits, options, draws))
-    large = len(model.person) * offsets.size > LARGE
     tolerance = TOLERANCE_IF_LARGE if large or people.itemsize < 8 else TOLERANCE
 
     def moved(batch: slice) -> tuple[CellModel, CellModel]:
