@@ -5,7 +5,6 @@ from . import report as report
 from .errors import ConvergenceError as ConvergenceError
 from .errors import DataWarning as DataWarning
 from .errors import InputError as InputError
-from .polling.api import exit_poll as exit_poll
 from .exitpoll.result import ExitPoll as ExitPoll
 from .loading import load as load
 from .mrp.api import estimate as estimate
@@ -15,6 +14,7 @@ from .mrp.cross_validation import cross_validate as cross_validate
 from .mrp.from_bambi import poststratify as poststratify
 from .mrp.questions import questions as questions
 from .mrp.result import Opinion as Opinion
+from .polling.api import exit_poll as exit_poll
 from .results.bounds import Bounds as Bounds
 from .results.transfer_draws import TransferDraws as TransferDraws
 from .results.transfers import Transfers as Transfers

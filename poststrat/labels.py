@@ -16,6 +16,7 @@ from poststrat.errors import InputError, listing
 
 # The same labels come up again and again, in every column of areas. So many are remembered.
 MOST_REMEMBERED = 50_000
+_NUMBER = re.compile("([0-9]{1,18})")
 _Name = TypeVar("_Name")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 # What word processors make of apostrophes, quotes and hyphens.
@@ -56,8 +57,9 @@ def _folded(text: str) -> str:
 
 def natural(label: str) -> tuple[list[str | int], str]:
     """Sort key that puts unit 2 before unit 10."""
-    parts = re.split(r"([0-9]{1,18})", label.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], label
+    parts = _NUMBER.split(label.casefold())
+    parts[1::2] = map(int, parts[1::2])
+    return parts, label
 
 
 def encode(values: pd.Series, repeats: Ints | None = None) -> pd.Categorical:
@@ -86,13 +88,12 @@ def _arranged(
     values: tuple[str, ...], uses: Sequence[float] = ()
 ) -> tuple[pd.CategoricalDtype, list[int], bool]:
     """The labels in order, each value's position, and whether any has several spellings."""
-    spellings, shown = list(map(tidy, values)), dict[str, str]()
-    for _, spelling in sorted(zip((-n for n in uses or [0] * len(values)), spellings, strict=True)):
-        if spelling:
-            shown.setdefault(_folded(spelling), spelling)
-    categories = sorted(shown.values(), key=natural)
-    position = {_folded(label): i for i, label in enumerate(categories)}
-    positions = [position.get(_folded(spelling), -1) for spelling in spellings]
+    spellings = list(map(tidy, values))
+    keys = list(map(_folded, spellings))
+    ranked = sorted(zip((-n for n in uses or [0] * len(values)), spellings, keys, strict=True))
+    shown = {key: spelling for _, spelling, key in reversed(ranked) if spelling}
+    position = {key: i for i, key in enumerate(sorted(shown, key=lambda k: natural(shown[k])))}
+    categories, positions = [shown[key] for key in position], [position.get(k, -1) for k in keys]
     kind = pd.CategoricalDtype(pd.Index(categories, dtype="str"))
     return kind, positions, len(set(filter(None, spellings))) > len(categories)
 

@@ -111,8 +111,8 @@ def total_labels(
     >>> total_labels("votes.csv", ["North", "South", "Kaikki"], votes, {}).tolist()
     [False, False, True]
     """
-    code, distinct = pd.factorize(pd.Series(names, dtype="str"))
-    roles = stated_roles(stated, list(distinct))
+    code, distinct = pd.factorize(np.array(names, object))
+    roles = stated_roles(stated, distinct.tolist())
     found = np.array([role in (Role.TOTAL, Role.UNUSED) for role in roles])[code]
     free = np.array([role is None for role in roles])[code]
     called = np.array([words.says(words.TOTAL, name) for name in distinct])[code] & free

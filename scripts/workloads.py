@@ -236,7 +236,7 @@ def polarised(folder, units, *extras, contests=3, groups=3):
         votes = rng.multinomial(people, rates).sum(axis=1)[:, :2]
         if "seats" in extras:
             votes, settings = np.repeat(votes, 2, axis=1), {"seats": 2, "ballots": "full"}
-            votes = rng.binomial(votes, 0.9)
+            votes = rng.binomial(votes, rng.beta(3, 1, votes.shape))
         candidates = [f"{letter}{contest}" for letter in "ABCD"[: votes.shape[1]]]
         tables[f"c{contest}"] = long("unit", range(units), candidates, votes)
     if "margins" in extras:

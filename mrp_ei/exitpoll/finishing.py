@@ -7,19 +7,16 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.exitpoll import chunks
-from mrp_ei.exitpoll.coding import Coding
 from mrp_ei.exitpoll.fit import FREE_PASSES, Fit
 from mrp_ei.exitpoll.model import attenuation
 from mrp_ei.exitpoll.planning import Prepared
 from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
 from mrp_ei.exitpoll.tabulation import Tabulator
-from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE
 from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
-from mrp_ei.results.result import OUTPUT_COLUMNS
 from mrp_ei.runtime import (
     Scratch,
 )
@@ -40,8 +37,7 @@ def result_of(ready: Prepared, fitted: Fit) -> ExitPoll:
     write_numbers(passes.map(task), returns.options, kept.path / SCORES_FILE)
     typical = mean / attenuation(fitted.unit_sds)
     expected = passes.sums(*totals.logits(typical), False)[0] / returns.people[:, None]
-    spec = spec.replace(by=spec.by or labels_of(totals.model.coding))
-    names = [name for name in dict.fromkeys([*spec.by, *ready.wanted]) if name != "district"]
+    names = [name for name in ready.wanted if name != "district"]
     tabulated: dict[tuple[str, ...], Draws] = {(n,): tabulator.counts([n]) for n in names}
     record, voters = _record(ready, spec, fitted), spec.voters
     arrays = (fitted.effects, fitted.unit_sds, offsets, expected, ready.spread)
@@ -87,13 +83,6 @@ def _record(ready: Prepared, spec: ExitPollSpec, fitted: Fit) -> Record:
         "assumptions": asdict(ready.totals.model.assumptions) | asdict(SHARED)
     }
     return Record("exit-poll", settings, spec.seed, ready.inputs, diagnostics, notes, warnings)
-
-
-def labels_of(coding: Coding) -> list[str]:
-    """The columns to tabulate when the user names none."""
-    columns = [name for name, is_number in coding.keys if not is_number]
-    few = [name for name in columns if coding.example[name].nunique() <= MOST_MIXED_LABELS]
-    return [name for name in few if name not in OUTPUT_COLUMNS]
 
 
 def _results(returns: Returns, draws: int) -> Draws:

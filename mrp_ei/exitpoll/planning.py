@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
 
+from mrp_ei.exitpoll import sampled_likelihood
 from mrp_ei.exitpoll.assumptions import Assumptions
-from mrp_ei.exitpoll.coding import keys_of, learn
+from mrp_ei.exitpoll.coding import Coding, keys_of, learn
 from mrp_ei.exitpoll.context import Context, unsorted
 from mrp_ei.exitpoll.fit import Answers
 from mrp_ei.exitpoll.likelihood import Totals
@@ -15,13 +16,15 @@ from mrp_ei.exitpoll.model import AVERAGED, FULL, Model
 from mrp_ei.exitpoll.mrp_prior import answers_of
 from mrp_ei.exitpoll.outsiders import Placer
 from mrp_ei.exitpoll.passes import Passes, connected
+from mrp_ei.exitpoll.tabulation import labelled_cells
 from mrp_ei.inference.formula import parse
 from mrp_ei.inference.terms import Term
+from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.reconciling import reconcile
 from mrp_ei.inputs.voters import PLACE, read_voters
 from mrp_ei.results.evidence import Poll
-from mrp_ei.results.result import check_groups
+from mrp_ei.results.result import OUTPUT_COLUMNS, check_groups
 from mrp_ei.runtime import (
     Scratch,
     single_threaded_blas,
@@ -60,12 +63,19 @@ class Prepared:
 
     @property
     def wanted(self) -> list[str]:
-        """The columns that the user asked to tabulate."""
+        """The columns to tabulate."""
         return _wanted(self.spec)
 
 
 def _wanted(spec: ExitPollSpec) -> list[str]:
     return check_groups([*spec.by, *listed(spec.transfers)], "the voter file")
+
+
+def _labels_of(coding: Coding) -> list[str]:
+    """The columns to tabulate when the user names none."""
+    columns = [name for name, is_number in coding.keys if not is_number]
+    few = [name for name in columns if coding.example[name].nunique() <= MOST_MIXED_LABELS]
+    return [name for name in few if name not in OUTPUT_COLUMNS]
 
 
 @contextmanager
@@ -121,6 +131,11 @@ def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Pr
         assumed = Assumptions()
         context = Context.learn(means, within, returns.people, coding.spans, assumed)
         totals = Totals.of(Model(coding, context, spec.model, assumed), passes, returns, means)
+        spec = spec.replace(by=spec.by or _labels_of(coding))
+        if spec.engine == "nuts":
+            sampled_likelihood.check_size(totals)
+        for name in _wanted(spec):
+            labelled_cells(passes, returns, [name], spec.draws)  # Refuses too many.
         inputs = fingerprints(voters=file, results=table)
         apart = means - context.centre
         spread = within + (apart.T * returns.people) @ apart / returns.people.sum()

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mrp_ei.exitpoll import chunks
-from mrp_ei.exitpoll.likelihood import Weighed
+from mrp_ei.exitpoll.likelihood import Totals, Weighed
 from mrp_ei.exitpoll.model import AVERAGED
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.nuts import sparse_product
@@ -16,15 +16,19 @@ from mrp_ei.inference.nuts import sparse_product
 MOST_ENTRIES = 50_000_000
 
 
+def check_size(totals: Totals) -> None:
+    voters = totals.passes.voters
+    if (entries := sum(voters.sizes) * (len(totals.model.personal) + 1)) > MOST_ENTRIES:
+        problem = f"NUTS would need {entries * 40 / 1e9:,.1f} GB for so many voters"
+        raise voters.error(problem, "Use the default engine, or fit one region.")
+
+
 def likelihood(weighed: Weighed) -> Callable[[Any], Any]:
     """The full model keeps the fast fit's weights, and with them its sds of unit effects."""
     import pytensor.tensor as pt
 
     totals = weighed.at.totals
     voters, returns, basis = totals.passes.voters, totals.returns, totals.basis
-    if (entries := sum(voters.sizes) * (len(totals.model.personal) + 1)) > MOST_ENTRIES:
-        problem = f"NUTS would need {entries * 40 / 1e9:,.1f} GB for so many voters"
-        raise voters.error(problem, "Use the default engine, or fit one region.")
     loaded = (chunks.load(chunk, voters.folder) for chunk in range(len(voters.sizes)))
     rows = np.vstack(
         [np.column_stack([units[local], x.whole()[:, 1:]]) for x, local, units in loaded]

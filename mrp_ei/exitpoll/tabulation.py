@@ -55,6 +55,28 @@ def _group_sums(chunk: int, cells_of: Any, cells: Ints, **state: Any) -> list[An
     return chunks.group_sums(chunk, group, len(cells), **state)
 
 
+def labelled_cells(
+    passes: Passes, returns: Returns, by: Sequence[str], draws: int
+) -> tuple[Any, Ints, pd.DataFrame]:
+    """How to number each voter's group, the numbers that occur, and their labels."""
+    voters, own = passes.voters, [name for name in by if name not in PLACE]
+    of_units, table = labels.distinct_rows(returns.places, PLACE[: 1 + ("unit" in by)])
+    cells_of = partial(_cells, voters=voters, of_units=of_units, by=own)
+    cells, each = np.zeros(0, dtype=np.int64), len(returns.options) * draws
+    for found in passes.map(partial(_distinct, cells_of=cells_of)):
+        if len(cells := np.union1d(cells, found)) * each > MOST_VALUES / 4:
+            problem = f"draws for these groups would need over {MOST_VALUES * 8 / 1e9:.0f} GB"
+            raise InputError(" × ".join(by), problem, "Band the column, or draw less.")
+    kinds = [pd.Categorical(voters.columns[name, False].lookup).dtype for name in own]
+    place, *codes = np.unravel_index(cells, [len(table), *(len(k.categories) for k in kinds)])
+    named = {
+        name: pd.Categorical.from_codes(code, dtype=kind)
+        for name, code, kind in zip(own, codes, kinds, strict=True)
+    }
+    table = table.iloc[place].reset_index(drop=True).assign(**named)
+    return cells_of, cells, table[list(dict.fromkeys(["district", *by]))]
+
+
 @dataclass(frozen=True, eq=False)
 class Tabulator:
     """`slopes` (personal column, option, draw); `offsets` that meet the results at their mean;
@@ -85,28 +107,10 @@ class Tabulator:
         moves = np.linalg.solve(covariance + 1e-9 * np.eye(free), jacobian)
         return np.trace(covariance, axis1=1, axis2=2), moves
 
-    def _labelled_cells(self, by: Sequence[str]) -> tuple[Any, Ints, pd.DataFrame]:
-        voters, own = self.passes.voters, [name for name in by if name not in PLACE]
-        of_units, table = labels.distinct_rows(self.returns.places, PLACE[: 1 + ("unit" in by)])
-        cells_of = partial(_cells, voters=voters, of_units=of_units, by=own)
-        cells, each = np.zeros(0, dtype=np.int64), self.slopes[:1].size or 2 * self.slopes.shape[2]
-        for found in self.passes.map(partial(_distinct, cells_of=cells_of)):
-            if len(cells := np.union1d(cells, found)) * each > MOST_VALUES / 4:
-                problem = f"draws for these groups would need over {MOST_VALUES * 8 / 1e9:.0f} GB"
-                raise InputError(" × ".join(by), problem, "Band the column, or draw less.")
-        kinds = [pd.Categorical(voters.columns[name, False].lookup).dtype for name in own]
-        place, *codes = np.unravel_index(cells, [len(table), *(len(k.categories) for k in kinds)])
-        named = {
-            name: pd.Categorical.from_codes(code, dtype=kind)
-            for name, code, kind in zip(own, codes, kinds, strict=True)
-        }
-        table = table.iloc[place].reset_index(drop=True).assign(**named)
-        return cells_of, cells, table[list(dict.fromkeys(["district", *by]))]
-
     def counts(self, by: Sequence[str]) -> Draws:
         """Ballots for each option, by district and by every combination of `by`."""
         returns, (_, options, draws) = self.returns, self.slopes.shape
-        cells_of, cells, table = self._labelled_cells(by)
+        cells_of, cells, table = labelled_cells(self.passes, returns, by, draws)
         weights, mean = divide(returns.ballots, returns.people), self.slopes.mean(axis=2)
         state = {
             "folder": self.passes.voters.folder,

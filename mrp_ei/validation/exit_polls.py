@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from mrp_ei.exitpoll.finishing import labels_of
 from mrp_ei.exitpoll.fit import fit
 from mrp_ei.exitpoll.likelihood import Totals
 from mrp_ei.exitpoll.model import FULL
@@ -145,7 +144,7 @@ def validate_exit_poll(
         if folds and not 2 <= folds <= (units := totals.returns.counted.sum()):
             remedy = f"Give 0 for none, or from 2 to the {units:,} units with results."
             raise InputError("folds", f"{folds} is out of range", remedy)
-        by, real = by or labels_of(coding), fit(totals, None, "laplace", DRAWS, seed)
+        by, real = ready.spec.by, fit(totals, None, "laplace", DRAWS, seed)
         parts, seeds = [], stream(seed, "replications").integers(1 << 31, size=replications)
         with progress("Simulating and refitting", replications) as advance:
             for own in seeds.tolist():

@@ -89,7 +89,7 @@ def _below_header(grids: Iterable[Table], title: str, how: Opening) -> Iterator[
     cells = {name: _cell(top, place, title) for name, place in how.cells.items()}
     pieces = (
         layout.without_padding(layout.named(grid, header, how.expects))
-        for grid in chain([top.where(top.rows.index > end)], grids)
+        for grid in chain([replace(top, rows=top.rows.loc[end + 1 :])], grids)
     )
     held = next(pieces)
     for piece in pieces:

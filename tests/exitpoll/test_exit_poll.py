@@ -331,3 +331,14 @@ def test_past_vote_alone_keeps_its_loyalty():
     loyal = groups[groups["past_vote"] == groups["option"]].set_index("option")["share"]
     # The simulated truths are 84% and 83%.
     np.testing.assert_allclose(loyal[["Anchor", "Beacon"]], [0.84, 0.83], atol=0.08)
+
+
+@pytest.mark.parametrize(
+    ("limit", "engine"),
+    [("sampled_likelihood.MOST_ENTRIES", "nuts"), ("tabulation.MOST_VALUES", "laplace")],
+)
+def test_what_is_too_large_is_refused_before_any_fitting(voters, monkeypatch, limit, engine):
+    monkeypatch.setattr(f"mrp_ei.exitpoll.{limit}", 1000)
+    monkeypatch.delattr("mrp_ei.exitpoll.fit._climb")
+    with pytest.raises(InputError, match="would need"):
+        polled(voters, engine=engine)
