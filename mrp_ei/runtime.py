@@ -87,7 +87,7 @@ def single_threaded_blas() -> Iterator[None]:
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
     """Show a bar while the block runs, if anyone is watching. Yields a function to advance it."""
-    if not sys.stderr.isatty():
+    if not (description and sys.stderr.isatty()):
         yield lambda steps=1: None
         return
     from rich.console import Console
@@ -109,8 +109,6 @@ def parallel_map(
     pool = ThreadPoolExecutor(max(threads, 1))
     try:
         results = pool.map(function, items) if threads > 1 else map(function, items)
-        if not description:
-            return list(results)
         done = []
         with progress(description, len(items)) as advance:
             for result in results:

@@ -14,7 +14,7 @@ from poststrat.margins import Margin
 from poststrat.newton import Target, nearest_tables
 from poststrat.seeds import Seed
 
-# Frames have many more cells than transfer tables, and gain from wider blocks of areas.
+# Areas raked together: enough to fill vector registers, few enough to stay in cache.
 LANES = 64
 # Newton's method costs about this many sweeps, so slower areas are handed over to it.
 MOST_SWEEPS = 100
@@ -136,7 +136,7 @@ def _sweep_areas(counts: Floats, margins: list[Margin], most: int) -> tuple[list
     for first in range(0, len(counts), LANES):
         block = slice(first, first + LANES)
         targets = [margin.counts[:, block] for margin in margins]
-        tables, missed, made = sweep_margins(counts[block].T, codes, targets, AIM, most, LANES)
+        tables, missed, made = sweep_margins(counts[block].T, codes, targets, AIM, most)
         counts[block] = tables.T
         misses.append(missed)
         sweeps.append(made)

@@ -6,9 +6,6 @@ import numpy as np
 
 from poststrat.arrays import Floats, Ints, kernel
 
-# Problems raked together: enough to fill vector registers, few enough to stay in cache.
-LANES = 32
-MOST_SWEEPS = 100_000
 # Give up when this many sweeps fail to cut the largest miss by this factor.
 STALL_SWEEPS, STALL_FACTOR = 200, 0.995
 # Frames aim at this fraction of an area's population: a hundredth of a person in 100 million.
@@ -24,47 +21,31 @@ def allowed_miss(population: Floats) -> Floats:
 
 
 def sweep_margins(
-    seeds: Floats,
-    codes: Sequence[Ints],
-    targets: Sequence[Floats],
-    tolerance: float,
-    most: int = MOST_SWEEPS,
-    width: int = LANES,
+    seeds: Floats, codes: Sequence[Ints], targets: Sequence[Floats], tolerance: float, most: int
 ) -> tuple[Floats, list[Floats], Ints]:
-    """Scale many tables of one shape to their margins, `width` problems at a time.
+    """Scale a few tables of one shape to their margins, together, in at `most` so many sweeps.
 
     `seeds` is (cell, problem). For each margin, `codes` gives every cell's category and `targets`
-    is (category, problem). A seed or target with one column serves every problem. Raking stops
-    when every margin is within `tolerance`, as a fraction of the problem's total, or stalls.
+    is (category, problem). Raking stops when every margin is within `tolerance`, as a fraction of
+    the problem's total, or stalls.
+
     Returns the tables, each margin's misses (category, problem), which callers must check, and
     each problem's sweeps.
     """
-    problems = max(array.shape[1] for array in (seeds, *targets))
-    starts = np.cumsum([0, *(len(target) for target in targets)])
-    stacked = np.empty((starts[-1], problems))
-    for start, target in zip(starts, targets, strict=False):
-        stacked[start : start + len(target)] = target
+    (cells, problems), starts = seeds.shape, np.cumsum([0, *map(len, targets)])
     rows = np.array([code + start for code, start in zip(codes, starts, strict=False)], np.uint32)
-    tables = np.empty((len(seeds), problems))
-    tables[:] = seeds
-    allowed = tolerance * np.maximum(stacked[: starts[1]].sum(axis=0), 1e-300)
-    misses, sweeps = -stacked, np.zeros(problems, dtype=np.int64)
-    space = _aligned((len(seeds) + 3 * len(stacked)) * min(width, problems))
-    for first in range(0, problems, width):
-        lanes, size = slice(first, first + width), min(width, problems - first)
-        work = space[: (len(seeds) + 3 * len(stacked)) * size].reshape(-1, size)
-        block, (wanted, sums, factor) = work[: len(seeds)], work[len(seeds) :].reshape(3, -1, size)
-        block[:], wanted[:], sums[:] = tables[:, lanes], stacked[:, lanes], 0.0
-        sweeps[lanes] = _sweep(block, rows, starts, wanted, allowed[lanes], sums, factor, most)
-        tables[:, lanes] = block
-        misses[:, lanes] += sums
-    return tables, np.split(misses, starts[1:-1]), sweeps
+    work = _aligned((cells + 3 * starts[-1]) * problems).reshape(-1, problems)
+    tables, (wanted, sums, factor) = work[:cells], work[cells:].reshape(3, -1, problems)
+    tables[:], wanted[:], sums[:] = seeds, np.vstack(targets), 0.0
+    allowed = tolerance * np.maximum(targets[0].sum(axis=0), 1e-300)
+    sweeps = _sweep(tables, rows, starts, wanted, allowed, sums, factor, most)
+    return tables, np.split(sums - wanted, starts[1:-1]), np.full(problems, sweeps)
 
 
 def _aligned(size: int) -> Floats:
     """An empty array that starts on a cache line, where vector loads are a third faster."""
     space = np.empty(size + 8)
-    return space[-space.ctypes.data % 64 // 8 :]
+    return space[-space.ctypes.data % 64 // 8 :][:size]
 
 
 @kernel

@@ -79,8 +79,12 @@ def largest_miss(tables, targets):
 
 
 def with_our_kernel(seed, targets):
-    codes, wanted = np.indices(seed.shape).reshape(seed.ndim, -1), [t.T for t in targets]
-    return sweep_margins(seed.reshape(-1, 1), codes, wanted, AIM, MOST_SWEEPS, LANES)[0].T
+    codes, tables = np.indices(seed.shape).reshape(seed.ndim, -1), []
+    for first in range(0, len(targets[0]), LANES):
+        wanted = [target[first : first + LANES].T for target in targets]
+        seeds = np.broadcast_to(seed.reshape(-1, 1), (seed.size, wanted[0].shape[1]))
+        tables.append(sweep_margins(seeds, codes, wanted, AIM, MOST_SWEEPS)[0].T)
+    return np.vstack(tables)
 
 
 def compare(association):

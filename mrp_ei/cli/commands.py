@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from mrp_ei.cli import project, score, verbs
+from mrp_ei.cli.options import option
 
 app = typer.Typer(
     help="How people vote, from surveys and aggregate results.",
@@ -15,21 +16,15 @@ app = typer.Typer(
 )
 
 
-def _version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"mrp-ei {version('mrp-ei')}")
-        raise typer.Exit
-
-
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _before_any(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the release.", callback=_version, is_eager=True)
-    ] = False,
+    version: Annotated[bool, option("Print the release.", "--version")] = False,
 ) -> None:
-    pass
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"mrp-ei {metadata.version('mrp-ei')}")
+        raise typer.Exit
 
 
 for _command in (

@@ -14,7 +14,6 @@ from mrp_ei.exitpoll.result import SCORES_FILE, ExitPoll
 from mrp_ei.exitpoll.tabulation import Tabulator
 from mrp_ei.inputs.reconciling import Returns
 from mrp_ei.inputs.voters import PLACE
-from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import (
@@ -48,7 +47,7 @@ def result_of(ready: Prepared, fitted: Fit) -> ExitPoll:
 
 def _record(ready: Prepared, spec: ExitPollSpec, fitted: Fit) -> Record:
     wanted, answers, returns = ready.wanted, ready.answers, ready.totals.returns
-    notes, warnings, coding = [*ready.notes], [*ready.warnings], ready.totals.model.coding
+    notes, warnings, coding = list[str](), list[str](), ready.totals.model.coding
     # Such effects are what a survey is given for.
     rests_on, said = ("the prior", warnings) if answers is None else ("the survey", notes)
     for name in (" × ".join(t.factors) or t.name for t in ready.unidentified):
@@ -73,16 +72,12 @@ def _record(ready: Prepared, spec: ExitPollSpec, fitted: Fit) -> Record:
         "units": len(returns.people),
         "units_with_results": int(returns.counted.sum()),
         "respondents": len(answers.counts) if answers and spec.opinion is None else 0,
-        "respondents_left_out": sum(ready.left_out.values()),
         "unit_sds": fitted.unit_sds.tolist(),
         "unidentified": [term.name for term in ready.unidentified],
         "option_kinds": {kind: list(own) for kind, own in asdict(returns.kinds).items()},
         **fitted.diagnostics,
     }
-    settings = spec.recorded() | {
-        "assumptions": asdict(ready.totals.model.assumptions) | asdict(SHARED)
-    }
-    return Record("exit-poll", settings, spec.seed, ready.inputs, diagnostics, notes, warnings)
+    return ready.record.adding(diagnostics=diagnostics, notes=notes, warnings=warnings)
 
 
 def _results(returns: Returns, draws: int) -> Draws:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from poststrat.arrays import Floats, Ints, sum_by
-
-# Designs are stored in single precision, and summed in double this many entries at a time.
-DOUBLES_AT_ONCE = 2_000_000
+from poststrat.arrays import Floats, Ints, blocks, sum_by
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """(person, `width`): the columns in `dense`, then zeros but for `values` at `columns`."""
+    """(person, `width`): the columns in `dense`, then zeros but for `values` at `columns`.
+
+    It is stored in single precision, and summed in double a block at a time.
+    """
 
     dense: Floats
     values: Floats
@@ -35,7 +35,7 @@ class Design:
         shape = (count, len(codes))
         members = sparse.csr_array((np.ones(len(people)), (codes[people], people)), shape=shape)
         dense = sum(
-            sum_by(codes[rows] + 1, self.dense[rows], count + 1)[1:] for rows in self._runs()
+            sum_by(codes[rows] + 1, self.dense[rows], count + 1)[1:] for rows in blocks(self.dense)
         )
         return np.hstack([dense, (members @ self._rest()).toarray()])
 
@@ -43,12 +43,8 @@ class Design:
         """(column, column): its cross-products."""
         rest, first = self._rest(), self.dense.shape[1]
         out = np.zeros((self.width, self.width))
-        for rows in self._runs():
+        for rows in blocks(self.dense):
             part = self.dense[rows].astype(float)
             out[:, :first] += np.vstack([part.T @ part, rest[rows].T @ part])
         out[:first, first:], out[first:, first:] = out[first:, :first].T, (rest.T @ rest).toarray()
         return out
-
-    def _runs(self) -> list[slice]:
-        step = DOUBLES_AT_ONCE // self.dense.shape[1]
-        return [slice(start, start + step) for start in range(0, len(self.dense), step)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from mrp_ei.inputs.columns import MOST_MIXED_LABELS
 from mrp_ei.inputs.counts import read_counts
 from mrp_ei.inputs.reconciling import reconcile
 from mrp_ei.inputs.voters import PLACE, read_voters
+from mrp_ei.results.assumptions import SHARED
 from mrp_ei.results.evidence import Poll
 from mrp_ei.results.result import OUTPUT_COLUMNS, check_groups
 from mrp_ei.runtime import (
@@ -31,10 +32,10 @@ from mrp_ei.runtime import (
 )
 from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.specs.shared import ENGINES
-from mrp_ei.storage.record import fingerprints
+from mrp_ei.storage.record import Record, fingerprints
 from poststrat.arrays import Floats
 from poststrat.errors import plural
-from poststrat.io import Reader, Source
+from poststrat.io import Reader
 from poststrat.labels import choose, listed
 
 
@@ -43,32 +44,21 @@ class Prepared:
     """A coded voter file beside its results, and any `answers` from a survey or an estimate.
 
     `spread` is the covariance of the personal columns over all voters. `unidentified` are the
-    terms that hardly vary between units. `left_out` counts respondents, by reason.
+    terms that hardly vary between units. `wanted` are the columns to tabulate.
     """
 
     spec: ExitPollSpec
+    wanted: list[str]
     totals: Totals
     spread: Floats
     unidentified: list[Term]
     folder: Path
-    inputs: dict[str, dict[str, str]]
-    notes: list[str]
-    warnings: list[str]
+    record: Record
     answers: Answers | None = None
-    left_out: dict[str, int] = field(default_factory=dict)
 
     @property
     def placer(self) -> Placer:
         return Placer(self.totals.model, self.totals.returns, self.totals.means)
-
-    @property
-    def wanted(self) -> list[str]:
-        """The columns to tabulate."""
-        return _wanted(self.spec)
-
-
-def _wanted(spec: ExitPollSpec) -> list[str]:
-    return check_groups([*spec.by, *listed(spec.transfers)], "the voter file")
 
 
 def _labels_of(coding: Coding) -> list[str]:
@@ -89,27 +79,27 @@ def prepare(spec: ExitPollSpec) -> Iterator[Prepared]:
     poll = None if spec.opinion is None else Poll.of(spec.opinion, spec.survey is not None)
     reader = Reader(spec)
     with _coded(spec, poll, reader) as ready:
+        record, answers, left_out = ready.record, None, dict[str, int]()
         if spec.survey is not None:
-            ready = _with_survey(ready, spec.survey, reader)
+            answers, file, left_out = ready.placer.answers(
+                spec.survey, ready.folder / "survey", reader
+            )
+            lost = [f"Left out {plural(n, 'respondent')} with {k}." for k, n in left_out.items()]
+            record = record.adding(
+                inputs=fingerprints(survey=file), notes=file.notes, warnings=lost
+            )
         if poll:
-            inputs, notes = ready.inputs | fingerprints(opinion=poll), [*ready.notes, poll.note]
             answers = answers_of(poll, ready.totals)
-            ready = replace(ready, answers=answers, inputs=inputs, notes=notes)
-        yield replace(ready, notes=ready.notes + reader.check())
-
-
-def _with_survey(ready: Prepared, survey: Source, reader: Reader) -> Prepared:
-    answers, file, left_out = ready.placer.answers(survey, ready.folder / "survey", reader)
-    inputs = ready.inputs | fingerprints(survey=file)
-    lost = [f"Left out {plural(n, 'respondent')} with {why}." for why, n in left_out.items()]
-    warnings = ready.warnings + lost
-    ready = replace(ready, notes=ready.notes + file.notes)
-    return replace(ready, answers=answers, left_out=left_out, inputs=inputs, warnings=warnings)
+            record = record.adding(inputs=fingerprints(opinion=poll), notes=[poll.note])
+        found = {"respondents_left_out": sum(left_out.values())}
+        record = record.adding(notes=reader.check(), diagnostics=found)
+        yield replace(ready, record=record, answers=answers)
 
 
 @contextmanager
 def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Prepared]:
-    by, optional, parsed = _wanted(spec), list(poll.levels()) if poll else [], parse(spec.formula)
+    by = check_groups([*spec.by, *listed(spec.transfers)], "the voter file")
+    optional, parsed = list(poll.levels()) if poll else [], parse(spec.formula)
     # These columns hold labels, even if those look like numbers.
     given = poll and poll.model.given
     choices = [*listed(spec.transfers), *([given.name] if given else [])]
@@ -134,7 +124,8 @@ def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Pr
         spec = spec.replace(by=spec.by or _labels_of(coding))
         if spec.engine == "nuts":
             sampled_likelihood.check_size(totals)
-        for name in _wanted(spec):
+        by = list(dict.fromkeys([*spec.by, *by]))
+        for name in by:
             labelled_cells(passes, returns, [name], spec.draws)  # Refuses too many.
         inputs = fingerprints(voters=file, results=table)
         apart = means - context.centre
@@ -142,5 +133,7 @@ def _coded(spec: ExitPollSpec, poll: Poll | None, reader: Reader) -> Iterator[Pr
         counted = returns.counted
         weak = unsorted(means[counted], within, returns.people[counted], coding.spans)
         unidentified = list(compress(coding.personal, weak))
+        settings = spec.recorded() | {"assumptions": asdict(assumed) | asdict(SHARED)}
         notes = file.notes + notes + blanks
-        yield Prepared(spec, totals, spread, unidentified, folder, inputs, notes, warnings)
+        record = Record("exit-poll", settings, spec.seed, inputs, {}, notes, warnings)
+        yield Prepared(spec, by, totals, spread, unidentified, folder, record)

@@ -43,7 +43,7 @@ from mrp_ei.storage.record import Record
 from poststrat import Frame, InputError, labels
 from poststrat.arrays import Floats
 from poststrat.cells import cross
-from poststrat.io import Source, read_chunks, read_numbers
+from poststrat.io import Reader, Source, read_numbers
 from poststrat.labels import choose_each
 from poststrat.spec import Reading, Shaping
 
@@ -299,8 +299,8 @@ class ExitPoll(Result):
         if keep := labels.listed(keep):
             if both := [name for name in keep if name in self.options]:
                 raise InputError("keep", f"'{both[0]}' is also an option", "Rename that column.")
-            plain = Reading.parse(encoding=reading.encoding)
-            tables = read_chunks(people, "people", keep, (), plain, CHUNK_ROWS)
+            plain = Reader(Reading.parse(encoding=reading.encoding))
+            tables = plain.chunks(people, "people", keep, (), CHUNK_ROWS)
             kept = pd.concat([table.rows for table in tables], ignore_index=True)
             scores = pd.concat([kept, scores], axis=1)
         return scores.set_axis(people.index) if isinstance(people, pd.DataFrame) else scores

@@ -112,11 +112,7 @@ class Tabulator:
         returns, (_, options, draws) = self.returns, self.slopes.shape
         cells_of, cells, table = labelled_cells(self.passes, returns, by, draws)
         weights, mean = divide(returns.ballots, returns.people), self.slopes.mean(axis=2)
-        state = {
-            "folder": self.passes.voters.folder,
-            "slopes": mean,
-            "offsets": self.offsets,
-        }
+        state = {"folder": self.passes.voters.folder, "slopes": mean, "offsets": self.offsets}
         task = partial(_group_sums, cells_of=cells_of, cells=cells, **state, by=weights)
         sums: list[Any] = []
         for part in self.passes.map(task):

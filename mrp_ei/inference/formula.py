@@ -1,7 +1,7 @@
 """Parse a formula into terms, by the algebra of R and lme4."""
 
 import ast
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -16,6 +16,8 @@ _EXAMPLE = (
 )
 # Crossing doubles the terms with each variable, so a short formula could fill the memory.
 MOST_TERMS, MOST_IN_INTERACTION = 500, 8
+# Those that multiply terms, the loosest first.
+_OPERATORS = (("*", "/"), ("%in%",), (":",))
 
 # The parts that a term multiplies. The intercept has none.
 Product = tuple[Part, ...]
@@ -205,10 +207,13 @@ def _sum(tokens: Tokens) -> _Sum:
     return total
 
 
-def _chain(tokens: Tokens, operators: tuple[str, ...], operand: Callable[[Tokens], _Sum]) -> _Sum:
-    total = operand(tokens)
-    while operator := tokens.take(*operators):
-        left, right = (side.plain(f"beside a {operator}") for side in (total, operand(tokens)))
+def _product(tokens: Tokens, precedence: int = 0) -> _Sum:
+    if precedence == len(_OPERATORS):
+        return _power(tokens)
+    total = _product(tokens, precedence + 1)
+    while operator := tokens.take(*_OPERATORS[precedence]):
+        sides = total, _product(tokens, precedence + 1)
+        left, right = (side.plain(f"beside a {operator}") for side in sides)
         if operator == "/":
             products = left + _crossed([sum(left, ())], right)
         elif operator == "%in%":
@@ -217,18 +222,6 @@ def _chain(tokens: Tokens, operators: tuple[str, ...], operand: Callable[[Tokens
             products = (left + right) * (operator == "*") + _crossed(left, right)
         total = _Sum(_distinct(products))
     return total
-
-
-def _product(tokens: Tokens) -> _Sum:
-    return _chain(tokens, ("*", "/"), _nesting)
-
-
-def _nesting(tokens: Tokens) -> _Sum:
-    return _chain(tokens, ("%in%",), _interaction)
-
-
-def _interaction(tokens: Tokens) -> _Sum:
-    return _chain(tokens, (":",), _power)
 
 
 def _power(tokens: Tokens) -> _Sum:

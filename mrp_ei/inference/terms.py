@@ -51,6 +51,12 @@ class Term:
     def factors(self) -> list[str]:
         return list(self.levels.columns)
 
+    @property
+    def names(self) -> list[str]:
+        """Of each column's coefficients, as in `x` or `1|area`."""
+        by = ":".join(self.factors)
+        return [f"{'1' if c == 'Intercept' else c}|{by}" if by else c for c in self.columns]
+
     def values(self, rows: pd.DataFrame) -> Floats:
         """(row, column)."""
         return (self.expression(rows) - self.centre) / self.spread
@@ -113,10 +119,6 @@ class Terms:
         matrix.eliminate_zeros()
         return matrix
 
-    @property
-    def batch_names(self) -> list[str]:
-        return [_batch_name(t, column) for t in self.terms if t.factors for column in t.columns]
-
     def describe(self) -> pd.DataFrame:
         """Each coefficient's term and level, and the `centre` and `spread` of its column."""
         described = np.empty((self.layout.size, 2), dtype=object)
@@ -124,9 +126,8 @@ class Terms:
         for term in self.terms:
             parts = [term.levels[factor].tolist() for factor in term.factors]
             levels = [":".join(map(_level_name, level)) for level in zip(*parts, strict=True)]
-            for column, places in zip(term.columns, term.positions.T, strict=True):
-                described[places, 0] = _batch_name(term, column) if term.factors else column
-                described[places, 1] = levels or [""]
+            described[term.positions, 0] = term.names
+            described[term.positions.T, 1] = levels or [""]
             centre[term.positions], spread[term.positions] = term.centre, term.spread
         names = pd.DataFrame(described, columns=["term", "level"], dtype="str")
         return names.assign(centre=centre, spread=spread)
@@ -230,10 +231,6 @@ def _finite(name: str, values: Floats) -> Floats:
         remedy = "Look for the log of 0, a division by 0, or scale() of a constant."
         raise FormulaError(f"the term '{name}' is not a finite number everywhere", remedy)
     return values
-
-
-def _batch_name(term: Term, column: str) -> str:
-    return f"{'1' if column == 'Intercept' else column}|{':'.join(term.factors)}"
 
 
 def _level_name(value: object) -> str:

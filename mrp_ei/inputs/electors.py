@@ -5,14 +5,13 @@ from itertools import compress
 
 import numpy as np
 
+from mrp_ei.inputs.aligning import SIDES
 from mrp_ei.inputs.comparing import positions
 from mrp_ei.inputs.counts import ONE_DISTRICT, Counts, read_counts
 from poststrat import InputError, labels, words
 from poststrat.errors import listing
 from poststrat.roles import Role, with_role
 from poststrat.table import Table
-
-SIDES = ["from", "to"]
 
 
 def read_electorate(table: Table) -> Counts:

@@ -12,7 +12,7 @@ from mrp_ei.inputs.layouts import Sheet, read_sheet
 from mrp_ei.inputs.shares import REMAINDER
 from mrp_ei.inputs.survey import is_this_or_not
 from poststrat import labels, signs, words
-from poststrat.arrays import Bools, Floats, Ints
+from poststrat.arrays import Bools, Floats, Ints, divide
 from poststrat.errors import listing
 from poststrat.roles import Role, stated_roles
 from poststrat.table import Table
@@ -22,25 +22,54 @@ PLACE_WORDS = ("region", "state", "country", "nation", "county", "constituency",
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
-    """`values` (place, option), from the column `kind`, and which of them the table `stated`.
+class Results:
+    """`votes` (place, option) in the nation, regions or areas, which `level` names.
 
-    `level` is the column of the frame's areas that `places` come from, or "" for the nation.
-    `place` is each area's row, or -1.
-    `unknown` are options that the survey lacks, and `others` (place, unknown) their values.
-    `sd` is the values' own uncertainty, or zeros.
+    `place` is each area's row, or -1. Only the `listed` options are known. Their shares are fixed
+    among themselves or, if there is one, among the options marked `whole`. `sd` is the
+    uncertainty of `votes`. `others` has the votes (place) of each option that the survey lacks.
+    The table gave those votes that are `stated`, in the column `kind`.
     """
 
+    source: str
     level: str
     places: list[str]
     place: Ints
-    kind: str
-    values: Floats
-    stated: Bools
-    unknown: list[str]
-    others: Floats
+    votes: Floats
+    listed: Bools
+    whole: Bools | None
     sd: Floats
+    others: dict[str, Floats]
     notes: list[str]
+    kind: str
+    stated: Bools
+
+    @property
+    def counted(self) -> bool:
+        """Whether the votes are people, rather than fractions or percentages."""
+        return are_counts(self.votes.sum(axis=1))
+
+    @property
+    def shares(self) -> Floats:
+        return divide(self.votes, self.votes.sum(1)[:, None]) if self.whole is None else self.votes
+
+    @property
+    def by_area(self) -> Floats:
+        """Shares (area, option), which are zeros where there is no result."""
+        return np.asarray(self.shares[self.place] * (self.place >= 0)[:, None])
+
+    @property
+    def closed(self) -> Bools:
+        """(area, option): listed, but with no votes here."""
+        return np.asarray((self.by_area == 0) & self.listed & (self.place >= 0)[:, None])
+
+    def without(self, unlisted: Bools) -> "Results":
+        return replace(self, votes=self.votes * ~unlisted, listed=self.listed & ~unlisted)
+
+
+def are_counts(totals: Floats) -> bool:
+    """Whether places' totals are too large to be percentages, even rounded ones."""
+    return bool(totals.max() > 103)
 
 
 def _by_district(table: Table, options: Sequence[str]) -> Table:
@@ -124,7 +153,7 @@ def _refuse_outsiders(table: Table, sheet: Sheet, chosen: str) -> None:
 
 def read_grid(
     table: Table, areas: pd.DataFrame, options: Sequence[str], kinds: Sequence[str], strict: bool
-) -> Grid:
+) -> Results:
     """Values come from the first of `kinds` that is a column. A kind of "" gives ones.
 
     Unless `strict`, the table may have options that the survey lacks.
@@ -171,5 +200,6 @@ def read_grid(
                 raise table.error(f"{column} '{name}' is not in the frame", remedy)
         notes.append(f"{table.name}: {column} {listing(strangers)} is not in the frame.")
     place = areas[level].cat.codes.to_numpy(np.int64) if level else np.zeros(len(areas), np.int64)
-    sd = np.sqrt(variance)
-    return Grid(level, places, place, kind, values, stated, unknown, others, sd, notes)
+    found = values, stated.sum(axis=0) > 0, None, np.sqrt(variance)
+    unasked: dict[str, Floats] = dict(zip(unknown, others.T, strict=True))
+    return Results(table.name, level, places, place, *found, unasked, notes, kind, stated)

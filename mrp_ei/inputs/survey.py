@@ -18,6 +18,7 @@ from mrp_ei.inputs.answers import (
     stored_order,
 )
 from mrp_ei.inputs.imputation import completed, in_bands
+from mrp_ei.specs.estimate import EstimateSpec
 from poststrat import Frame, InputError, labels, numerals
 from poststrat.arrays import Bools, Floats, Ints, sum_by
 from poststrat.errors import listing, plural
@@ -28,20 +29,6 @@ from poststrat.table import Table
 MOST_OPTIONS = 40
 MOST_CODES = 12
 _STACKS = re.compile(r"(census.)?year|date|time|period|vintage|measures?(.name)?|statistic")
-
-
-@dataclass(frozen=True)
-class Question:
-    """The outcome's column. `success` makes it 'this or not', and `order` lists its labels.
-
-    The answers in `off_scale` have no place in the order.
-    """
-
-    column: str
-    success: str | None = None
-    family: str = "categorical"
-    order: Sequence[str] | None = None
-    off_scale: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,21 +149,20 @@ def read_survey(
     table: Table,
     areas: pd.DataFrame,
     cells: pd.DataFrame,
-    question: Question,
-    weights: str | None,
-    counts: str | None,
-    needed: Sequence[str],
+    spec: EstimateSpec,
+    outcome: str,
+    success: str | None,
 ) -> Survey:
-    """Code respondents by the labels of `areas` and `cells`. They must also have the `needed`."""
-    outcome, earlier = question.column, len(table.notes)
-    placed = dict.fromkeys(filter(None, [*(question.order or ()), question.success]), Role.OPTION)
-    family = THIS_OR_NOT if question.success else question.family
+    """Code respondents by the labels of `areas` and `cells`. A `success` is 'this or not'."""
+    needed, earlier = list(filter(None, (spec.poll, spec.date))), len(table.notes)
+    placed = dict.fromkeys(filter(None, [*spec.order.get(outcome, ()), success]), Role.OPTION)
+    family = THIS_OR_NOT if success else spec.family
     asked = answered(replace(table, roles={**placed, **table.roles}), outcome, family)
     table = replace(asked, roles=table.roles)
-    numbers = table.numbers(outcome, blanks=True) if question.family == "continuous" else None
+    numbers = table.numbers(outcome, blanks=True) if spec.family == "continuous" else None
     columns = {name: table.labels(name, blanks=True) for name in (outcome, *needed)}
     known = {"area": areas["area"], **{str(trait): cells[trait] for trait in cells}}
-    sizes = read_sizes(table, [*columns, *known], weights, counts)
+    sizes = read_sizes(table, [*columns, *known], spec.weights, spec.count)
     count, notes = sizes.count, [*table.notes[earlier:], *sizes.notes]
     used = (sizes.people > 0) & (columns[outcome].codes >= 0)
     coded = {
@@ -200,7 +186,7 @@ def read_survey(
     coded = {name: values[complete] for name, values in coded.items()}
     area = labels.locate_rows(coded.pop("area"), areas["area"])
     if numbers is None:
-        choice, options, ordered = _choices(table, question, columns[outcome][complete])
+        choice, options, ordered = _choices(table, spec, outcome, success, complete)
     else:
         numbers, choice, options, ordered = numbers[complete], 0 * area, ["below", "above"], 0
         if not np.ptp(numbers):
@@ -283,24 +269,24 @@ def _in_frame(
 
 
 def _choices(
-    table: Table, question: Question, values: pd.Categorical
+    table: Table, spec: EstimateSpec, outcome: str, success: str | None, used: Bools
 ) -> tuple[Ints, list[str], int]:
     """Each respondent's option, the options, and how many of them are in order."""
-    values, outcome, success = values.remove_unused_categories(), question.column, question.success
-    options = list(values.categories)
+    values = table.encoded(outcome)[used].remove_unused_categories()
+    options, order = list(values.categories), spec.order.get(outcome)
     if not 2 <= len(options) <= MOST_OPTIONS:
         raise table.error(
             f"the outcome '{outcome}' has {plural(len(options), 'option')}: {listing(options)}",
             f"Give 2 to {MOST_OPTIONS} options. For a number, set the family to continuous.",
         )
-    if success is None and question.family != "ordered":
+    if success is None and spec.family != "ordered":
         return values.codes.astype(np.int64), options, 0
     if success is None:
-        named = labels.locate(options, question.off_scale) >= 0
+        named = labels.locate(options, spec.off_scale) >= 0
         unsure = np.array([*map(is_dont_know, options)])
-        apart = named | unsure & (labels.locate(options, question.order or ()) < 0)
+        apart = named | unsure & (labels.locate(options, order or ()) < 0)
         scale, beside = (np.array(options)[which].tolist() for which in (~apart, apart))
-        ranks = in_order(scale, question.order, outcome, stored_order(table, outcome))
+        ranks = in_order(scale, order, outcome, stored_order(table, outcome))
         options, ordered = [*(scale[i] for i in ranks), *beside], len(scale) * (len(scale) > 2)
         return values.reorder_categories(options).codes.astype(np.int64), options, ordered
     (chosen,) = labels.locate([success], options)

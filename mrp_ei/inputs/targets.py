@@ -1,68 +1,22 @@
 """Known results and ballots, matched to a frame's areas and a survey's options."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.places import Grid, read_grid
+from mrp_ei.inputs.places import Results, read_grid
 from poststrat import labels
-from poststrat.arrays import Bools, Floats, Ints, divide
+from poststrat.arrays import Bools
 from poststrat.errors import listing, plural
 from poststrat.table import Table
 
 
-@dataclass(frozen=True, eq=False)
-class Results:
-    """`votes` (place, option) in the nation, regions or areas, which `level` names.
-
-    `place` is each area's row, or -1. Only the `listed` options are known. Their shares are fixed
-    among themselves or, if there is one, among the options marked `whole`. `sd` is the
-    uncertainty of `votes`. `others` has the votes (place) of each option that the survey lacks.
-    """
-
-    source: str
-    level: str
-    places: list[str]
-    place: Ints
-    votes: Floats
-    listed: Bools
-    whole: Bools | None
-    sd: Floats
-    others: dict[str, Floats]
-    notes: list[str]
-
-    @property
-    def counted(self) -> bool:
-        """Whether the votes are people, rather than fractions or percentages."""
-        return are_counts(self.votes.sum(axis=1))
-
-    @property
-    def shares(self) -> Floats:
-        return divide(self.votes, self.votes.sum(1)[:, None]) if self.whole is None else self.votes
-
-    @property
-    def by_area(self) -> Floats:
-        """Shares (area, option), which are zeros where there is no result."""
-        return np.asarray(self.shares[self.place] * (self.place >= 0)[:, None])
-
-    @property
-    def closed(self) -> Bools:
-        """(area, option): listed, but with no votes here."""
-        return np.asarray((self.by_area == 0) & self.listed & (self.place >= 0)[:, None])
-
-    def without(self, unlisted: Bools) -> "Results":
-        return replace(self, votes=self.votes * ~unlisted, listed=self.listed & ~unlisted)
-
-
-def are_counts(totals: Floats) -> bool:
-    """Whether places' totals are too large to be percentages, even rounded ones."""
-    return bool(totals.max() > 103)
-
-
-def _results(table: Table, grid: Grid, options: Sequence[str], excluded: Sequence[str]) -> Results:
-    votes, listed, notes, whole = grid.values, grid.stated.sum(axis=0) > 0, list(grid.notes), None
+def _checked(
+    table: Table, grid: Results, options: Sequence[str], excluded: Sequence[str]
+) -> Results:
+    votes, listed, notes, whole = grid.votes, grid.listed, list(grid.notes), None
     sums = votes.sum(axis=1)
     given = sums > 0
     if listed.sum() == 1:
@@ -71,7 +25,7 @@ def _results(table: Table, grid: Grid, options: Sequence[str], excluded: Sequenc
             raise table.error(f"it lists only {listing(np.array(options)[listed])}", remedy)
         reported = ~np.isin(options, excluded)
         given, whole = grid.stated.any(axis=1), reported | (listed & ~reported).any()
-    elif grid.kind == "share" and not grid.unknown:
+    elif grid.kind == "share" and not grid.others:
         off = given & ~np.isclose(sums, 1, rtol=0.03) & ~np.isclose(sums, 100, rtol=0.03)
         if off.any():
             notes.append(
@@ -80,8 +34,8 @@ def _results(table: Table, grid: Grid, options: Sequence[str], excluded: Sequenc
             )
     if not given.any():
         raise table.error("every count is 0", "Give each option's votes or share.")
-    if grid.unknown:
-        notes.append(f"{table.name}: {listing(grid.unknown)} is not among the survey's options.")
+    if grid.others:
+        notes.append(f"{table.name}: {listing(grid.others)} is not among the survey's options.")
     if missing := np.array(grid.places)[~given].tolist():
         some = plural(len(missing), grid.level)
         notes.append(f"{table.name}: no result for {some}: {listing(missing)}.")
@@ -89,16 +43,14 @@ def _results(table: Table, grid: Grid, options: Sequence[str], excluded: Sequenc
         problem = f"an sd of {grid.sd[vague][0]:g} is over a quarter of the whole"
         raise table.error(problem, f"Give 'sd' in the units of '{grid.kind}'.")
     place = np.where(given[grid.place] & (grid.place >= 0), grid.place, -1)
-    others = dict(zip(grid.unknown, grid.others.T, strict=True))
-    found = (place, votes, listed, whole, grid.sd, others)
-    return Results(table.name, grid.level, grid.places, *found, notes)
+    return replace(grid, place=place, whole=whole, notes=notes)
 
 
 def read_results(
     table: Table, areas: pd.DataFrame, options: Sequence[str], excluded: Sequence[str]
 ) -> Results:
     grid = read_grid(table, areas, options, ("votes", "share"), strict=True)
-    return _results(table, grid, options, excluded)
+    return _checked(table, grid, options, excluded)
 
 
 def read_past_results(
@@ -111,8 +63,8 @@ def read_past_results(
     if missing := areas["area"][~grid.stated[grid.place].any(axis=1) | (grid.place < 0)].tolist():
         remedy = "Give one for every area, or 0 votes where there was none."
         raise table.error(f"area {listing(missing)} has no result", remedy)
-    contested = ((grid.values > 0).sum(axis=1) > 1) | (grid.stated.any(axis=0).sum() == 1)
-    return _results(table, replace(grid, values=grid.values * contested[:, None]), options, [])
+    contested = ((grid.votes > 0).sum(axis=1) > 1) | (grid.listed.sum() == 1)
+    return _checked(table, replace(grid, votes=grid.votes * contested[:, None]), options, [])
 
 
 def read_standing(
@@ -125,7 +77,7 @@ def read_standing(
     grid = read_grid(table, areas, options, ("votes", "share", "standing", ""), strict=False)
     if not grid.level:
         table.require("area")
-    place, stood = grid.place, grid.values > 0
+    place, stood = grid.place, grid.votes > 0
     stood = np.where(stood.any(axis=1, keepdims=True), stood, grid.stated)
     standing = stood[place] & (place >= 0)[:, None]
     if missing := areas["area"][(standing & ~np.isin(options, everywhere)).sum(1) == 0].tolist():
@@ -135,6 +87,6 @@ def read_standing(
     if nowhere := np.array(options)[~standing.any(axis=0)].tolist():
         remedy = "List it where it stands, exclude it if it is no candidate, or make it blank."
         problem = f"the survey's option {listing(nowhere)} stands nowhere"
-        raise table.error(problem, labels.hint(nowhere[0], grid.unknown) + remedy)
-    note = f"{table.name}: no respondent named {listing(grid.unknown)}, so it has no estimate."
-    return standing, grid.notes + [note] * bool(grid.unknown)
+        raise table.error(problem, labels.hint(nowhere[0], grid.others) + remedy)
+    note = f"{table.name}: no respondent named {listing(grid.others)}, so it has no estimate."
+    return standing, grid.notes + [note] * bool(grid.others)

@@ -13,7 +13,7 @@ from mrp_ei.inputs.counts import ONE_DISTRICT
 from mrp_ei.runtime import parallel_map, progress
 from poststrat import InputError, labels
 from poststrat.arrays import Ints
-from poststrat.io import Settings, Source, digest, read_chunks
+from poststrat.io import Reader, Settings, Source, digest
 from poststrat.matching import match_rows
 from poststrat.table import TOTAL_LABELS, Table
 
@@ -73,9 +73,8 @@ def read_voters(
     required = [name for name in ("unit", *(name for name, _ in keys)) if name not in optional]
     of_size = [name for name in ("count", "weight") if not labels.among(name, dict(keys))]
     of_size, notes = of_size if role != "people" else [], dict[str, None]()
-    tables = read_chunks(
-        source, role, required, ["district", *optional, *of_size], columns, CHUNK_ROWS
-    )
+    others = ["district", *optional, *of_size]
+    tables = Reader.of(columns).chunks(source, role, required, others, CHUNK_ROWS)
     tables = (part for table in tables for part in _one_row_each(table, of_size))
     readers: dict[Key, ColumnReader] = {}
     of_place = {name: ColumnReader(name, False) for name in PLACE}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mrp_ei.inputs.targets import Results
+from mrp_ei.inputs.places import Results
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.calibration import Tabulated, roughly_calibrated, tabulated
 from mrp_ei.mrp.coarse import at_mean, coarse, solve

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrp_ei.inputs.targets import Results
+from mrp_ei.inputs.places import Results
 from mrp_ei.mrp.coarse import NOBODY
 from mrp_ei.runtime import paired_normals
 from poststrat import InputError

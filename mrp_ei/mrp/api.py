@@ -18,9 +18,7 @@ from mrp_ei.mrp.choices import (
     calibration_settings,
     tabulate,
 )
-from mrp_ei.mrp.design import Design, build
 from mrp_ei.mrp.planning import Study, opened, read
-from mrp_ei.mrp.priors import describe
 from mrp_ei.mrp.recalled_vote import past_model
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.results.cells import CellModel, check_size
@@ -130,18 +128,10 @@ def estimate(
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """Checked inputs and their design. `turnout` is a model of who votes, fitted or not."""
+    """Checked inputs. `turnout` is a model of who votes, fitted or not."""
 
     study: Study
-    design: Design
     turnout: "Prepared | Opinion | None"
-
-    def of(self, study: Study) -> "Prepared":
-        """For a changed study of the same question."""
-        if study is self.study:
-            return self
-        with single_threaded_blas():
-            return Prepared(study, build(study.plan, study.survey, study.frame), self.turnout)
 
 
 def prepare(spec: EstimateSpec) -> Prepared:
@@ -155,14 +145,12 @@ def prepare(spec: EstimateSpec) -> Prepared:
         shared = (*Shared.model_fields, "survey", "areas", "weights", "count", "engine", "draws")
         own = {name: getattr(spec, name) for name in shared}
         turnout = prepare(EstimateSpec.parse(formula=turnout, frame=spec.frame, **own))
-    with single_threaded_blas():
-        design = build(study.plan, study.survey, study.frame)
-    check_size(design.logit.layout.size * len(study.survey.options), spec.draws, "draws")
-    return Prepared(study, design, turnout)
+    check_size(study.design.logit.layout.size * len(study.survey.options), spec.draws, "draws")
+    return Prepared(study, turnout)
 
 
 def fit(prepared: Prepared) -> Choices | Average:
-    study, design, turnout = prepared.study, prepared.design, prepared.turnout
+    study, turnout = prepared.study, prepared.turnout
     if isinstance(turnout, Prepared):
         turnout = fit(turnout)
         turnout.record.warn()
@@ -170,8 +158,7 @@ def fit(prepared: Prepared) -> Choices | Average:
         if turnout:
             settings = study.settings.replace(turnout=turnout.settings.formula)
             study = replace(study, settings=settings, frame=_voters(study.frame, turnout))
-            design = build(study.plan, study.survey, study.frame)
-        return _fitted(study, design)
+        return _fitted(study)
 
 
 def _same_frame(frame: Frame, other: Opinion, role: str) -> None:
@@ -197,10 +184,10 @@ def _given(study: Study) -> tuple[CellModel | None, dict[str, float], list[str]]
     return past_model(study, study.recalled) if study.recalled else (None, {}, [])
 
 
-def _fitted(study: Study, design: Design) -> Choices | Average:
+def _fitted(study: Study) -> Choices | Average:
     spec, survey, known = study.settings, study.survey, study.known
     given, error = spec.given, spec.survey_error
-    fitted = fitting.fit(study.plan, survey, study.frame, spec, design)
+    fitted = fitting.fit(study)
     earlier, gaps, notes = _given(study)
     fitted = replace(fitted, model=replace(fitted.model, given=earlier))
     sample = survey.by_area(len(study.frame.areas))
@@ -215,14 +202,11 @@ def _fitted(study: Study, design: Design) -> Choices | Average:
         sd = error * float(np.sort(survey.numbers).std())
         model = with_unseen_error(fitted.model, sd, spec.seed)
         kind, counts, flows = Average, averages(model, ["area"])[0], None
-    found = checks.examine(study, fitted)
     settings = spec.recorded() | {"assumptions": asdict(ASSUMED)} | calibration_settings(known)
     settings["given"] = given.model.name if given else None
-    notes = study.notes + notes + calibration_notes(known, survey.options, sample) + found.notes
-    diagnostics = study.diagnostics | found.diagnostics | fitted.posterior.diagnostics
-    record = Record(
-        "estimate", settings, spec.seed, study.inputs, diagnostics, notes, found.warnings
-    )
-    tables = {"priors": describe(fitted.design.priors), **found.tables}
+    notes = study.notes + notes + calibration_notes(known, survey.options, sample)
+    diagnostics = study.diagnostics | fitted.posterior.diagnostics
+    record = Record("estimate", settings, spec.seed, study.inputs, diagnostics, notes)
+    record, tables = checks.examine(study, fitted, record)
     effects = model, fitted.terms, fitted.group_sds()
     return kind(counts, record, *effects, flows, sample, tables, adjustment, fitted.timeline)

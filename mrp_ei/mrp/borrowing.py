@@ -97,7 +97,7 @@ def _in_areas(
         breadth = ASSUMED.factor_breadth * float(np.average(precision, weights=weight)) ** 1.5
         # Its own seed, or its draws would move in step with the questions'.
         sampling = spec.replace(seed=spec.seed + 2 + i)
-        model = fitting.fit(replace(plan, breadth=breadth), survey, frame, sampling).model
+        model = fitting.fit(Study(sampling, frame, survey, replace(plan, breadth=breadth))).model
         values = model.area_design @ model.coefficients[:, 0]
         effects.append(values - np.bincount(area, weight, len(areas)) @ values / weight.sum())
     return np.stack(effects, axis=1)

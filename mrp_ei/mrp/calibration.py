@@ -7,7 +7,7 @@ import numpy as np
 
 from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.newton import ConvergenceError
-from mrp_ei.inputs.targets import Results
+from mrp_ei.inputs.places import Results
 from mrp_ei.mrp.aims import Aims, raked
 from mrp_ei.mrp.coarse import coarse, solve
 from mrp_ei.mrp.turnout import matched_turnout

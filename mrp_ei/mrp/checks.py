@@ -1,8 +1,6 @@
 """What to tell the reader of an estimate about its survey and its fit."""
 
-from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,8 @@ from mrp_ei.inputs.survey import looks_coded
 from mrp_ei.mrp.fitting import Fitted
 from mrp_ei.mrp.planning import Study
 from mrp_ei.mrp.predictive import Sampled, composition, explained, predictive
+from mrp_ei.mrp.priors import describe
+from mrp_ei.storage.record import Record
 from poststrat.arrays import divide, sum_by
 from poststrat.errors import listing, plural
 
@@ -28,15 +28,8 @@ COLLINEAR = 1e-4
 SIZEABLE, OUT_OF_PROPORTION = 0.05, 2.0
 
 
-@dataclass(frozen=True, eq=False)
-class Findings:
-    diagnostics: dict[str, Any]
-    notes: list[str]
-    warnings: list[str]
-    tables: dict[str, pd.DataFrame]
-
-
-def examine(study: Study, fitted: Fitted) -> Findings:
+def examine(study: Study, fitted: Fitted, record: Record) -> tuple[Record, dict[str, pd.DataFrame]]:
+    """The record with its figures, notes and warnings, and the tables behind them."""
     survey, areas = study.survey, study.frame.areas["area"]
     unsampled = list(areas.array[np.bincount(survey.area, minlength=len(areas)) == 0])
     diagnostics = {
@@ -49,15 +42,15 @@ def examine(study: Study, fitted: Fitted) -> Findings:
     note = f"No respondents in {plural(len(unsampled), 'area')}: {listing(unsampled)}."
     sampled = Sampled.of(survey, study.frame, fitted)
     tables = {
+        "priors": describe(fitted.design.priors),
         "composition": composition(sampled, study.frame, fitted.model.given),
         "predictive": predictive(sampled, fitted.model.options),
     }
     diagnostics["explained"] = share = round(explained(sampled, survey), 4)
     notes = [note] * bool(unsampled) + _imbalance(tables["composition"], sampled.weight.sum())
     notes += _misfit(tables["predictive"], 0.5 if survey.numbers is None else survey.numbers.std())
-    warnings = (
-        _warnings(study, sampled) + _unpooled_levels(study, sampled) + _confounded(study, fitted)
-    )
+    warnings = _warnings(study, sampled) + _unpooled_levels(study, sampled)
+    warnings += _confounded(study, fitted)
     if survey.numbers is None:
         warnings += _small_options(study, sampled) + _separated(study, sampled)
     if share < LEAST_EXPLAINED:
@@ -65,7 +58,7 @@ def examine(study: Study, fitted: Fitted) -> Findings:
             f"The model explains almost nothing ({max(share, 0):.1%} of the variance in answers), "
             "so it can hardly tell areas apart. Add past results or stronger predictors."
         )
-    return Findings(diagnostics, notes, warnings, tables)
+    return record.adding(diagnostics=diagnostics, notes=notes, warnings=warnings), tables
 
 
 def _warnings(study: Study, sampled: Sampled) -> list[str]:

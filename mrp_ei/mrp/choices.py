@@ -7,7 +7,8 @@ from typing import Any, Self, Unpack
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.targets import Results, read_past_results, read_results
+from mrp_ei.inputs.places import Results
+from mrp_ei.inputs.targets import read_past_results, read_results
 from mrp_ei.mrp import seats
 from mrp_ei.mrp.adjustment import adjusted
 from mrp_ei.mrp.calibration import Tabulated, tabulated
@@ -125,13 +126,10 @@ class Choices(Opinion):
     def contests(self, **stated: Any) -> seats.Contests:
         """Each area's votes and seats, in a chamber as `stated` here or else to `estimate`."""
         areas, ballot, counts = self.model.frame.areas, self.ballot, self.counts
-        own = {name: getattr(self.settings, name) for name in ("chamber", "other_seats")}
-        spec = SeatSettings.parse(**own | {k: v for k, v in stated.items() if v is not None})
+        stated = {name: value for name, value in stated.items() if value is not None}
+        spec = SeatSettings.taken_from(self.settings, **stated)
         names = list(counts.labels["area"].iloc[:: len(ballot.options)])
-        areas = areas[areas["area"].isin(names)]
-        chamber = seats.Chamber.of(
-            areas, ballot.options, spec.chamber, spec.other_seats, self.settings.area_seats
-        )
+        chamber = seats.Chamber.of(areas[areas["area"].isin(names)], ballot.options, spec)
         votes = counts.values.reshape(len(names), len(ballot.options), -1)
         return seats.Contests(names, ballot.options, ballot.contenders, votes, chamber)
 
@@ -248,12 +246,9 @@ class Choices(Opinion):
             self.model.frame.areas,
         )
         known = [read_results(table, areas, options, self.settings.exclude) for table in read]
-        return known, replace(
-            self.record,
-            settings=self.record.settings | (calibration_settings(known) if known else {}),
-            inputs=self.record.inputs | calibration_inputs(read),
-            notes=self.record.notes + calibration_notes(known, options, self.sample),
-        )
+        settings = calibration_settings(known) if known else {}
+        inputs, notes = calibration_inputs(read), calibration_notes(known, options, self.sample)
+        return known, self.record.adding(settings=settings, inputs=inputs, notes=notes)
 
     def _with(self, found: Tabulated, record: Record) -> Self:
         counts, flows = tabulate(found)
@@ -333,9 +328,8 @@ class Choices(Opinion):
         stated = {k: v for k, v in spec.recorded().items() if k in spec.changed()}
         stated |= {"results": known[0].source} if known else {}
         earlier = self.facts.scenario
-        settings = record.settings | {"scenario": [*earlier, stated]}
-        notes = record.notes + ["This is a scenario, not a forecast."] * (not earlier)
-        record = replace(record, settings=settings, notes=notes)
+        notes = ["This is a scenario, not a forecast."] * (not earlier)
+        record = record.adding(settings={"scenario": [*earlier, stated]}, notes=notes)
         with single_threaded_blas():
             return self._with(changed(self.model, self.ballot, spec, known, record.seed), record)
 

@@ -10,7 +10,6 @@ from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.results.cells import CellModel
 from poststrat import Frame
 from poststrat.arrays import Bools, Floats, Ints, divide, kernel, sum_by
-from poststrat.labels import distinct_rows
 from poststrat.shifting import logit_shifts
 
 # Cell types are merged into about this many, or half as many if each is split again.
@@ -22,10 +21,8 @@ def coarse(model: CellModel) -> CellModel:
     """A quick stand-in, in which cell types with like logits are one."""
     frame, models = model.frame, [model, *filter(None, [model.given])]
     cells, weight = len(frame.cells), frame.counts.sum(axis=0) + NOBODY
-    strata = pd.DataFrame(np.hstack([m.stratum.reshape(cells, -1) for m in models])).rename(
-        columns=str
-    )
-    cluster = distinct_rows(strata, list(strata.columns))[0]
+    strata = np.hstack([m.stratum.reshape(cells, -1) for m in models])
+    cluster = np.unique(strata, axis=0, return_inverse=True)[1].ravel()
     logits = [(m.person_design @ m.coefficients.mean(axis=2))[m.person] for m in models]
     features = np.hstack([own.reshape(cells, -1, own.shape[1]).mean(axis=1) for own in logits])
     while (count := cluster.max() + 1) < CLUSTERS / len(models):
@@ -61,17 +58,7 @@ def coarse(model: CellModel) -> CellModel:
 
 def at_mean(model: CellModel) -> CellModel:
     """One draw, at the mean logits."""
-
-    def mean(values: Floats) -> Floats:
-        return np.asarray(values.mean(axis=-1, keepdims=True, dtype=float))
-
-    return replace(
-        model,
-        coefficients=mean(model.coefficients),
-        offsets=mean(model.offsets),
-        given=model.given and at_mean(model.given),
-        turnout=None if model.turnout is None else mean(model.turnout),
-    )
+    return model.over_draws(lambda values: values.mean(axis=-1, keepdims=True, dtype=float))
 
 
 class _Moments:

@@ -106,7 +106,7 @@ def _held_out(study: Study, scored: Bools, held: Bools) -> Floats:
     # With no weight, a respondent has a place in the design but no say in the fit.
     weight = survey.weight * scored
     weight[tested] = 0
-    fitted = fit(study.plan, replace(survey, weight=weight), study.frame, spec)
+    fitted = fit(replace(study, survey=replace(survey, weight=weight)))
     draws = fitted.posterior.coefficients
     batches = (draws[..., first : first + DRAWS] for first in range(0, spec.draws, DRAWS))
     expected = sum(expectations(fitted, batch).sum(axis=2) for batch in batches)

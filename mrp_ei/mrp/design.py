@@ -101,18 +101,13 @@ def predictors(table: pd.DataFrame, spelt: Mapping[str, str]) -> pd.DataFrame:
     return pd.DataFrame(columns, index=range(len(table)))
 
 
-def compiled(
-    formula: Formula, rows: pd.DataFrame, areas: pd.DataFrame, persons: pd.DataFrame, area: str
-) -> Terms:
-    """Terms learnt from `rows`, with a level for every area and person. `area` names the areas."""
-
-    def levels_of(factors: list[str]) -> pd.DataFrame:
-        of_areas = sorted((f for f in factors if f in areas), key=lambda f: f != area)
-        of_persons = [f for f in factors if f in persons]
-        outer, inner = distinct_rows(areas, of_areas)[1], distinct_rows(persons, of_persons)[1]
-        return cross(outer, inner)[factors]
-
-    return compile_terms(formula, rows, levels_of, area)
+def levels_of(
+    factors: list[str], areas: pd.DataFrame, persons: pd.DataFrame, slowest: str = ""
+) -> pd.DataFrame:
+    """A group term's level for every area and person."""
+    of_areas = sorted((f for f in factors if f in areas), key=lambda f: f != slowest)
+    of_persons = [f for f in factors if f in persons]
+    return cross(distinct_rows(areas, of_areas)[1], distinct_rows(persons, of_persons)[1])[factors]
 
 
 def split(terms: Terms, areas: pd.DataFrame, persons: pd.DataFrame) -> Predictor:
@@ -238,8 +233,8 @@ def _learnt(
         unseen = values[~values.isin(rows[name])].drop_duplicates()
         stand_ins.append(rows.iloc[[0] * len(unseen)].assign(**{name: unseen.array}))
     rows = pd.concat([rows, *stand_ins], ignore_index=True)
-    area_name = next((name for name, own in plan.spelt.items() if own == "area"), "")
-    return compiled(formula, rows, areas, persons, area_name)
+    named = next((name for name, own in plan.spelt.items() if own == "area"), "")
+    return compile_terms(formula, rows, lambda by: levels_of(by, areas, persons, named), named)
 
 
 def _less_the_nations(sums: Floats, people: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Fit a plan to a survey."""
+"""Fit a study's plan to its survey."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,14 +10,14 @@ from scipy import sparse
 from mrp_ei.inference import laplace, nuts
 from mrp_ei.inference.logit import Logit, Posterior, Quadratic
 from mrp_ei.inputs.survey import Survey
-from mrp_ei.mrp.design import Design, Plan, beside, build, with_rows
+from mrp_ei.mrp.design import Design, beside, with_rows
+from mrp_ei.mrp.planning import Study
 from mrp_ei.mrp.result import MEAN
 from mrp_ei.mrp.timeline import Timeline
 from mrp_ei.results.cells import CellModel
 from mrp_ei.results.draws import Draws
 from mrp_ei.runtime import stream
 from mrp_ei.specs.estimate import EstimateSpec
-from poststrat import Frame
 from poststrat.arrays import Floats, sum_by
 from poststrat.cells import cross
 
@@ -48,10 +48,9 @@ class Fitted:
         return Draws.around_mean(cells, sds.reshape(len(cells), self.model.draws))
 
 
-def fit(
-    plan: Plan, survey: Survey, frame: Frame, sampling: EstimateSpec, design: Design | None = None
-) -> Fitted:
-    design = design or build(plan, survey, frame)
+def fit(study: Study) -> Fitted:
+    plan, survey, frame = study.plan, study.survey, study.frame
+    design, sampling = study.design, study.settings
     options, fixed, known = survey.options, plan.fixed, np.zeros(len(design.logit.counts))
     if survey.numbers is None:
         engine = nuts.fit if sampling.engine == "nuts" else laplace.fit

@@ -14,7 +14,7 @@ from mrp_ei.inputs.survey import resolve, this_or_not, with_area_named, with_are
 from mrp_ei.mrp.adjustment import Adjustment, adjusted
 from mrp_ei.mrp.bambi_trace import MODEL, TheirColumns, Trace, factors_of, variables_of
 from mrp_ei.mrp.choices import Choices, tabulate
-from mrp_ei.mrp.design import split
+from mrp_ei.mrp.design import levels_of, split
 from mrp_ei.mrp.planning import read_frame
 from mrp_ei.mrp.result import grouping
 from mrp_ei.results.cells import CellModel
@@ -24,7 +24,6 @@ from mrp_ei.specs.shared import DEFAULT_DRAWS
 from mrp_ei.storage.record import Record, fingerprints, notes_of
 from poststrat import Frame, InputError, labels, numerals
 from poststrat.arrays import Floats, Ints, sum_by
-from poststrat.cells import cross
 from poststrat.errors import listing
 from poststrat.io import Source, read_table
 from poststrat.table import Table
@@ -245,11 +244,7 @@ def _placed(
     if unusable := [name for name in factors if name not in data]:
         problem = f"{listing(unusable)} cannot define groups"
         raise InputError(MODEL, problem, "Name a column after the bar, as in (1|area).")
-    sides = (
-        labels.distinct_rows(side, [name for name in factors if name in side])[1]
-        for side in (areas, persons)
-    )
-    levels, names = cross(*sides)[factors], list(expression.labels)
+    levels, names = levels_of(factors, areas, persons), list(expression.labels)
     places: Ints = first + np.arange(len(levels) * len(names)).reshape(len(levels), -1)
     zero, variables = np.zeros(len(names)), frozenset(variables_of(term))
     columns = TheirColumns.of(expression, data)

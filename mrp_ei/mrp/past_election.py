@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.targets import Results
+from mrp_ei.inputs.places import Results
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.mrp.patterns import contests
 from mrp_ei.mrp.turnout import FEWEST_ABSENT

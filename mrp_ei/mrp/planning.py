@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,8 +14,8 @@ from mrp_ei.inference.logit import OFF_BALLOT
 from mrp_ei.inference.terms import GROUP_SD_SCALE
 from mrp_ei.inputs.answers import answered, in_order, with_known_options
 from mrp_ei.inputs.options import excluded, kinds_of
+from mrp_ei.inputs.places import Results
 from mrp_ei.inputs.survey import (
-    Question,
     Survey,
     is_this_or_not,
     read_survey,
@@ -23,16 +24,17 @@ from mrp_ei.inputs.survey import (
     with_area_named,
     with_area_predictors,
 )
-from mrp_ei.inputs.targets import Results, read_past_results, read_results, read_standing
+from mrp_ei.inputs.targets import read_past_results, read_results, read_standing
 from mrp_ei.mrp import outcomes, structured_terms
 from mrp_ei.mrp.choices import calibration_inputs
 from mrp_ei.mrp.dates import Calendar, Periods, split_by_date
-from mrp_ei.mrp.design import Plan
+from mrp_ei.mrp.design import Design, Plan, build
 from mrp_ei.mrp.past_election import PastElection, absent_options, with_non_voters
 from mrp_ei.mrp.past_shares import anchor, changes
 from mrp_ei.mrp.result import grouping
 from mrp_ei.mrp.seats import Chamber
 from mrp_ei.results.cells import check_size, option_column
+from mrp_ei.runtime import single_threaded_blas
 from mrp_ei.specs.estimate import EstimateSpec
 from mrp_ei.specs.shared import ENGINES
 from mrp_ei.storage.record import fingerprints, notes_of
@@ -56,12 +58,17 @@ class Study:
     frame: Frame
     survey: Survey
     plan: Plan
-    inputs: dict[str, dict[str, str]]
-    notes: list[str]
+    inputs: dict[str, dict[str, str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     recalled: Results | None = None
     past: PastElection | None = None
     known: Sequence[Results] = ()
     diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def design(self) -> Design:
+        with single_threaded_blas():
+            return build(self.plan, self.survey, self.frame)
 
 
 def opened(settings: _Spec, formula: Formula) -> _Spec:
@@ -169,14 +176,11 @@ def read(settings: EstimateSpec) -> Study:
         choose("order", "outcome or smooth variable", name, [str(formula.outcome), *smooth]): order
         for name, order in settings.order.items()
     }
-    order, family = orders.get(str(formula.outcome)), settings.family
-    if (order or settings.off_scale) and family == "categorical":
+    outcome, family = str(formula.outcome), settings.family
+    if (orders.get(outcome) or settings.off_scale) and family == "categorical":
         family = "ordered"
-    question = Question(str(formula.outcome), success, family, order, settings.off_scale)
-    needed = list(filter(None, (settings.poll, settings.date)))
-    survey = read_survey(
-        answers, frame.areas, cells[traits], question, settings.weights, settings.count, needed
-    )
+    asked = settings.replace(family=family, order=orders)
+    survey = read_survey(answers, frame.areas, cells[traits], asked, outcome, success)
     notes += survey.notes
     choose_each(answers.name, "option", settings.off_scale, survey.options)
     exclude = excluded(answers.name, settings.exclude, survey.options)
@@ -241,7 +245,7 @@ def _with_ballots(study: Study, table: Table) -> Study:
 
 def _with_results(study: Study, tables: Sequence[Table]) -> Study:
     spec, areas, options = study.settings, study.frame.areas, study.survey.options
-    Chamber.of(areas, options, spec.chamber, spec.other_seats, spec.area_seats)
+    Chamber.of(areas, options, spec)
     known = [read_results(table, areas, options, spec.exclude) for table in tables]
     notes = study.notes + kinds_of(options, spec.roles)[1]
     inputs = study.inputs | calibration_inputs(tables)

@@ -14,6 +14,7 @@ from mrp_ei.mrp.fitting import Fitted
 from mrp_ei.results.cells import CellModel
 from poststrat import Frame
 from poststrat.arrays import Floats, Ints, divide, sum_by
+from poststrat.labels import distinct_rows
 
 # The draws give only a variance, and the lesser part of each group's.
 DRAWS = 20
@@ -83,12 +84,8 @@ class Sampled:
             noise = np.full(expected.shape, np.average(misses, weights=survey.weight))
         example = np.empty(len(expected), dtype=np.int64)
         example[cell] = np.arange(len(cell))
-        kind = np.zeros(len(example), dtype=np.int64)
-        traits = {str(name): values.array for name, values in survey.traits.items()}
-        for values in traits.values():
-            kind = pd.factorize(kind * len(values.categories) + values.codes[example])[0]
-        first = example[np.unique(kind, return_index=True)[1]]
-        groupings = _groupings({name: values[first] for name, values in traits.items()}, frame)
+        kind, kinds = distinct_rows(survey.traits.iloc[example], list(survey.traits.columns))
+        groupings = _groupings(kinds, frame)
         count = np.bincount(cell, survey.count).astype(float)
         squares = np.bincount(cell, survey.weight**2 / survey.count).astype(float)
         sums = (count, logit.totals, squares, answers)
@@ -108,13 +105,13 @@ class Sampled:
         return np.asarray(members @ parts)
 
 
-def _groupings(traits: dict[str, Any], frame: Frame) -> list[Grouping]:
+def _groupings(traits: pd.DataFrame, frame: Frame) -> list[Grouping]:
     """Each trait, kind of area and area, and then each pair of traits."""
 
     def by(name: str, values: Any, of_areas: bool) -> Grouping:
         return Grouping(name, list(values.categories), values.codes.astype(np.int64), of_areas)
 
-    singles = [by(name, values, False) for name, values in traits.items()]
+    singles = [by(str(name), values.array, False) for name, values in traits.items()]
     most = min(MOST_LEVELS, len(frame.areas) / 2)
     kinds = [
         by(str(name), values.array, True)

@@ -52,7 +52,6 @@ def default_priors(
             Prior(extra.name, places, extra.scale, NORMAL_DEGREES if extra.learnt else None)
         )
         first += len(places)
-    names = iter(terms.batch_names)
     for term in terms.terms:
         places, share = first + term.positions, local.get(term, 0.0)
         if term.factors:
@@ -60,7 +59,7 @@ def default_priors(
             if share:
                 pooled = share * ASSUMED.area_scale, ASSUMED.shrunk_degrees
                 shape = (change, NORMAL_DEGREES) if change else pooled
-            priors += [Prior(next(names), batch, *shape) for batch in places.T]
+            priors += [Prior(*batch, *shape) for batch in zip(term.names, places.T, strict=True)]
         elif share:
             scale = ASSUMED.change_slope_scale if change else share * ASSUMED.predictors_scale
             scale *= 1 + (term.prior_sd == CATEGORY_SD).all()

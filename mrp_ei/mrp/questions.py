@@ -1,6 +1,7 @@
 """Several questions from one survey."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mrp_ei.inference.formula import parse
@@ -84,14 +85,14 @@ def questions(
     for name in later:
         own = prepare(specs[name].replace(given=given))
         if first.study.past and borrow and not own.study.plan.anchored:
-            own = own.of(borrowing.with_past(own.study, first.study.past))
+            own = replace(own, study=borrowing.with_past(own.study, first.study.past))
         ready[name] = own
     studies = [own.study for own in ready.values()]
     if borrow:
         with single_threaded_blas():
             studies = borrowing.together(studies)
     for name, study in zip(list(ready), studies, strict=True):
-        found[name] = fit(ready.pop(name).of(study))
+        found[name] = fit(replace(ready.pop(name), study=study))
     for opinion in found.values():
         opinion.record.warn()
     return found

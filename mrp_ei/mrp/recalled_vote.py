@@ -6,7 +6,7 @@ import numpy as np
 
 from mrp_ei.inference.formula import variables_of
 from mrp_ei.inference.logit import OFF_BALLOT
-from mrp_ei.inputs.targets import Results
+from mrp_ei.inputs.places import Results
 from mrp_ei.mrp.calibration import tabulated
 from mrp_ei.mrp.coarse import at_mean, coarse
 from mrp_ei.mrp.design import Plan
@@ -54,7 +54,7 @@ def past_model(study: Study, past: Results) -> tuple[CellModel, dict[str, float]
     fixed = logits + OFF_BALLOT * past.closed
     own = Plan(formula, spelt, frame.cells, fixed, extras, True, True)
     # Its own seed, or its draws would move in step with the main model's.
-    fitted = fit(own, survey.take(~impossible), frame, spec.replace(seed=spec.seed + 1))
+    fitted = fit(Study(spec.replace(seed=spec.seed + 1), frame, survey.take(~impossible), own))
     notes = list(past.notes)
     if not past.listed.all():
         share = survey.weight[~past.listed[choice]].sum() / survey.weight.sum()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mrp_ei.inputs.targets import Results
+from mrp_ei.inputs.places import Results
 from mrp_ei.mrp.calibration import Tabulated, roughly_calibrated, tabulated
 from mrp_ei.mrp.coarse import NOBODY, at_mean, coarse
 from mrp_ei.results.cells import CellModel
@@ -83,12 +83,9 @@ def _nation(
     if (shares < 0).any() or (abs(shares.sum() - 1) > 0.03 if complete else shares.sum() >= 1):
         problem = f"the shares would be {', '.join(f'{share:.3g}' for share in shares[named])}"
         raise InputError(setting, problem, "Give fractions that are positive, and leave 1 in all.")
-    place, whole = (
-        np.zeros(len(model.offsets), dtype=np.int64),
-        None if complete else ballot.reported,
-    )
-    votes = shares[None]
-    return Results(setting, "", ["the nation"], place, votes, named, whole, 0 * votes, {}, [])
+    place, votes = np.zeros(len(model.offsets), dtype=np.int64), shares[None]
+    found = votes, named, None if complete else ballot.reported, 0 * votes
+    return Results(setting, "", ["the nation"], place, *found, {}, [], "share", named[None])
 
 
 def _swing(model: CellModel, ballot: Ballot, swing: Mapping[str, float]) -> Floats:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mrp_ei.results.cells import option_column
 from mrp_ei.results.draws import Draws
+from mrp_ei.specs.estimate import SeatSettings
 from poststrat import InputError, labels
 from poststrat.arrays import Bools, Floats, Ints, blocks, sum_by
 from poststrat.errors import listing
@@ -31,16 +32,9 @@ class Chamber:
     size: int
 
     @classmethod
-    def of(
-        cls,
-        areas: pd.DataFrame,
-        options: Sequence[str],
-        size: int | None,
-        others: Mapping[str, int],
-        column: str | None,
-    ) -> "Chamber":
-        seats = np.ones(len(areas))
-        if column:
+    def of(cls, areas: pd.DataFrame, options: Sequence[str], spec: SeatSettings) -> "Chamber":
+        seats, size, others = np.ones(len(areas)), spec.chamber, spec.other_seats
+        if column := spec.area_seats:
             own = areas[choose("area-seats", "column", column, list(areas.columns))]
             seats = pd.to_numeric(own.astype(object), errors="coerce").to_numpy(float)
             if odd := areas["area"][~((seats >= 0) & (seats % 1 == 0))].tolist():

@@ -82,11 +82,11 @@ def trends_of(
     if len(knots) > MOST_KNOTS:
         knots = np.linspace(knots[0], knots[-1], MOST_KNOTS)
     walks, layout = walk(knots), terms.layout
-    border, names = first + layout.border, iter(terms.batch_names)
+    border = first + layout.border
     national = first + next(t for t in terms.terms if not t.variables).positions.item()
     wanted = [("date", np.array([national]), ASSUMED.poll_scale)]
     for term in terms.terms:
-        batches = [(next(names), b) for b in term.positions.T] if term.factors else []
+        batches = list(zip(term.names, term.positions.T, strict=True)) if term.factors else []
         for name, places in batches or [(term.name, term.positions.ravel())]:
             if term in scales and places.size:
                 wanted.append((f"date:{name}", first + places, scales[term] * ASSUMED.trend_scale))

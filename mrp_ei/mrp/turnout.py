@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrp_ei.inputs.targets import Results
+from mrp_ei.inputs.places import Results
 from mrp_ei.mrp.aims import raked
 from mrp_ei.mrp.assumptions import ASSUMED
 from mrp_ei.results.cells import CellModel

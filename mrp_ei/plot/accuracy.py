@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from scipy.stats import binom
 
 from mrp_ei.plot.colours import SAFE, series
-from mrp_ei.plot.marks import diagonal
+from mrp_ei.plot.marks import diagonal, square
 from mrp_ei.plot.parameters import described
 from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
 from mrp_ei.runtime import DEFAULT_LEVEL
@@ -88,9 +88,7 @@ def coverage(
         stated = sorted(held)
         ax.plot(stated, [held[s] for s in stated], "o-", color=colours[name], clip_on=False)
     ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    measure(ax.xaxis, "Stated level of the intervals")
-    measure(ax.yaxis, "Intervals that held the truth")
+    square(ax, "Stated level of the intervals", "Intervals that held the truth")
     if len(runs) > 1:
         legend(ax, colours)
     return ax

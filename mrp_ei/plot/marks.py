@@ -74,6 +74,13 @@ def diagonal(ax: Axes, values: pd.DataFrame) -> None:
     ax.set(xlim=ends, ylim=ends)
 
 
+def square(ax: Axes, across: str, up: str) -> None:
+    """Make both axes shares, from none to all."""
+    ax.set(xlim=(0, 1), ylim=(0, 1))
+    measure(ax.xaxis, across)
+    measure(ax.yaxis, up)
+
+
 def bubbles(sizes: pd.Series) -> pd.Series:
     """Marker areas in proportion to `sizes`, and smaller where there are many."""
     largest = float(np.clip(2500 / np.sqrt(len(sizes)), 25, 160))

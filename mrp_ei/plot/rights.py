@@ -7,11 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mrp_ei.plot.colours import GREY, SAFE
-from mrp_ei.plot.marks import bubbles, dots
-from mrp_ei.plot.style import INK, MUTED, TEXT, canvas, legend, measure, text
+from mrp_ei.plot.marks import bubbles, dots, square
+from mrp_ei.plot.parameters import described
+from mrp_ei.plot.style import INK, MUTED, TEXT, canvas, legend, text
 from mrp_ei.plot.views import interval_name
 from mrp_ei.rights.result import VotingRights
 from poststrat.labels import choose
+
+_GROUP = "By default, the second largest."
 
 
 def _chosen(kind: str, name: str | None, known: Iterable[str], otherwise: str) -> str:
@@ -31,6 +34,9 @@ def preferred_by(result: VotingRights, group: str, won: str, lost: str) -> pd.Da
     return best[["contest", "candidate"]].assign(row=rows)
 
 
+@described(
+    contest="By default, the first.", group=_GROUP, candidate="By default, its preferred one."
+)
 def vote_against_share(
     result: VotingRights,
     ax: Axes | None = None,
@@ -42,15 +48,6 @@ def vote_against_share(
     """Each precinct's vote against its share of a group, with the least-squares line.
 
     The estimated support in the group is marked at 100%, and that among all others at 0%.
-
-    Parameters
-    ----------
-    contest, group, candidate
-        By default: the first contest, the second largest group, and its preferred candidate.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------
@@ -85,27 +82,17 @@ def vote_against_share(
         marks[0] = others["votes"].sum() / voters[contest][others.index].sum()
     ax.scatter(marks.index, marks, s=40, color=SAFE[1], zorder=3, clip_on=False)
     ax.axhline(0.5, color=MUTED, linewidth=0.8, linestyle="--", zorder=1)
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    measure(ax.xaxis, f"Share of the precinct: {group}")
-    measure(ax.yaxis, f"Vote for {candidate}")
+    square(ax, f"Share of the precinct: {group}", f"Vote for {candidate}")
     ax.set_title(text(contest, 50), loc="left", fontsize=TEXT)
     legend(ax, key | {"Estimates": SAFE[1]}, lines={"Fitted line": "-"})
     return ax
 
 
+@described(group=_GROUP)
 def support_across_contests(
     result: VotingRights, ax: Axes | None = None, *, group: str | None = None
 ) -> Axes:
     """Every group's support, in each contest, for the candidates whom one group prefers.
-
-    Parameters
-    ----------
-    group
-        By default, the second largest.
-
-    Returns
-    -------
-    Axes
 
     Examples
     --------

@@ -12,9 +12,9 @@ from matplotlib.collections import LineCollection
 
 from mrp_ei.plot import views
 from mrp_ei.plot.colours import Colours, palette
-from mrp_ei.plot.marks import bubbles
+from mrp_ei.plot.marks import bubbles, square
 from mrp_ei.plot.parameters import described
-from mrp_ei.plot.style import INK, MUTED, canvas, legend, measure
+from mrp_ei.plot.style import INK, MUTED, canvas, legend
 from mrp_ei.results.limits import cell_bounds
 from mrp_ei.results.transfer_draws import TransferDraws, with_draws
 from mrp_ei.results.transfers import Transfers
@@ -84,13 +84,6 @@ def _cell(
     return _Cell(group, option, colour, units.sort_values("x", kind="stable"), title)
 
 
-def _square(ax: Axes, across: str, up: str) -> Axes:
-    ax.set(xlim=(0, 1), ylim=(0, 1))
-    measure(ax.xaxis, across)
-    measure(ax.yaxis, up)
-    return ax
-
-
 @described(option="A to-option. By default, the group's largest.")
 def tomography(
     result: Transfers,
@@ -115,7 +108,7 @@ def tomography(
     others[rest < 1e-6] = 0, 1
     lines = np.stack([ends / units[["group"]].to_numpy(), others], axis=2)
     ax.add_collection(LineCollection(list(lines), colors=cell.colour, linewidths=0.7, alpha=0.4))
-    _square(ax, cell.title, "Share of everyone else doing so")
+    square(ax, cell.title, "Share of everyone else doing so")
     key, total = {f"Lines of {name}": cell.colour}, cell.units.sum()
     if isinstance(result, TransferDraws) and (outside := total["people"] - total["group"]) > 1e-6:
         point = cell.rate(), (total["option"] - total["both"]) / outside
@@ -145,7 +138,7 @@ def unit_bounds(
     (units, name), ax = cell.sample(), canvas(ax, 4.4)
     least, most, both = (units[end] / units["group"] for end in ("least", "most", "both"))
     ax.vlines(units["x"], least, most, color=cell.colour, linewidth=0.8, alpha=0.3)
-    _square(ax, f"{cell.group} as a share of the unit", cell.title)
+    square(ax, f"{cell.group} as a share of the unit", cell.title)
     key = {f"Bounds in {name}": cell.colour}
     if isinstance(result, TransferDraws):
         ax.scatter(units["x"], both, s=5, color=INK, linewidths=0, zorder=3, clip_on=False)
@@ -176,6 +169,6 @@ def unit_estimates(
     rates, sizes = units["both"] / units["group"], bubbles(units["group"])
     ax.scatter(units["x"], rates, sizes, cell.colour, alpha=0.45, linewidths=0, clip_on=False)
     ax.axhline(cell.rate(), color=MUTED, linewidth=1, linestyle="--")
-    _square(ax, f"{cell.group} as a share of the unit", cell.title)
+    square(ax, f"{cell.group} as a share of the unit", cell.title)
     legend(ax, {"Units, by group size": cell.colour, "Overall": MUTED}, lines={"Overall": "--"})
     return ax

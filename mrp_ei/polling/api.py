@@ -78,7 +78,7 @@ def exit_poll(
                 f"With '{groups.variable}' alone in the formula, its effects are those of "
                 "transfers --kind groups."
             )
-            ready = replace(ready, notes=[*ready.notes, note])
+            ready = replace(ready, record=ready.record.adding(notes=[note]))
         result = result_of(ready, fitted)
     result.record.warn()
     return result

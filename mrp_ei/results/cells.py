@@ -1,6 +1,6 @@
 """Poststratification: draws of every cell's choices, summed over any grouping of the frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -83,15 +83,19 @@ class CellModel:
         step = 2 * int(np.clip(TABLES_AT_ONCE // size // 2, 1, DRAWS_AT_ONCE // 2))
         return [slice(first, min(first + step, self.draws)) for first in range(0, self.draws, step)]
 
-    def take(self, draws: Ints | slice) -> "CellModel":
+    def over_draws(self, change: Callable[[Floats], Floats]) -> "CellModel":
+        """With a `change` to each of its arrays (..., draw)."""
         return replace(
             self,
-            coefficients=self.coefficients[..., draws],
-            offsets=self.offsets[..., draws],
-            given=self.given and self.given.take(draws),
-            turnout=None if self.turnout is None else self.turnout[:, draws],
-            totals=None if self.totals is None else self.totals[..., draws],
+            coefficients=change(self.coefficients),
+            offsets=change(self.offsets),
+            given=self.given and self.given.over_draws(change),
+            turnout=None if self.turnout is None else change(self.turnout),
+            totals=None if self.totals is None else change(self.totals),
         )
+
+    def take(self, draws: Ints | slice) -> "CellModel":
+        return self.over_draws(lambda values: values[..., draws])
 
     def shifted(self, shifts: Floats) -> "CellModel":
         return self.with_offsets(self.offsets + shifts)

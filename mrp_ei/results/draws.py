@@ -45,6 +45,12 @@ class Cells(Frozen):
         point, values = (sum_by(codes, part, len(labels)) for part in (self.point, self.values))
         return type(self)(labels, point, values)
 
+    def totals(self, within: Sequence[str]) -> tuple[Floats, Floats]:
+        """For each cell, the `point` and `values` of all that agree with it on `within`."""
+        codes, groups = distinct_rows(self.labels, within)
+        point, values = (sum_by(codes, part, len(groups)) for part in (self.point, self.values))
+        return point[codes], values[codes]
+
     def grid(self, rows: Sequence[str], columns: Sequence[str]) -> Floats:
         """One table's cells (from, to, estimate and then `values`). Those that it lacks are 0."""
         found = np.zeros((len(rows), len(columns), 1 + self.values.shape[1]))
@@ -79,12 +85,7 @@ class Draws(Cells):
 
     def shares(self, within: Sequence[str]) -> "Draws":
         """Each cell as a fraction of the cells that agree with it on `within`."""
-        codes, groups = distinct_rows(self.labels, within)
-        point, values = (
-            divide(part, sum_by(codes, part, len(groups))[codes])
-            for part in (self.point, self.values)
-        )
-        return Draws(self.labels, point, values)
+        return Draws(self.labels, *map(divide, (self.point, self.values), self.totals(within)))
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
         check_level(level)

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.results.draws import Cells
-from poststrat.arrays import Bools, Floats, divide, sum_by
-from poststrat.labels import distinct_rows
+from poststrat.arrays import Bools, Floats, divide
 
 
 def cell_bounds(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -31,10 +30,7 @@ class Limits(Cells):
 
     def share_table(self, within: Sequence[str], known_totals: bool) -> pd.DataFrame:
         """Bounds on shares. Once options are excluded, the total they divide is bounded too."""
-        codes, groups = distinct_rows(self.labels, within)
-        total, limits = (
-            sum_by(codes, part, len(groups))[codes] for part in (self.point, self.values)
-        )
+        total, limits = self.totals(within)
         least, most = self.values.T
         if known_totals:
             lower, upper = divide(least, total), divide(most, total)
@@ -53,11 +49,9 @@ def extreme_cases(cells: Cells, threshold: float) -> Limits:
     `cells` are unit tables that have the units' totals. The estimate is the units' overall result.
     """
 
-    def totals(*by: str) -> Floats:
-        codes, groups = distinct_rows(cells.labels, ["district", "unit", *by])
-        return sum_by(codes, cells.point, len(groups))[codes]
-
-    row, column, size = totals("from"), totals("to"), totals()
+    row, column, size = (
+        cells.totals(["district", "unit", *by])[0] for by in (["from"], ["to"], [])
+    )
     limits = np.column_stack(_bounds(row, column, size))
     alike = Limits(cells.labels, divide(row * column, size), limits)
     return alike.where((row >= (threshold - 1e-9) * size) & (row > 0))

@@ -174,8 +174,7 @@ class Transfers(Result):
         if self.unmerged and (counts := merging.restored(self.unmerged, self.counts, kept)):
             self = replace(self, counts=counts, units=None, checks={})
         excluded = [o for o in self.counts.labels["to"].cat.categories if o not in kept]
-        settings = self.record.settings | {"exclude": excluded}
-        return replace(self, record=replace(self.record, settings=settings))
+        return replace(self, record=self.record.adding(settings={"exclude": excluded}))
 
     def total(
         self,

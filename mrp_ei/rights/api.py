@@ -1,13 +1,11 @@
 """`voting_rights`: from precincts' people and votes to how groups voted, and who can win."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Unpack
 
 import pandas as pd
 
 from mrp_ei.rights import precincts as places
-from mrp_ei.rights.assumptions import ASSUMED
 from mrp_ei.rights.estimation import Estimation
 from mrp_ei.rights.planning import Prepared, prepare
 from mrp_ei.rights.result import VotingRights
@@ -15,7 +13,6 @@ from mrp_ei.runtime import DEFAULT_LEVEL, DEFAULT_SEED, single_threaded_blas
 from mrp_ei.specs.shared import documented
 from mrp_ei.specs.transfers import DEFAULT_DRAWS
 from mrp_ei.specs.voting_rights import VotingRightsSpec
-from mrp_ei.storage.record import Record
 from poststrat.io import Source
 from poststrat.spec import ReadingArguments
 
@@ -88,14 +85,11 @@ def voting_rights(
 
 
 def fit(ready: Prepared) -> VotingRights:
-    spec, population, estimation = ready.spec, ready.population, Estimation(ready)
+    population, estimation = ready.population, Estimation(ready)
     with single_threaded_blas():
         votes, voters = estimation.principal()
         compared = estimation.compared()
-    settings = spec.recorded() | {"assumptions": asdict(ASSUMED)}
-    found = {"units": len(population.people), "contests": len(ready.contests)}
-    remarks = [*ready.notes, *estimation.notes], [*ready.warnings, *estimation.warnings]
-    record = Record("voting-rights", settings, spec.seed, ready.inputs, found, *remarks)
+    record = ready.record.adding(notes=estimation.notes, warnings=estimation.warnings)
     units = pd.DataFrame({"unit": places.names(population.places)})
     known = units, population.people, ready.pieces
     return VotingRights(votes, record, voters, ready.contests, *known, compared)

@@ -1,17 +1,18 @@
 """Read and check the inputs of `voting_rights`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from mrp_ei.rights.assumptions import ASSUMED
 from mrp_ei.rights.contests import Contest, read_contests
 from mrp_ei.rights.plans import read_plans
 from mrp_ei.rights.population import Population, read_population
 from mrp_ei.rights.tables import BOUNDS, DEFAULT, EXTREME_CASES, Question, questions
 from mrp_ei.rxc.methods import METHODS
 from mrp_ei.specs.voting_rights import VotingRightsSpec
-from mrp_ei.storage.record import fingerprints
+from mrp_ei.storage.record import Record, fingerprints
 from poststrat import InputError
 from poststrat.io import Reader
 from poststrat.io.files import by_name
@@ -27,9 +28,7 @@ class Prepared:
     contests: list[Contest]
     questions: list[Question]
     pieces: pd.DataFrame
-    inputs: dict[str, dict[str, str]]
-    notes: list[str]
-    warnings: list[str]
+    record: Record
 
 
 def prepare(spec: VotingRightsSpec) -> Prepared:
@@ -58,7 +57,10 @@ def prepare(spec: VotingRightsSpec) -> Prepared:
         inputs |= fingerprints(**{f"shapes {Path(path).name}": Path(path)})
     notes = list(dict.fromkeys([*population.notes, *notes, *reader.check()]))
     warnings = list(dict.fromkeys([*population.warnings, *warnings, *doubts]))
-    return Prepared(spec, population, contests, asked, pieces, inputs, notes, warnings)
+    settings = spec.recorded() | {"assumptions": asdict(ASSUMED)}
+    found = {"units": len(population.people), "contests": len(contests)}
+    record = Record("voting-rights", settings, spec.seed, inputs, found, notes, warnings)
+    return Prepared(spec, population, contests, asked, pieces, record)
 
 
 def _methods(names: list[str]) -> list[str]:

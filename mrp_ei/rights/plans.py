@@ -1,7 +1,5 @@
 """District plans, as the share of each precinct that lies in each district."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,8 @@ from poststrat import InputError, labels
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.choosing import select
 from poststrat.errors import listing, plural
-from poststrat.geography.boundaries import SHAPE_FILES
+from poststrat.geography import overlaps, read_boundaries
+from poststrat.geography.overlay import has_shapes
 from poststrat.io import Reader, Source
 from poststrat.io.files import by_name
 from poststrat.people import read_sizes
@@ -36,7 +35,7 @@ def read_plans(
     for name, source in by_name(spec.plans, "plan").items():
         if name in pieces:
             raise InputError("plans", f"two are called '{name}'", "Rename one.")
-        if _is_shapes(source):
+        if has_shapes(source):
             source = _overlaid(source, spec)
         tables[f"plan {name}"] = table = reader.table(source, "plan", ["unit"])
         pieces[name] = _assigned(table, population, warnings)
@@ -57,14 +56,7 @@ def read_plans(
     return pd.concat(parts, ignore_index=True) if parts else empty, tables, warnings
 
 
-def _is_shapes(source: Source) -> bool:
-    if isinstance(source, str | Path):
-        return Path(source).suffix.lower() in (*SHAPE_FILES, ".zip")
-    return hasattr(source, "crs")
-
-
 def _overlaid(plan: Source, spec: VotingRightsSpec) -> pd.DataFrame:
-    from poststrat.geography import overlaps, read_boundaries
 
     if spec.precincts is None:
         problem = "it is shapes, and the precincts have none"

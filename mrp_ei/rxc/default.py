@@ -37,7 +37,7 @@ class Default:
         codes = [(rows[0], columns[0]) for rows, columns in prepared.merges]
         sampling = spec.draws, spec.seed, assumed, spec.context
         outcomes, pooled = auto.estimate(prepared.districts, evidence, codes, spec.pool, *sampling)
-        _, fitted, failed = sift(prepared.districts, outcomes)
+        fitted, failed = sift(prepared.districts, outcomes)
         estimates, checks = [e for e, _ in fitted], [check for _, check in fitted]
         kept = prepared.without(failed)
         districts, counts = kept.districts, estimate.counts(kept.reported, estimates)

@@ -28,8 +28,8 @@ def attempt(work: Callable[..., _Out], *arguments: object) -> _Out | Exception:
 
 def sift(
     districts: Sequence[District], outcomes: Sequence[_Out | Exception]
-) -> tuple[list[int], list[_Out], dict[str, str]]:
-    """The places and results of the districts that worked, and why each of the others did not.
+) -> tuple[list[_Out], dict[str, str]]:
+    """The results of the districts that worked, and why each of the others did not.
 
     Raises if none worked, or if most have bad input, which is then a fault of the whole file.
     """
@@ -39,9 +39,8 @@ def sift(
     refused = [error for error in failed.values() if isinstance(error, InputError)]
     if len(failed) == len(districts) or len(refused) > len(districts) / 2:
         raise [*refused, *failed.values()][0]
-    kept = [i for i, district in enumerate(districts) if district.name not in failed]
     results = [outcome for outcome in outcomes if not isinstance(outcome, Exception)]
-    return kept, results, {name: str(error) for name, error in failed.items()}
+    return results, {name: str(error) for name, error in failed.items()}
 
 
 def explained(left_out: dict[str, str]) -> list[str]:

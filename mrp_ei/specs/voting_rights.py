@@ -1,7 +1,7 @@
 """The settings of `voting-rights`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationInfo
 
@@ -26,10 +26,7 @@ def _for_every_contest(value: Any) -> Any:
     return value if isinstance(value, Mapping) else {EVERY_CONTEST: value}
 
 
-if TYPE_CHECKING:
-    Tables = list[Source] | dict[str, Source]
-else:
-    Tables = Annotated[list[Source] | dict[str, Source], BeforeValidator(_several)]
+Tables = Annotated[list[Source] | dict[str, Source], BeforeValidator(_several)]
 _OR_ALL = BeforeValidator(_for_every_contest)
 
 

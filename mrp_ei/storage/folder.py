@@ -13,7 +13,7 @@ import pandas as pd
 
 from mrp_ei.storage.record import RECORD_FILE, Record
 from poststrat import Frame, InputError
-from poststrat.io import digest, read_chunks, staging, write_table
+from poststrat.io import Reader, digest, staging, write_table
 
 # These are all outputs of the command `transfers`.
 _SAME_COMMAND = {"polarisation": "transfers", "comparison": "transfers"}
@@ -113,7 +113,7 @@ def save_table(table: pd.DataFrame | Frame, path: Path) -> None:
     if path.is_file() and path.stat().st_size:
         theirs = []
         with suppress(InputError):
-            theirs = list(next(read_chunks(path, "", [], [], None, 1, every=True)).rows.columns)
+            theirs = next(Reader.of(None).chunks(path, "", [], [], 1, every=True)).columns
         if theirs != ours:
             _keep_copy(path)
     table.save(path) if isinstance(table, Frame) else write_table(table, path)

@@ -4,7 +4,7 @@ import json
 import platform
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -62,6 +62,13 @@ class Record(Frozen):
             [f"{name}: {note}" for name, part in named for note in part.notes],
             [f"{name}: {warning}" for name, part in named for warning in part.warnings],
         )
+
+    def adding(self, **more: Any) -> "Record":
+        """With more in these fields: lists are extended, and dicts updated."""
+        for name, added in more.items():
+            own = getattr(self, name)
+            more[name] = own | added if isinstance(own, dict) else [*own, *added]
+        return replace(self, **more)
 
     def warn(self) -> None:
         """Pass the warnings to whoever called the public function that calls this."""

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mrp_ei.inputs.options import kinds_of
-from mrp_ei.inputs.targets import Results, are_counts, read_past_results, read_results
+from mrp_ei.inputs.places import Results, are_counts
+from mrp_ei.inputs.targets import read_past_results, read_results
 from mrp_ei.loading import load
 from mrp_ei.mrp import seats
 from mrp_ei.mrp.average import Average

@@ -1,16 +1,12 @@
 """Plots of a `PollValidation`'s `coefficients`."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 
-def ranks(coefficients: pd.DataFrame, ax: "Axes") -> "Axes":
+def ranks(coefficients: pd.DataFrame, ax: Axes) -> Axes:
     """Each model's distribution of ranks, which follows the diagonal if it is calibrated."""
     # The 95% Kolmogorov band. Coefficients of one replication are dependent, so count only those.
     reach, line = 1.36 / np.sqrt(coefficients["replication"].nunique()), np.linspace(0, 1, 101)
@@ -23,7 +19,7 @@ def ranks(coefficients: pd.DataFrame, ax: "Axes") -> "Axes":
     return ax
 
 
-def shrinkage(coefficients: pd.DataFrame, ax: "Axes") -> "Axes":
+def shrinkage(coefficients: pd.DataFrame, ax: Axes) -> Axes:
     """Z-scores against shrinkage. Identified and accurate coefficients lie at (1, 0)."""
     ax.axhspan(-2, 2, color="0.92")
     for model, rows in coefficients.groupby("model", sort=False):
@@ -33,9 +29,7 @@ def shrinkage(coefficients: pd.DataFrame, ax: "Axes") -> "Axes":
     return ax
 
 
-def figure(coefficients: pd.DataFrame) -> "Figure":
-    from matplotlib.figure import Figure
-
+def figure(coefficients: pd.DataFrame) -> Figure:
     both = Figure(figsize=(10, 4.5), layout="constrained")
     left, right = both.subplots(1, 2)
     ranks(coefficients, left)

@@ -23,7 +23,7 @@ from mrp_ei.specs.exit_poll import ExitPollSpec
 from mrp_ei.specs.validation import PollTests
 from mrp_ei.storage.folder import saving
 from mrp_ei.storage.record import Record
-from mrp_ei.validation import exit_poll_plots, voter_choices
+from mrp_ei.validation import voter_choices
 from mrp_ei.validation.intervals import covered
 from poststrat import InputError
 from poststrat.arrays import Floats, normalised, sum_by
@@ -71,6 +71,8 @@ class PollValidation:
         return table[["check", *overall.columns[:-1]]]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
+        from mrp_ei.validation import exit_poll_plots
+
         tables = {"scores": self.scores(), "terms": self.terms(), "ranks": self.coefficients}
         tables |= {"groups": self.groups, "held_out": self.held_out}
         tables = {f"{name}.csv": table for name, table in tables.items() if len(table)}
@@ -135,7 +137,7 @@ def validate_exit_poll(
     """
     PollTests.parse(replications=replications, seed=seed, level=level)
     by = [name for name in check_groups(listed(by), "the voter file") if name != "unit"]
-    spec = ExitPollSpec.parse(formula=formula, voters=voters, results=results, **reading)
+    spec = ExitPollSpec.parse(formula=formula, voters=voters, results=results, seed=seed, **reading)
     spec = spec.replace(by=by, model=model, abstain=abstain, scheduler=scheduler, scratch=scratch)
     with prepare(spec) as ready:
         totals, coding = ready.totals, ready.totals.model.coding
@@ -163,7 +165,7 @@ def validate_exit_poll(
         "level": level,
     }
     found = {"unit_sds": real.unit_sds.tolist()}
-    record = Record("validate", settings, seed, ready.inputs, found, ready.notes, ready.warnings)
+    record = replace(ready.record, command="validate", settings=settings, diagnostics=found)
     record.warn()
     return PollValidation(coefficients, groups, held_out, record)
 

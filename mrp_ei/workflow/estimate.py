@@ -1,17 +1,15 @@
 """The MRP step."""
 
-from dataclasses import replace
-from pathlib import Path
-
 from mrp_ei.mrp.api import prepare
 from mrp_ei.mrp.questions import each_question, questions
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.specs.estimate import EstimateJob, EstimateSpec
-from mrp_ei.workflow.step import ModelStep, Outcome
+from mrp_ei.workflow.step import ModelStep
 
 
 class EstimateStep(ModelStep[EstimateJob]):
-    name, command, spec, gives = "estimate", "estimate", EstimateJob, ("opinion",)
+    name, command, spec = "estimate", "estimate", EstimateJob
+    fills, gives = "opinions", ("opinion",)
 
     @property
     def takes(self) -> list[str]:
@@ -26,6 +24,3 @@ class EstimateStep(ModelStep[EstimateJob]):
         settings = {k: v for k, v in self.job if k in EstimateSpec.model_fields}
         found = questions(settings.pop("formula"), borrow=self.job.borrow, **settings)
         return found if len(found) > 1 else {"": found.popitem()[1]}
-
-    def added(self, earlier: Outcome, made: dict[str, Opinion], folder: Path) -> Outcome:
-        return replace(earlier, opinions=made)

@@ -6,7 +6,7 @@ from pathlib import Path
 from mrp_ei.specs.frame import FrameJob, RakingSpec
 from mrp_ei.storage.folder import refuse_overwriting, save_table
 from mrp_ei.storage.record import Record, fingerprints
-from mrp_ei.workflow.step import Outcome, Step
+from mrp_ei.workflow.step import Step
 from poststrat import Frame, InputError, mismatches, rake
 from poststrat.io import Reader
 from poststrat.spec import Reading
@@ -16,7 +16,7 @@ _REPORTS = {"diagnostics": Frame.diagnostics, "misses": Frame.misses}
 
 
 class FrameStep(Step[FrameJob]):
-    name, spec, gives = "frame", FrameJob, ("frame",)
+    name, spec, fills, gives = "frame", FrameJob, "frame", ("frame",)
     writes = ("frame.csv", *(f"frame_{name}.csv" for name in _REPORTS))
 
     def run(self, out: Path) -> dict[str, Frame]:
@@ -28,9 +28,6 @@ class FrameStep(Step[FrameJob]):
         for path, report in reports.items():
             save_table(report(frame), path)
         return {"": frame}
-
-    def added(self, earlier: Outcome, made: dict[str, Frame], folder: Path) -> Outcome:
-        return replace(earlier, frame=made[""])
 
     def records(self, made: dict[str, Frame]) -> dict[str, Record]:
         job, notes = self.job, list(made[""].notes)

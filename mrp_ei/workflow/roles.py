@@ -8,7 +8,7 @@ import numpy as np
 
 from mrp_ei.workflow.published import Guess, as_people, as_votes
 from poststrat import InputError, words
-from poststrat.io import files, read_chunks, read_table
+from poststrat.io import Reader, files, read_table
 from poststrat.table import Table
 
 MAPS = dict.fromkeys((".geojson", ".gpkg", ".shp"), "boundaries") | {".hexjson": "hexes"}
@@ -58,7 +58,7 @@ def identify(path: Path, columns: dict[str, str]) -> Found:
     if role := MAPS.get(path.suffix.lower()):
         return Found(path, role)
     try:
-        table = next(read_chunks(path, "", [], _HEADERS, columns, FIRST_ROWS, every=True))
+        table = next(Reader.of(columns).chunks(path, "", [], _HEADERS, FIRST_ROWS, every=True))
     except InputError:
         if not path.exists():
             raise

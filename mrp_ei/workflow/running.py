@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +105,6 @@ def run(
         settings = project.top.recorded() | {step.name: step.described() for step in project.steps}
         settings["report"] = project.report.job.model_dump(mode="json", exclude_none=True)
         record = Record.of_parts("run", settings, project.top.seed, records, inputs)
-        replace(record, diagnostics=record.diagnostics | {"steps": done}).write(scratch)
+        record.adding(diagnostics={"steps": done}).write(scratch)
         project.report.run(scratch, *results, frame=outcome.frame, home=folder)
     return outcome

@@ -1,18 +1,17 @@
 """The step that asks what if, of an estimate."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import mrp_ei
 from mrp_ei.mrp.choices import with_options
 from mrp_ei.mrp.result import Opinion
 from mrp_ei.specs.scenario import ScenarioJob
-from mrp_ei.workflow.step import ModelStep, Outcome
+from mrp_ei.workflow.step import ModelStep
 from poststrat import InputError
 
 
 class ScenarioStep(ModelStep[ScenarioJob]):
-    name, command, spec = "scenario", "estimate", ScenarioJob
+    name, command, spec, fills = "scenario", "estimate", ScenarioJob, "scenarios"
 
     @property
     def takes(self) -> list[str]:
@@ -35,6 +34,3 @@ class ScenarioStep(ModelStep[ScenarioJob]):
         if isinstance(source, str | Path) and Path(source).resolve().is_relative_to(out.resolve()):
             raise InputError(str(out), "holds the estimate itself", "Name another folder.")
         return super().run(out)
-
-    def added(self, earlier: Outcome, made: dict[str, Opinion], folder: Path) -> Outcome:
-        return replace(earlier, scenarios=made)

@@ -49,6 +49,8 @@ class Step(ABC, Generic[_Job]):
     job: _Job
     name: ClassVar[str]
     spec: ClassVar[type[Spec]]
+    # The attribute of the `Outcome` that its results go in.
+    fills: ClassVar[str]
 
     @classmethod
     def of(cls, **settings: Any) -> Self:
@@ -88,9 +90,10 @@ class Step(ABC, Generic[_Job]):
     @abstractmethod
     def run(self, out: Path) -> dict[str, Any]: ...
 
-    @abstractmethod
     def added(self, earlier: Outcome, made: dict[str, Any], folder: Path) -> Outcome:
         """The outcome with this step's results, in a project whose output goes to `folder`."""
+        has_parts = isinstance(getattr(earlier, self.fills), dict)
+        return replace(earlier, **{self.fills: cast(Any, made if has_parts else made[""])})
 
     def records(self, made: dict[str, Any]) -> dict[str, Record]:
         return {part: result.record for part, result in made.items()}

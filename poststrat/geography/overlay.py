@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -149,7 +150,7 @@ def located(
 
     reader = Reader.of(reading)
     layer = reader.opening(source, role).sheet
-    if not _has_shapes(source):
+    if not has_shapes(source):
         table = reader.table(source, role, [x, y])
         points = geopandas.points_from_xy(table.numbers(x), table.numbers(y))
         source = geopandas.GeoDataFrame(table.rows, geometry=points)
@@ -161,12 +162,11 @@ def located(
     return mended(shapes, ~shapes.is_valid)
 
 
-def _has_shapes(source: Shapes) -> bool:
-    from geopandas import GeoDataFrame
+def has_shapes(source: object) -> bool:
     from pyarrow.parquet import read_schema
 
-    if isinstance(source, pd.DataFrame):
-        return isinstance(source, GeoDataFrame)
+    if not isinstance(source, str | PathLike):
+        return hasattr(type(source), "crs")
     if (path := Path(source)).suffix.lower() == ".parquet":
         # A file that cannot be opened is left for the table reader to explain.
         with suppress(OSError, ValueError):

@@ -7,7 +7,6 @@ from poststrat.io.reading import Reader as Reader
 from poststrat.io.reading import RecodingRules as RecodingRules
 from poststrat.io.reading import Settings as Settings
 from poststrat.io.reading import Source as Source
-from poststrat.io.reading import read_chunks as read_chunks
 from poststrat.io.reading import read_numbers as read_numbers
 from poststrat.io.reading import read_recoding as read_recoding
 from poststrat.io.reading import read_table as read_table

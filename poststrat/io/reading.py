@@ -95,8 +95,9 @@ class Reader:
         required: Sequence[str],
         optional: Sequence[str],
         rows: int,
-        every: bool,
+        every: bool = False,
     ) -> Iterator[Table]:
+        """The named columns, or `every` one, `rows` rows at a time. Text and Parquet stream."""
         how = self.opening(source, role, [*required, *optional])
         keys = set(map(labels.key, how.expects))
 
@@ -239,22 +240,6 @@ def read_table(
     told from a title above it. `columns` says how to read it; a mapping only renames columns.
     """
     return Reader.of(columns).table(source, role, expects)
-
-
-def read_chunks(
-    source: Source,
-    role: str,
-    required: Sequence[str],
-    optional: Sequence[str],
-    columns: Settings,
-    rows: int,
-    *,
-    every: bool = False,
-) -> Iterator[Table]:
-    """The named columns, or `every` one, `rows` rows at a time. Text and Parquet stream."""
-    chunks = Reader.of(columns).chunks(source, role, required, optional, rows, every)
-    # A file that cannot be read is refused now, and not when it is first used.
-    return chain([next(chunks)], chunks)
 
 
 def read_recoding(

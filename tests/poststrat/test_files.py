@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import poststrat
 from poststrat import InputError
-from poststrat.io import read_chunks, read_table
+from poststrat.io import Reader, read_table
 from poststrat.spec import Reading
 
 ROWS = pd.DataFrame({"unit": [f"u{i % 7}" for i in range(90)], "age": range(90), "name": "Lee"})
@@ -34,7 +34,7 @@ def small_blocks():
 def both_ways(path, **settings):
     reading = Reading.parse(**settings)
     whole = read_table(path, "voters", ["unit"], reading).rows
-    chunks = read_chunks(path, "voters", ["unit"], [], reading, 25, every=True)
+    chunks = Reader.of(reading).chunks(path, "voters", ["unit"], [], 25, every=True)
     pd.testing.assert_frame_equal(pd.concat(chunk.rows for chunk in chunks), whole)
     return whole
 

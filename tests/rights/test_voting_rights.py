@@ -264,4 +264,4 @@ def test_votes_from_unknown_precincts_count_only_towards_who_won():
     ready = prepared(results=pd.concat([MAYOR, mailed]))
     (contest,) = ready.contests
     np.testing.assert_array_equal(contest.totals - contest.votes.sum(axis=0), [0, 5000])
-    assert "('by mail')" in " ".join(ready.warnings)
+    assert "('by mail')" in " ".join(ready.record.warnings)

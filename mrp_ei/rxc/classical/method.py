@@ -46,7 +46,7 @@ class ByDistrict:
         outcomes = parallel_map(
             partial(attempt, self.fit), tasks, f"Fitting {spec.method}", 1 if self.sampler else None
         )
-        _, estimates, failed = sift(districts, outcomes)
+        estimates, failed = sift(districts, outcomes)
         districts = prepared.without(failed).reported
         counts = estimate.counts(districts, estimates)
         tables, findings, warnings = _review(districts, estimates, counts)
