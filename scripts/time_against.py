@@ -90,7 +90,8 @@ class Run:
         cost = f"{self.cpu:.2f} CPU s, {self.wall:.2f} s, {self.megabytes:,.0f} MB"
         why = "out of time" if self.status < 0 and self.cpu > options.seconds - 1 else ""
         return (
-            f"exit {self.status:.0f} after {cost}: {why or self.last_line}" * bool(self.status)
+            f"exit {self.status:.0f} after {cost}: {why or self.last_line[-200:]}"
+            * bool(self.status)
             or cost
         )
 

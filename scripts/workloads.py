@@ -90,7 +90,7 @@ def small_areas(folder, areas, *extras, options=5, respondents=30_000, **setting
         return {"areas": own, "calibrate": [national_file, regions], "chamber": areas + 10}
 
     def predictors():
-        values = pd.DataFrame(rng.normal(size=(areas, 500))).add_prefix("x")
+        values = pd.DataFrame(rng.normal(size=(areas, 501))).add_prefix("x")
         return {"areas": written(folder, areas=values.assign(area=names))[0]}
 
     more = {
@@ -345,7 +345,7 @@ LIMITS = {
     "250 million cells in a frame": lambda n: case(margins_alone, 1000 + n, 50, 50, 10, 10),
     "40 options in a survey": lambda n: case(small_areas, 100, options=40 + n),
     "40 options in an exit poll": lambda n: case(grouped_poll, 300, 5, 1000, 40 + n),
-    "500 columns for each voter": lambda n: case(grouped_poll, 3000, 498 + n),
+    "500 columns for each voter": lambda n: case(grouped_poll, 3000, 499 + n),
     "150 million in an exit poll's Jacobian": lambda n: case(
         grouped_poll, 30_000 + 5000 * n, 490, 20
     ),
@@ -354,13 +354,9 @@ LIMITS = {
     ),
     "6,000 coefficients": lambda n: of_predictors([f"x{i}" for i in range(299 + n)], options=21),
     "250 million in a curvature": lambda n: case(
-        small_areas,
-        2900 + 200 * n,
-        options=40,
-        draws=100,
-        formula=f"{PLAIN} + (1|age:education:sex) + (1|sex:age)",
+        small_areas, 14_900 + 100 * n, options=40, draws=100
     ),
-    "500 terms": lambda n: of_predictors([f"x{i}" for i in range(499 + n)], options=2),
+    "500 terms": lambda n: of_predictors([f"x{i}" for i in range(500 + n)], options=2),
     "50 degrees": lambda n: of_predictors([f"bs(x0, df={50 + n})"]),
     "500 million draws of areas": lambda n: case(small_areas, 9900 + 200 * n, "past", draws=10_000),
     "500 million draws of tables": lambda n: case(
