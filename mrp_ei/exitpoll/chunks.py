@@ -88,10 +88,8 @@ def _summed(
     The pairs' products give both the Poisson-binomial covariance and the Jacobian.
     """
     options = chances.shape[1]
-    means, pairs = (
-        np.zeros((count, options)),
-        np.zeros((count, options * (options - 1) // 2, width)),
-    )
+    means = np.zeros((count, options))
+    pairs = np.zeros((count, options * (options - 1) // 2, width))
     _accumulate(
         design.dense,
         design.values,

@@ -73,10 +73,8 @@ class Context:
         # An eigenvector's sign can turn on rounding error, and the draws would turn with it.
         traits *= np.sign(np.sqrt(2 + np.arange(len(traits))) @ traits)
         traces = np.array([[np.trace(m[s, s]) for s in spans] for m in (systematic, total)])
-        sorting, of_terms = (
-            sorting.clip(assumed.assumed_sorting, 1),
-            divide(traces[0], traces[1]).clip(0, 1),
-        )
+        sorting = sorting.clip(assumed.assumed_sorting, 1)
+        of_terms = divide(traces[0], traces[1]).clip(0, 1)
         return cls(centre, axes, axes.T @ total, sorting, standard, traits, of_terms)
 
     def around(self, means: Floats, people: Floats) -> Floats:

@@ -115,10 +115,8 @@ def columns_named(
         terms.setdefault(key, []).append([level for _, level in pieces])
     found = []
     for (own, by), levels in terms.items():
-        kept, widths = (
-            [known[name] for name in own],
-            [len({*each}) for each in zip(*levels, strict=True)],
-        )
+        kept = [known[name] for name in own]
+        widths = [len({*each}) for each in zip(*levels, strict=True)]
         for each in kept:
             each(rows)
         whole = [

@@ -73,10 +73,8 @@ class Aligned:
             lookups.pooled(t, c, names) for t, c in zip((before, after), codes, strict=True)
         )
         if change != "pooled":
-            first, second = (
-                first.take(np.flatnonzero(uses[0])),
-                second.take(np.flatnonzero(uses[1])),
-            )
+            first = first.take(np.flatnonzero(uses[0]))
+            second = second.take(np.flatnonzero(uses[1]))
         self.districts[name] = first, second
 
 

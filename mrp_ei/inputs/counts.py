@@ -98,10 +98,8 @@ class Counts:
         tallies = {name: self.districts[name] for name in districts or self.districts}
         options = sorted({o for own in tallies.values() for o in own.options}, key=labels.natural)
         rows = [(name, unit) for name, tally in tallies.items() for unit in tally.units]
-        votes, stated = (
-            np.zeros((len(rows), len(options))),
-            np.ones((len(rows), len(options)), bool),
-        )
+        votes = np.zeros((len(rows), len(options)))
+        stated = np.ones((len(rows), len(options)), bool)
         first = 0
         for tally in tallies.values():
             here = (

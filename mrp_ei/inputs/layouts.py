@@ -54,11 +54,9 @@ class Sheet:
         return names, spread(*cells, len(names), len(self.keys))
 
     def keep(self, counts: np.ndarray) -> None:
-        self.unit, self.option, self.votes = (
-            self.unit[counts],
-            self.option[counts],
-            self.votes[counts],
-        )
+        self.unit = self.unit[counts]
+        self.option = self.option[counts]
+        self.votes = self.votes[counts]
 
 
 def read_sheet(

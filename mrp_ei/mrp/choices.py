@@ -240,11 +240,9 @@ class Choices(Opinion):
             raise InputError("the result", "it is a scenario in which voters have moved", remedy)
         reader = Reader(reading if reading.changed() else Reading.of(self.settings.columns))
         tables = {str(i): reader.table(s, "results", ["option"]) for i, s in enumerate(sources)}
-        read, options, areas = (
-            [*reader.checked(tables).values()],
-            self.model.options,
-            self.model.frame.areas,
-        )
+        read = [*reader.checked(tables).values()]
+        options = self.model.options
+        areas = self.model.frame.areas
         known = [read_results(table, areas, options, self.settings.exclude) for table in read]
         settings = calibration_settings(known) if known else {}
         inputs, notes = calibration_inputs(read), calibration_notes(known, options, self.sample)

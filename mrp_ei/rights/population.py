@@ -141,10 +141,8 @@ def _of_voters(
     table.refuse(np.isnan(sizes), "weight", "is blank", "Fill it in, or delete the row.")
     if len(columns) == 1:
         race = table.labels(columns[0], blanks=True)
-        groups, people = (
-            [*race.categories, BLANK],
-            np.zeros((len(places), len(race.categories) + 1)),
-        )
+        groups = [*race.categories, BLANK]
+        people = np.zeros((len(places), len(race.categories) + 1))
         np.add.at(people, (precinct, race.codes), sizes)
         kept = len(groups) - (not people[:, -1].any())
         return Population(places, groups[:kept], people[:, :kept], None, notes)

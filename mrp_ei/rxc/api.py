@@ -127,10 +127,8 @@ def of_counts(
     places: pd.DataFrame, x: Floats, y: Floats, rows: list[str], columns: list[str]
 ) -> TransfersSpec:
     """For counts `x` (unit, row) and `y` (unit, column) that another model has already checked."""
-    before, after = (
-        places.join(pd.DataFrame(x, columns=rows)),
-        places.join(pd.DataFrame(y, columns=columns)),
-    )
+    before = places.join(pd.DataFrame(x, columns=rows))
+    after = places.join(pd.DataFrame(y, columns=columns))
     sides = {"before": before, "after": after, "from_columns": rows, "to_columns": columns}
     return TransfersSpec.parse(**sides, unequal="scale")
 
