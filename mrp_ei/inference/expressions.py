@@ -103,21 +103,15 @@ def _check_call(name: str, call: ast.Call, outermost: bool) -> None:
     if not call.args or (name not in FACTORS | BASES and (call.args[1:] or call.keywords)):
         raise FormulaError(f"{name}() takes one argument first", "Write it like: log(x + 1).")
     if name in _LEARNERS:
-        settings = _bound(_LEARNERS[name], name, [None], call.args[1:], call.keywords)
-        transforms.check_sizes(name, settings.arguments)
+        transforms.check_sizes(name, _bound(_LEARNERS[name], call, None).arguments)
 
 
-def _bound(
-    function: Callable[..., Any],
-    name: str,
-    first: list[Any],
-    arguments: list[ast.expr],
-    keywords: list[ast.keyword],
-) -> inspect.BoundArguments:
-    named = {str(keyword.arg): _setting(keyword.value) for keyword in keywords}
-    signature = inspect.signature(function)
+def _bound(function: Callable[..., Any], call: ast.Call, *first: Any) -> inspect.BoundArguments:
+    """The call's settings, with `first` in place of its first arguments."""
+    named = {str(keyword.arg): _setting(keyword.value) for keyword in call.keywords}
+    signature, name = inspect.signature(function), _function(call)
     try:
-        return signature.bind(*first, *map(_setting, arguments), **named)
+        return signature.bind(*first, *map(_setting, call.args[len(first) :]), **named)
     except TypeError as error:
         remedy = f"Its arguments are {listing(signature.parameters, 8)}."
         raise FormulaError(f"{name}() cannot be called so ({error})", remedy) from None
@@ -135,9 +129,8 @@ def _setting(node: ast.expr) -> Any:
             return [*map(_setting, items)]
         case ast.Name(contrast) if contrast in CONTRASTS:
             return CONTRASTS[contrast]()
-        case ast.Call(_, arguments, keywords) if name in CONTRASTS:
-            bound = _bound(CONTRASTS[name], name, [], arguments, keywords)
-            return CONTRASTS[name](*bound.args)
+        case ast.Call() if name in CONTRASTS:
+            return CONTRASTS[name](*_bound(CONTRASTS[name], node).args)
         case ast.Call():
             _require_known(name)
     remedy = "Write a number, a quoted label, or a list such as c(30, 50)."
@@ -202,7 +195,7 @@ class Evaluator:
         if not _is_label(values) and not (np.ndim(values) and np.isfinite(values).all()):
             raise FormulaError(f"{ast.unparse(first)} is not a column of finite numbers")
         if key not in self.learnt:
-            bound = _bound(_LEARNERS[name], name, [values], node.args[1:], node.keywords)
+            bound = _bound(_LEARNERS[name], node, values)
             self.learnt[key] = _LEARNERS[name](*bound.args, **bound.kwargs)
         return self.learnt[key](values)
 

@@ -12,6 +12,7 @@ from mrp_ei.inputs.comparing import cross_checked
 from mrp_ei.inputs.counts import PLACE, Counts, Tally, place_names
 from mrp_ei.inputs.electors import with_electorate
 from mrp_ei.inputs.options import OptionKinds, kinds_of
+from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import InputError, labels, signs
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.errors import listing, plural
@@ -76,19 +77,17 @@ class Election:
 def join(
     before: Counts,
     after: Counts,
-    abstain: bool,
-    unequal: str,
-    electorate: Counts | None = None,
-    turnout: bool = False,
-    lookup: Table | None = None,
-    postal: str = "auto",
+    spec: TransfersSpec,
+    electorate: Counts | None,
+    lookup: Table | None,
 ) -> Election:
     """Non-voters come from `electorate`, or with `turnout` from each table's own electors."""
+    abstain, unequal = spec.abstain, spec.unequal
     before, after = cross_checked(before, after, abstain)
     if electorate is not None:
         before, after = with_electorate(before, after, electorate)
-    turnout = turnout or electorate is not None
-    aligned = align(before, after, abstain, turnout, lookup, postal)
+    turnout = spec.turnout or electorate is not None
+    aligned = align(before, after, abstain, turnout, lookup, spec.postal)
     options = [*before.options, *after.options]
     kinds, guesses = kinds_of(options, {**before.stated, **after.stated})
     notes = [*aligned.notes, *guesses]

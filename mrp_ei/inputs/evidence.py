@@ -8,7 +8,7 @@ import pandas as pd
 
 from mrp_ei.inputs.answers import means_no_answer
 from mrp_ei.inputs.counts import ONE_DISTRICT, districts_of, rows_for
-from mrp_ei.inputs.districts import District, stations_of
+from mrp_ei.inputs.districts import District, Election, stations_of
 from mrp_ei.inputs.survey import effective_weights
 from poststrat import labels
 from poststrat.arrays import Bools, Floats, Ints, sum_by
@@ -43,8 +43,9 @@ def _swapped(names: Iterable[str], other_side: Iterable[str]) -> str:
     return " Are FROM and TO swapped?" if belong.sum() > len(belong) / 2 else ""
 
 
-def read_parties(table: Table, districts: Sequence[District], warnings: list[str]) -> Parties:
+def read_parties(table: Table, election: Election) -> Parties:
     """Each district's party for each to-option, or None."""
+    districts, warnings = election.districts, election.warnings
     table = table.where(table.labels("party", blanks=True).codes >= 0)
     local = ["district"] if table.find("district") else []
     rows = table.labelled([*local, "option", "party"])
@@ -78,13 +79,8 @@ def read_parties(table: Table, districts: Sequence[District], warnings: list[str
     return parties
 
 
-def read_survey(
-    table: Table,
-    districts: Sequence[District],
-    parties: Parties,
-    notes: list[str],
-    warnings: list[str],
-) -> Pairs:
+def read_survey(table: Table, election: Election, parties: Parties) -> Pairs:
+    districts, warnings = election.districts, election.warnings
     options = {o for d in districts for o in (*d.rows, *d.columns)}
     sizes = read_sizes(table)
     complete = sizes.people > 0
@@ -94,7 +90,7 @@ def read_survey(
         for code in filter(means_no_answer, strangers):
             table = blanked(table, column, code).noted(f"'{code}' was taken to mean no answer")
         complete &= table.labels(column, blanks=True).codes >= 0
-    notes += dict.fromkeys([*table.notes, *sizes.notes])
+    election.notes.extend(dict.fromkeys([*table.notes, *sizes.notes]))
     if not complete.any():
         raise table.error("no respondent has both answers", "Fill in 'from' and 'to'.")
     if lost := round(sizes.count[~complete].sum()):
@@ -112,11 +108,9 @@ def read_survey(
     return pairs
 
 
-def read_known(
-    table: Table, districts: Sequence[District], parties: Parties, notes: list[str]
-) -> Pairs:
+def read_known(table: Table, election: Election, parties: Parties) -> Pairs:
     """A table from another election. Options that have since come or gone are expected."""
-    counts = table.counts("count")
+    counts, districts = table.counts("count"), election.districts
     pairs, placed = _pairs(table, counts, districts, parties, strict=False)
     share = counts[placed].sum() / max(counts.sum(), 1e-300)
     if share < 0.5:
@@ -126,7 +120,7 @@ def read_known(
             "Label it with this election's districts and options, or with their parties."
             + _swapped(table.labels("to").categories, {r for d in districts for r in d.rows}),
         )
-    notes.append(f"{table.name}: {share:.1%} of its votes are in this election's cells.")
+    election.notes.append(f"{table.name}: {share:.1%} of its votes are in this election's cells.")
     return pairs
 
 

@@ -63,19 +63,23 @@ def read_sheet(
     table: Table, keys: pd.DataFrame, chosen: Sequence[str] = (), known: Sequence[str] = ()
 ) -> Sheet:
     """`keys` labels each row's unit. `known` names are options, whatever they look like."""
-    unit, units = labels.distinct_rows(keys, list(keys.columns))
-    first = np.unique(unit, return_index=True)[1]
     stated = {**dict.fromkeys(known, Role.OPTION), **table.roles}
     if "electorate" in table.chosen:
         stated["electorate"] = Role.ELECTORATE
     if table.find("option") and not chosen:
-        sheet = _long(table, keys, unit, units, first, stated)
+        sheet = _long(table, keys, stated)
     else:
-        sheet = _wide(table, keys, units, first, chosen, stated)
+        sheet = _wide(table, keys, chosen, stated)
     sums = [finding for finding in sheet.findings if finding.role is Role.TOTAL]
     sheet.notes += described(table.name, sums)
     sheet.warnings += described(table.name, [f for f in sheet.findings if f not in sums])
     return sheet
+
+
+def _units(keys: pd.DataFrame) -> tuple[Ints, pd.DataFrame, Ints]:
+    """Each row's unit, the units, and each one's first row."""
+    unit, units = labels.distinct_rows(keys, list(keys.columns))
+    return unit, units, np.unique(unit, return_index=True)[1]
 
 
 def _refuse_repeats(table: Table, keys: pd.DataFrame) -> None:
@@ -104,15 +108,8 @@ def _electors(findings: list[Finding], values: Floats) -> Floats | None:
     return values[:, max(columns, key=lambda i: np.nansum(values[:, i]))] if columns else None
 
 
-def _long(
-    table: Table,
-    keys: pd.DataFrame,
-    unit: Ints,
-    units: pd.DataFrame,
-    first: Ints,
-    stated: Mapping[str, str],
-) -> Sheet:
-    option = table.labels("option")
+def _long(table: Table, keys: pd.DataFrame, stated: Mapping[str, str]) -> Sheet:
+    (unit, units, first), option = _units(keys), table.labels("option")
     value = table.either("votes", "share")
     votes, others = table.counts(value), table.others(*keys, "option", value)
     contests.refuse_unnamed(table, others, unit, votes)
@@ -153,13 +150,9 @@ def _is_text(table: Table, name: str) -> bool:
 
 
 def _wide(
-    table: Table,
-    keys: pd.DataFrame,
-    units: pd.DataFrame,
-    first: Ints,
-    chosen: Sequence[str],
-    stated: Mapping[str, str],
+    table: Table, keys: pd.DataFrame, chosen: Sequence[str], stated: Mapping[str, str]
 ) -> Sheet:
+    _, units, first = _units(keys)
     others, findings = table.others(*keys, "place"), list[Finding]()
     if chosen:
         names = select(table, labels.listed(chosen))

@@ -18,7 +18,7 @@ from mrp_ei.rxc.failures import attempt
 from mrp_ei.rxc.fit import fit
 from mrp_ei.rxc.problem import INDEPENDENT, Problem
 from mrp_ei.rxc.uncertainty import SharedErrors
-from mrp_ei.specs.transfers import Kind
+from mrp_ei.specs.transfers import Kind, TransfersSpec
 from poststrat.arrays import Bools, Floats, Ints
 
 Outcome = tuple[Estimate, tables.Checks] | Exception
@@ -79,17 +79,15 @@ def estimate(
     districts: Sequence[District],
     evidence: Evidence,
     merges: Sequence[tuple[Ints, Ints]],
-    pool: bool,
-    draws: int,
-    seed: int,
+    spec: TransfersSpec,
     assumed: Assumptions,
-    context: float,
 ) -> tuple[list[Outcome], bool]:
     """Each district's estimate or error, and whether the districts could be pooled.
 
     A district that fails is taken out of the pool, so that it cannot sway the others.
     """
     problems, survey = problems_of(districts, evidence, assumed), evidence.survey
+    draws, seed, context = spec.draws, spec.seed, spec.context
 
     def together(members: list[int]) -> list[Outcome]:
         asked = survey and Pairs([survey.cells[i] for i in members], survey.weight)
@@ -114,7 +112,7 @@ def estimate(
         return parallel_map(partial(attempt, alone), range(len(problems)), "Fitting each district")
 
     everyone, failed = range(len(problems)), dict[int, Outcome]()
-    while pool and (members := [i for i in everyone if i not in failed]):
+    while spec.pool and (members := [i for i in everyone if i not in failed]):
         pooled = attempt(together, members)
         # A pool that fails does not say whose fault it was. Fitting each district alone does.
         found = [apart()[i] for i in members] if isinstance(pooled, Exception) else pooled

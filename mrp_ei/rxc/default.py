@@ -35,8 +35,7 @@ class Default:
         spec, evidence = prepared.spec, prepared.evidence
         assumed = spec.assumptions or Assumptions()
         codes = [(rows[0], columns[0]) for rows, columns in prepared.merges]
-        sampling = spec.draws, spec.seed, assumed, spec.context
-        outcomes, pooled = auto.estimate(prepared.districts, evidence, codes, spec.pool, *sampling)
+        outcomes, pooled = auto.estimate(prepared.districts, evidence, codes, spec, assumed)
         fitted, failed = sift(prepared.districts, outcomes)
         estimates, checks = [e for e, _ in fitted], [check for _, check in fitted]
         kept = prepared.without(failed)
@@ -46,17 +45,8 @@ class Default:
             replace(e, draws=c.refits, unmerged=e.unmerged and (e.unmerged[0], c.unmerged_refits))
             for e, c in fitted
         ]
-        tables, findings = diagnostics.review(
-            districts,
-            checks,
-            counts,
-            estimate.unmerged(districts, kept.merges, refits, Draws),
-            dispersion,
-            pooled,
-            spec.exclude,
-            kept.ties,
-            evidence.options.bookkeeping,
-        )
+        unmerged = estimate.unmerged(districts, kept.merges, refits, Draws)
+        tables, findings = diagnostics.review(kept, checks, counts, unmerged, dispersion, pooled)
         warnings = diagnostics.doubts(districts, checks)
         if spec.pool and not pooled:
             warnings.insert(0, "The districts could not be pooled; each was fitted alone.")

@@ -8,6 +8,7 @@ import pandas as pd
 from mrp_ei.inputs.districts import District
 from mrp_ei.results import merging
 from mrp_ei.results.draws import Draws
+from mrp_ei.rxc.planning import Prepared
 from mrp_ei.rxc.tables import Checks
 from mrp_ei.specs.shared import FEWEST_DRAWS
 from poststrat.arrays import Floats, divide
@@ -24,25 +25,23 @@ HEADLINE_ROW = 0.05
 
 
 def review(
-    districts: Sequence[District],
+    kept: Prepared,
     checks: Sequence[Checks],
     counts: Draws,
     unmerged: Draws | None,
     dispersion: float,
     pooled: bool,
-    excluded: Sequence[str],
-    ties: pd.DataFrame,
-    added: Sequence[str],
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The diagnostic tables by name, and the findings in words.
 
     `unmerged` has the refits as its values, if small options were merged.
     """
+    districts, excluded, added = kept.districts, kept.spec.exclude, kept.election.kinds.bookkeeping
     refits = np.concatenate([check.refits.reshape(-1, 2) for check in checks])
     moved = Draws(counts.labels, counts.point, refits)
     rows = _narrowing(counts, np.concatenate([c.prior_sd.ravel() for c in checks]), districts)
     odd = _outliers(districts, [check.surprise for check in checks])
-    overall = _context(merging.total(moved, unmerged, ties, excluded), excluded)
+    overall = _context(merging.total(moved, unmerged, kept.ties, excluded), excluded)
     tables = {"narrowing": rows, "outliers": odd, "context": _context(moved, excluded)}
     findings = [*_findings(rows, odd, dispersion, pooled), _sensitivity(moved, overall, added)]
     return tables | {"national_context": overall}, findings

@@ -87,8 +87,7 @@ def _election(spec: TransfersSpec, tables: Mapping[str, Table]) -> Election:
     sizes = read_electorate(tables["electorate"]) if "electorate" in tables else None
     before = read_counts(tables["from"], spec.from_columns)
     after = read_counts(tables["to"], spec.to_columns, spec.seats)
-    matching = tables.get("lookup"), spec.postal
-    election = join(before, after, spec.abstain, spec.unequal, sizes, spec.turnout, *matching)
+    election = join(before, after, spec, sizes, tables.get("lookup"))
     if spec.place is None:
         # A column that merely groups units, as towns do, does not make their differences chance.
         return replace(election, districts=[replace(d, places=None) for d in election.districts])
@@ -162,9 +161,7 @@ def _evidence(
     """Read the optional tables, adding to the election's notes, and list the ties to parties."""
     districts, notes, warnings = election.districts, election.notes, election.warnings
     table = tables.get("parties")
-    stated = geography.by_label(
-        districts, readers.read_parties(table, districts, warnings) if table else None
-    )
+    stated = geography.by_label(districts, readers.read_parties(table, election) if table else None)
     kind, reason = (spec.kind, "") if spec.kind else _inferred_kind(spec, election, stated)
     if kind == "run-off":
         # Turnout is expected to change, and by far more in some units than in others.
@@ -192,8 +189,8 @@ def _evidence(
         election.kinds,
         _turnover(spec, election),
         parties,
-        readers.read_survey(survey, districts, parties, notes, warnings) if survey else None,
-        readers.read_known(known, districts, parties, notes) if known else None,
+        readers.read_survey(survey, election, parties) if survey else None,
+        readers.read_known(known, election, parties) if known else None,
         readers.read_zeros(zeros, districts, parties) if zeros else None,
         readers.read_covariates(covariates, districts) if covariates else None,
         reason,

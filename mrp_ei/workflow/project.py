@@ -33,6 +33,7 @@ STEPS: list[type[Step[Any]]] = [
     ExitPollStep,
     VotingRightsStep,
 ]
+TABLES = [*(step.name for step in STEPS), "report"]
 
 
 class Top(Shared):
@@ -59,32 +60,24 @@ def read_project(path: Path, **overrides: Any) -> Project:
     except ValueError as error:
         remedy = "Put text in quotes, and write paths with / between folders."
         raise InputError(str(path), f"is not valid TOML ({error})", remedy) from None
-    names = [*(step.name for step in STEPS), "report"]
-    tables = {name: given.pop(name) for name in names if name in given}
+    tables = {name: given.pop(name) for name in TABLES if name in given}
     given |= {key: value for key, value in overrides.items() if value is not None}
-    top = _parsed(Top, path, "", {"out": "results"} | given, names)
+    top = _parsed(Top, path, "", {"out": "results"} | given)
     shared = {key: value for key, value in given.items() if key != "out"}
     if "seed" in shared:
         shared["random_seed"] = shared["seed"]
     steps = []
     for kind in STEPS:
         if (own := tables.get(kind.name)) is not None:
-            steps.append(kind(_parsed(kind.spec, path, kind.name, own, shared=shared)))
+            steps.append(kind(_parsed(kind.spec, path, kind.name, own, **shared)))
     steps.sort(key=lambda step: "frame" not in step.gives)
     _check_order(path, steps)
     report = ReportStep(_parsed(ReportJob, path, "report", tables.get("report", {})))
     return Project(top, steps, report)
 
 
-def _parsed(
-    spec: type[_Spec],
-    path: Path,
-    table: str,
-    given: Any,
-    tables: list[str] | None = None,
-    shared: dict[str, Any] | None = None,
-) -> _Spec:
-    """One table's settings, over the `shared` ones. `tables` are those that it may hold."""
+def _parsed(spec: type[_Spec], path: Path, table: str, given: Any, **shared: Any) -> _Spec:
+    """One table's settings, or with no `table` the top's, over the `shared` ones."""
     if not isinstance(given, dict):
         raise InputError(
             str(path), f"'{table}' cannot be {given!r}", f"Make it a table: [{table}]."
@@ -93,14 +86,12 @@ def _parsed(
     names = {usage.key or name: name for name, usage in usages.items() if usage.key != ""}
     # The frame's own `seed` is a file.
     values = {
-        k: v
-        for k, v in (shared or {}).items()
-        if k in usages and not (k == "seed" and usages[k].file)
+        k: v for k, v in shared.items() if k in usages and not (k == "seed" and usages[k].file)
     }
     try:
         for key, value in given.items():
             if key not in names:
-                raise unknown(key, [*names, *(tables or [])])
+                raise unknown(key, [*names, *([] if table else TABLES)])
             if isinstance(value, dict) and isinstance(above := values.get(key), dict):
                 value = above | value
             values[names[key]] = None if value is False and usages[names[key]].file else value
