@@ -78,6 +78,7 @@ def column_roles(
     *,
     listed: bool = False,
     chosen: bool = False,
+    seats: int = 1,
 ) -> list[Finding]:
     """The role of each column of a table of votes by place.
 
@@ -95,6 +96,8 @@ def column_roles(
         The names are labels that the table lists as options, so none is a code or a rate.
     chosen : bool
         The user picked these columns, so only their totals are looked for.
+    seats : int
+        Each voter's votes. With several, slates keep steady shares just as two contests do.
 
     Returns
     -------
@@ -124,6 +127,7 @@ def column_roles(
         _check_rates(table, rates)
         if not chosen:
             _outside_totals(table, totals)
+        if not chosen and seats == 1:
             _refuse_two_contests(table)
     return [table.found.get(i, Finding(name, Role.OPTION)) for i, name in enumerate(names)]
 

@@ -149,7 +149,7 @@ def read_counts(
     table.require("unit")
     contests.refuse_named(table)
     keys = pd.DataFrame({"district": districts_of(table), "unit": table.labels("unit")})
-    sheet = read_sheet(table, keys, chosen, known)
+    sheet = read_sheet(table, keys, known, chosen, seats or 1)
     others = table.others("district", "unit", "option", "votes")
     others = [name for name in others if name not in sheet.options]
     seats = contests.votes_each(table, others, seats)

@@ -60,16 +60,20 @@ class Sheet:
 
 
 def read_sheet(
-    table: Table, keys: pd.DataFrame, chosen: Sequence[str] = (), known: Sequence[str] = ()
+    table: Table,
+    keys: pd.DataFrame,
+    known: Sequence[str],
+    chosen: Sequence[str] = (),
+    seats: int = 1,
 ) -> Sheet:
     """`keys` labels each row's unit. `known` names are options, whatever they look like."""
     stated = {**dict.fromkeys(known, Role.OPTION), **table.roles}
     if "electorate" in table.chosen:
         stated["electorate"] = Role.ELECTORATE
     if table.find("option") and not chosen:
-        sheet = _long(table, keys, stated)
+        sheet = _long(table, keys, stated, seats)
     else:
-        sheet = _wide(table, keys, chosen, stated)
+        sheet = _wide(table, keys, chosen, stated, seats)
     sums = [finding for finding in sheet.findings if finding.role is Role.TOTAL]
     sheet.notes += described(table.name, sums)
     sheet.warnings += described(table.name, [f for f in sheet.findings if f not in sums])
@@ -108,7 +112,7 @@ def _electors(findings: list[Finding], values: Floats) -> Floats | None:
     return values[:, max(columns, key=lambda i: np.nansum(values[:, i]))] if columns else None
 
 
-def _long(table: Table, keys: pd.DataFrame, stated: Mapping[str, str]) -> Sheet:
+def _long(table: Table, keys: pd.DataFrame, stated: Mapping[str, str], seats: int) -> Sheet:
     (unit, units, first), option = _units(keys), table.labels("option")
     value = table.either("votes", "share")
     votes, others = table.counts(value), table.others(*keys, "option", value)
@@ -123,8 +127,9 @@ def _long(table: Table, keys: pd.DataFrame, stated: Mapping[str, str]) -> Sheet:
         sheet.notes.append(f"{table.name}: shares were turned into counts with '{size}'.")
         sheet.votes = votes * divide(table.counts(size), summed[unit])
         return sheet
+    given = {_RARE: Role.OPTION, **stated}
     examined, grid = sheet.grid()
-    found = column_roles(table.name, examined, grid, {_RARE: Role.OPTION, **stated}, listed=True)
+    found = column_roles(table.name, examined, grid, given, listed=True, seats=seats)
     sheet.electors = _electors(found, grid)
     roles = dict(zip(names, stated_roles(stated, names), strict=True))
     roles |= {finding.name: finding.role for finding in found}
@@ -150,7 +155,7 @@ def _is_text(table: Table, name: str) -> bool:
 
 
 def _wide(
-    table: Table, keys: pd.DataFrame, chosen: Sequence[str], stated: Mapping[str, str]
+    table: Table, keys: pd.DataFrame, chosen: Sequence[str], stated: Mapping[str, str], seats: int
 ) -> Sheet:
     _, units, first = _units(keys)
     others, findings = table.others(*keys, "place"), list[Finding]()
@@ -186,7 +191,7 @@ def _wide(
             beside[size] = Role.COUNT
         names, stated = [*names, *beside], {**stated, **beside}
         values = numbers(names)
-    found = column_roles(table.name, names, values, stated, chosen=bool(chosen))
+    found = column_roles(table.name, names, values, stated, chosen=bool(chosen), seats=seats)
     columns = [i for i, finding in enumerate(found) if finding.role in CHOICES]
     if not columns:
         raise table.error("there are no votes", "Add one column for each option.")

@@ -169,6 +169,19 @@ def test_with_several_seats_support_is_a_share_of_ballots():
         assert sorted(contest.ballots) == sorted(VOTERS.sum(axis=1))
 
 
+@pytest.mark.parametrize("long", [False, True])
+def test_two_slates_in_a_race_for_two_seats_are_not_taken_for_two_contests(long):
+    chances = np.array([[0.95, 0.05], [0.95, 0.05], [0.05, 0.95], [0.05, 0.95]])
+    votes = np.random.default_rng(0).binomial(VOTERS, chances[:, None]).sum(axis=2)
+    council = pd.DataFrame(votes.T, columns=list("ABCD")).assign(unit=TABLE["unit"])
+    if long:
+        council = council.melt("unit", var_name="option", value_name="votes")
+    with pytest.raises(InputError, match="mix contests"):
+        prepared(results=council)
+    (contest,) = prepared(results=council, seats=2, ballots="full").contests
+    assert contest.candidates == list("ABCD")
+
+
 def voter_file(local):
     """Each voter's chance of being Black, from a noisy name and the precinct or the county."""
     rng, sizes = np.random.default_rng(0), VOTERS.ravel()
