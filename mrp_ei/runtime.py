@@ -9,8 +9,9 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     import numpy
@@ -74,13 +75,18 @@ def thread_count() -> int:
     return max(1, int(chosen) if chosen.isdigit() else cores or 1)
 
 
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  Only a BLAS that is already loaded can be limited.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Our own threads fill the cores, and sums then come out the same on any number of them."""
-    import scipy.linalg  # noqa: F401  Only a BLAS that is already loaded can be limited.
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1, user_api="blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         yield
 
 

@@ -138,7 +138,8 @@ def prepare(spec: EstimateSpec) -> Prepared:
     """Check the settings and read the inputs. Nothing is fitted."""
     if isinstance(spec.turnout, str):
         spec = opened(spec, parse(spec.formula))
-    study, turnout = read(spec), spec.turnout
+    with single_threaded_blas():
+        study, turnout = read(spec), spec.turnout
     if spec.given:
         _same_frame(study.frame, spec.given, "given")
     if isinstance(turnout, str):
