@@ -169,6 +169,8 @@ def _chosen_layer(path: Path, wanted: str | None, column: str) -> tuple[str, str
         names = [f"{address.partition(f'{path.name}/')[2]}/{own}" for address, own in found]
     if not found:
         raise InputError(str(path), "there are no shapes", "Give a file with geometry in it.")
+    if wanted is None and len(found) == 1:
+        return found[0]
     if wanted is None:
         labelled = [m for m in found if labels.among(column, read_info(*m)["fields"])]
         if len(possible := labelled or found) == 1:
