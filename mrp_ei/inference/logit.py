@@ -184,8 +184,8 @@ class Logit:
         squares = chances @ (self.basis[:, one] * self.basis[:, other])
         weights = np.ascontiguousarray(squares - mean[:, one] * mean[:, other])
         weights *= self.totals[:, None]
-        wide = np.zeros((layout.size, layout.border, len(one)))
-        narrow = np.zeros((layout.size - layout.border, layout.block_size, len(one)))
+        wide: Floats = np.zeros((layout.size, layout.border, len(one)))
+        narrow: Floats = np.zeros((layout.size - layout.border, layout.block_size, len(one)))
         design = self.design.copy()
         design.sum_duplicates()
         indices, starts = design.indices.astype(np.int64), design.indptr.astype(np.int64)
@@ -234,7 +234,7 @@ def _accumulate(
     for cell in range(len(weights)):
         first, last = starts[cell], starts[cell + 1]
         columns, values, weight = indices[first:last], data[first:last], weights[cell]
-        edge = np.searchsorted(columns, border)
+        edge = int((columns < border).sum())
         for j in range(edge - 1, -1, -1):
             follows = j + 1 < edge and columns[j + 1] == columns[j] + 1
             run_end[j] = run_end[j + 1] if follows else j + 1
