@@ -24,9 +24,9 @@ class KindPriors:
     crossers: float = 0.0
     # People whose own option does not stand favour small ones, for each factor of e.
     protest: float = 0.0
-    # Options share voters as their maps correlate. Untied options with one map and one size are
-    # likely to be one party.
+    # Options share voters as their maps correlate, both plainly and given all the other maps.
     affinity: float = 0.0
+    # Untied options with one map and one size are likely to be one party.
     likeness: float = 0.0
     # What remains: between two options in all districts, one way and both, and in one district.
     pair_sd: float = 0.0
@@ -46,6 +46,8 @@ class KindPriors:
     moving: float = 0.0
     # The model's errors repeat across units, so this many of them halve the weight of each.
     units_halving: float = 0.0
+    # Tails heavy enough that one odd unit, such as the postal votes, cannot steer a district.
+    degrees_of_freedom: float = 0.0
 
     # Error that the fit cannot see: in each district, and shared by all.
     discrepancy: float = 0.0
@@ -70,21 +72,52 @@ class Assumptions:
 
     kinds: dict[str, KindPriors] = field(default_factory=_learnt)
 
+    # Two contests between the same parties have about this likeness, or more.
+    partisan_likeness: float = 0.5
+    # Groups with this segregation are halfway between mixed and apart.
+    mixed_segregation: float = 0.12
+
     # Options below this share carry too little evidence to fit singly.
     smallest_fitted: float = 0.007
     # Such a party has few other supporters, so its odds ratio is large, and its cells are vague.
     unfitted_loyalty: float = 4.5
     unfitted_discrepancy: float = 0.7
-    # How far the effect of an option's size on its loyalty may be from the usual.
-    small_loyalty_sd: float = 0.3
-    # Free context, in dispersions, where many boxes share places and so can measure it.
-    measured_context: float = 2.0
+    # The effects of an option's size are zero at the one share, and stop growing below the other.
+    typical_share: float = 0.135
+    small_share: float = 0.02
+    # An option with no votes where this many were due was not on the unit's ballot.
+    absent_above: float = 100.0
+    # A net change in the totals is fitted in part above this fraction, and in full at twice that.
+    turnout_change: float = 0.15
+
+    # A unit's mix is shrunk to its district's by this many voters, or this share of its own.
+    steadying_voters: float = 100.0
+    steadying_share: float = 0.1
+    # Correlations between maps are halved at this many units, being mostly noise.
+    few_units: float = 4.0
+    # The share of a map that is taken to be its own, so that partial correlations are steady.
+    map_noise: float = 0.3
+    # A unit counts half in them if it is this many times further out on one map than the other.
+    odd_unit: float = 3.0
+
+    # What a unit may say of its own mix against all the others: this much, and this many times
+    # what is usual.
+    leverage: float = 0.1
+    relative_leverage: float = 16.0
+    # A survey of this size halves the weight of the totals.
+    survey_halving: float = 3000.0
+
+    # How far an option's level strays from that at which the district's mix gives its result.
+    level_sd: float = 3.0
     # Per sd of a user's covariate.
     covariate_sd: float = 0.3
     # How far another election's affinities may have moved.
     drift_sd: float = 0.2
-    # A survey of this size halves the weight of the totals.
-    survey_halving: float = 3000.0
+    # Main context goes to directions with more than this share of the differences between units.
+    minor_direction: float = 0.05
+    # Free context, in dispersions, where many boxes share places and so can measure it.
+    measured_context: float = 2.0
+
     # Dispersion is the sd of the logits between like units. This is usual for votes.
     usual_dispersion: float = 0.15
     # A smaller dispersion can hardly be told from none, so the lean fades out.

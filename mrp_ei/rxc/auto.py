@@ -64,6 +64,7 @@ def problems_of(
             district,
             identities,
             kinds.priors(ties, kind, options, evidence.turnover, assumed),
+            assumed,
             allowed & ~(empty & certain),
             empty & ~certain,
             evidence.known.on_cells(i, np.nan) if evidence.known else np.full(shape, np.nan),
@@ -92,7 +93,7 @@ def estimate(
     def together(members: list[int]) -> list[Outcome]:
         asked = survey and Pairs([survey.cells[i] for i in members], survey.weight)
         with progress("Fitting the districts together") as advance:
-            joint = fit([problems[i] for i in members], asked, assumed, context, advance)
+            joint = fit([problems[i] for i in members], asked, context, advance)
         shared = SharedErrors(joint, draws, seed)
         return parallel_map(
             lambda i: attempt(tables.estimate, joint, i, merges[members[i]], shared, seed),
@@ -105,7 +106,7 @@ def estimate(
         surveys = _divided(survey, districts) if survey else [None] * len(districts)
 
         def alone(i: int) -> tuple[Estimate, tables.Checks]:
-            single = fit([problems[i]], surveys[i], assumed, context)
+            single = fit([problems[i]], surveys[i], context)
             shared = SharedErrors(single, draws, seed)
             return tables.estimate(single, 0, merges[i], shared, seed)
 

@@ -1,13 +1,13 @@
 """How much units vary beyond the chance choices of their voters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import fdtrc
 
 from mrp_ei.rxc.assumptions import Assumptions
-from mrp_ei.rxc.likelihood import DEGREES_OF_FREEDOM, Observations, robust_weights
+from mrp_ei.rxc.likelihood import Observations
 from poststrat.arrays import Bools, Floats
 
 # Beyond these, units are alike or unrelated, and the variance of the totals says no more.
@@ -39,16 +39,16 @@ def measure(
     """One step of the fixed-point update for variance components, from this `dispersion`."""
     options = len(dispersion)
     held = held_variance(variance, dispersion)
-    at_present = Observations(seen.x, seen.y, seen.weight, 1.0, np.zeros(options), held)
+    at_present = replace(seen, moving=np.zeros(options), held=held)
     precisions, distances = at_present.precisions(odds, tilts)
     residuals = (seen.y - tilts * (odds.T @ (seen.x / (odds @ tilts + 1e-300)))).T
     gains = dispersion[:, None] ** 2 * (variance @ precisions)
     shifts = np.einsum("iab,ib->ia", gains, residuals)
     free = max(options - 1, 1)
     return Evidence(
-        robust_weights(distances, options) @ shifts**2,
+        seen.robust_weights(distances) @ shifts**2,
         np.einsum("iab,iab->a", gains, variance).clip(0),
-        fdtrc(free, DEGREES_OF_FREEDOM, distances.clip(0) / free),
+        fdtrc(free, seen.freedom, distances.clip(0) / free),
     )
 
 

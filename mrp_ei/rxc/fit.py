@@ -12,7 +12,6 @@ from mrp_ei.inference.newton import Mode, maximise
 from mrp_ei.inputs.evidence import Pairs
 from mrp_ei.runtime import parallel_map, thread_count
 from mrp_ei.rxc import dispersion, prior
-from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.model import Model
 from mrp_ei.rxc.problem import Problem
 from poststrat.arrays import Bools, Floats, divide
@@ -53,8 +52,8 @@ class Fit:
 class Joint:
     """The log posterior of the shared effects followed by each district's parameters."""
 
-    def __init__(self, problems: Sequence[Problem], assumed: Assumptions) -> None:
-        self.models = [Model(problem, assumed) for problem in problems]
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self.models = [Model(problem) for problem in problems]
         seen = Counter(key for model in self.models for key in model.own_effects)
         recurring, places = {key for key, n in seen.items() if n > 1}, dict[prior.Key, int]()
         for model in self.models:
@@ -117,12 +116,11 @@ class Joint:
 def fit(
     problems: Sequence[Problem],
     survey: Pairs | None,
-    assumed: Assumptions,
     context: float,
     advance: Callable[[], None] = lambda: None,
 ) -> Fit:
     """Fit twice: the first fit measures the dispersion, and shows which way people would lean."""
-    joint = Joint(problems, assumed)
+    joint, assumed = Joint(problems), problems[0].assumed
     units, answers = sum(int(model.seen.weight.sum()) for model in joint.models), 0.0
     if survey is not None:
         answers = survey.weight[np.unique(np.concatenate([c[c >= 0] for c in survey.cells]))].sum()

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from mrp_ei.inputs.districts import District
 from mrp_ei.inputs.evidence import Parties
+from mrp_ei.rxc.assumptions import Assumptions
 from poststrat import labels
 from poststrat.arrays import Floats, divide
 
@@ -16,34 +18,64 @@ from poststrat.arrays import Floats, divide
 WEAKEST_MATCH, SIZE_PENALTY = 0.25, 0.1
 # A party that usually has a candidate is this much likelier to have one here.
 HABIT_BONUS = 0.2
-# Correlations over few units are mostly noise; they are halved at this many.
-FEW_UNITS = 4
-# A unit counts half if it is this many times further from the usual on one map than on the other.
-ODD = 3.0
 
 
-def strength(votes: Floats, voters: float = 100.0, share: float = 0.1) -> Floats:
+def strength(votes: Floats, assumed: Assumptions) -> Floats:
     """Log of each option's strength in each unit against its district, centred both ways."""
     sizes, mix = votes.sum(axis=1, keepdims=True), votes.sum(axis=0) / votes.sum()
-    prior = np.maximum(voters, share * sizes)
+    prior = np.maximum(assumed.steadying_voters, assumed.steadying_share * sizes)
     logs = np.log((divide(votes, mix) + prior) / (sizes + prior))
     logs -= (logs @ mix)[:, None]
     return np.asarray((logs - (sizes * logs).sum(axis=0) / sizes.sum()) * (mix > 0))
 
 
-def correlations(x: Floats, y: Floats, covariates: Floats | None = None) -> Floats:
-    """(row, column): how alike two options' maps are, beyond what centred covariates explain."""
-    sizes, maps = x.sum(axis=1) / x.sum(), [strength(votes) for votes in (x, y)]
-    # A unit that stands out on one map alone is more likely miscounted than telling.
-    first, second = (divide(far, sizes @ far) for far in (np.square(m).sum(axis=1) for m in maps))
-    oddness = np.abs(first - second) / (1 + np.minimum(first, second)) / ODD
-    weight = np.sqrt(sizes / (1 + oddness**4))[:, None]
-    maps = [weight * (m - divide(weight.T**2 @ m, weight.T @ weight)) for m in maps]
-    if covariates is not None and covariates.size:
-        known = weight * covariates
-        maps = [m - known @ np.linalg.lstsq(known, m)[0] for m in maps]
-    rows, columns = (m / np.maximum(np.linalg.norm(m, axis=0), 1e-6) for m in maps)
-    return np.asarray(rows.T @ columns * (len(x) - 1) / (len(x) - 1 + FEW_UNITS))
+def standing(x: Floats, assumed: Assumptions) -> Floats:
+    """(unit): weights at which no unit has much more than its share of the evidence on any row.
+
+    A unit with a mix like no other is fitted whatever it holds, so it cannot show as an outlier.
+    """
+    sizes = x.sum(axis=1)
+    mixes = divide(x, sizes[:, None]) * np.sqrt(sizes / (sizes + assumed.steadying_voters))[:, None]
+    usual, weights = x.shape[1] / max(len(x) - x.shape[1], 1), np.ones(len(x))
+    most = assumed.leverage + assumed.relative_leverage * usual
+    for _ in range(4):
+        inverse = np.linalg.pinv(mixes.T @ (weights[:, None] * mixes), hermitian=True)
+        leverage = ((mixes @ inverse) * mixes).sum(axis=1)
+        # What the unit says of its own mix, against what all the others do.
+        odds = leverage / np.maximum(1 - weights * leverage, 1e-3)
+        weights = np.minimum(1, divide(most, odds, 1.0))
+    return weights
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """How alike two options' maps are (row, column), beyond what centred covariates explain.
+
+    `partial` is what the other options' maps do not explain of that.
+    """
+
+    correlations: Floats
+    partial: Floats
+
+    @classmethod
+    def of(
+        cls, x: Floats, y: Floats, assumed: Assumptions, covariates: Floats | None = None
+    ) -> "Maps":
+        sizes, sides = x.sum(axis=1) / x.sum(), [strength(votes, assumed) for votes in (x, y)]
+        # A unit that stands out on one map alone is more likely miscounted than telling.
+        first, second = (divide(f, sizes @ f) for f in (np.square(m).sum(axis=1) for m in sides))
+        oddness = np.abs(first - second) / (1 + np.minimum(first, second)) / assumed.odd_unit
+        weight, maps = np.sqrt(sizes / (1 + oddness**4))[:, None], np.hstack(sides)
+        maps = weight * (maps - divide(weight.T**2 @ maps, weight.T @ weight))
+        if covariates is not None and covariates.size:
+            known = weight * covariates
+            maps -= known @ np.linalg.lstsq(known, maps)[0]
+        maps /= np.maximum(np.linalg.norm(maps, axis=0), 1e-6)
+        correlations = maps.T @ maps
+        noise = assumed.map_noise
+        partial = -np.linalg.inv(correlations + noise * np.eye(len(correlations))) / noise
+        trust, rows = (len(x) - 1) / (len(x) - 1 + assumed.few_units), x.shape[1]
+        return cls(*(trust * own[:rows, rows:] for own in (correlations, partial)))
 
 
 def segregation(votes: Floats) -> float:
@@ -68,7 +100,7 @@ def by_label(districts: Sequence[District], given: Parties | None = None) -> Par
     ]
 
 
-def infer_parties(districts: Sequence[District], known: Parties) -> Parties:
+def infer_parties(districts: Sequence[District], known: Parties, assumed: Assumptions) -> Parties:
     """Tie local candidates to the recurring from-options whose maps they follow."""
     seen = Counter(column for district in districts for column in district.columns)
     recurring = Counter(row for district in districts for row in district.rows)
@@ -81,7 +113,7 @@ def infer_parties(districts: Sequence[District], known: Parties) -> Parties:
         local = [
             j for j, c in enumerate(district.columns) if seen[c] == 1 and y[j] and not parties[j]
         ]
-        fit = correlations(district.x, district.y)[np.ix_(rows, local)]
+        fit = Maps.of(district.x, district.y, assumed).correlations[np.ix_(rows, local)]
         fit -= SIZE_PENALTY * np.abs(np.log(x[rows, None] / y[local]))
         problems.append(([district.rows[i] for i in rows], local, fit))
 

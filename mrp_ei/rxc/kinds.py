@@ -21,10 +21,6 @@ NEARLY_ALL = 0.95
 ROLL_OFF = 0.03
 # Two elections' totals differ by less than this factor; a population and its votes by more.
 LARGEST_TURNOUT_CHANGE = 1.5
-# Two contests between the same parties have about this likeness, or more.
-PARTISAN = 0.5
-# Groups with this segregation are halfway between mixed and apart.
-MIXED = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,12 +204,12 @@ def priors(
 
     `turnover` is the fraction by which a unit's two totals usually differ.
     """
-    kinds = assumed.kinds
+    kinds, mixed = assumed.kinds, assumed.mixed_segregation
     x, y = ties.district.x, ties.district.y
     if (turnout := _is_turnout([ties.district], options)) or kind == "groups":
         # Groups that live apart differ in much else. Men and women do neither.
         apart = geography.segregation(x)
-        own = kinds["mixed-groups"].towards(kinds["groups"], apart**2 / (apart**2 + MIXED**2))
+        own = kinds["mixed-groups"].towards(kinds["groups"], apart**2 / (apart**2 + mixed**2))
         return replace(own, loyalty=0.0) if turnout else own
     if kind in ("final-round", "second-choice"):
         return kinds[kind]
@@ -230,8 +226,9 @@ def priors(
         return own
     # Without ties, the maps show whether the same parties contest both.
     mix, result = divide(x.sum(axis=0), x.sum()), divide(y.sum(axis=0), y.sum())
-    alike = geography.likeness(geography.correlations(x, y), mix, result).max(axis=0) @ result
-    untied = kinds["unrelated"].towards(kinds["partisan"], min(1.0, float(alike) / PARTISAN))
+    alike = geography.likeness(geography.Maps.of(x, y, assumed).correlations, mix, result)
+    partisan = min(1.0, float(alike.max(axis=0) @ result) / assumed.partisan_likeness)
+    untied = kinds["unrelated"].towards(kinds["partisan"], partisan)
     # Rows that are spread evenly have no maps to speak of, and could be tied in any way.
-    untied = untied.towards(kinds["groups"], 1 / (1 + (geography.segregation(x) / MIXED) ** 4))
+    untied = untied.towards(kinds["groups"], 1 / (1 + (geography.segregation(x) / mixed) ** 4))
     return untied.towards(own, 2 * share)

@@ -10,8 +10,6 @@ import numpy as np
 
 from poststrat.arrays import Floats, divide, kernel
 
-# Tails heavy enough that one odd unit, such as the postal votes, cannot steer a district.
-DEGREES_OF_FREEDOM = 20.0
 # Rounding to whole votes; it also keeps the variance of an option with no votes positive.
 ROUNDING_VARIANCE = 0.1
 # Units worked on together: enough to fill vector registers, few enough to stay in cache.
@@ -23,7 +21,7 @@ class Observations:
     """Totals `y` (C, unit) given `x` (R, unit), whose log likelihoods each have a `weight`.
 
     With M the variance of a unit's choices, its totals have the scale `chance` M +
-    M diag(`moving`) M + `held` (C, C, unit).
+    M diag(`moving`) M + `held` (C, C, unit), and these degrees of `freedom`.
     """
 
     x: Floats
@@ -32,6 +30,7 @@ class Observations:
     chance: float
     moving: Floats
     held: Floats
+    freedom: float
 
     def terms(self, odds: Floats, tilts: Floats) -> tuple[float, Floats, Floats]:
         """The log likelihood, and its gradients in α (R, C) and in the shifts (C, unit).
@@ -46,16 +45,15 @@ class Observations:
         self._run(odds, tilts, inverse, distance)
         return inverse, distance
 
+    def robust_weights(self, distances: Floats) -> Floats:
+        """What the heavy tails leave of each unit's weight."""
+        return (self.freedom + len(self.y) - 1) / (self.freedom + distances)
+
     def _run(self, odds: Floats, tilts: Floats, *wanted: Floats) -> tuple[float, Floats, Floats]:
         by_row, by_shift = np.zeros(odds.shape), np.zeros(tilts.shape)
-        scale = self.chance, self.moving, self.held
+        scale = self.chance, self.moving, self.held, float(self.freedom)
         value = _terms(self.x, self.y, self.weight, odds, tilts, *scale, by_row, by_shift, *wanted)
         return value, by_row, by_shift
-
-
-def robust_weights(distances: Floats, options: int) -> Floats:
-    """What the heavy tails leave of each unit's weight."""
-    return (DEGREES_OF_FREEDOM + options - 1) / (DEGREES_OF_FREEDOM + distances)
 
 
 def expected_tables(x: Floats, odds: Floats, tilts: Floats) -> Floats:
@@ -81,6 +79,7 @@ def _terms(
     chance: float,
     moving: Floats,
     held: Floats,
+    freedom: float,
     by_row: Floats,
     by_shift: Floats,
     inverses: Floats,
@@ -93,7 +92,7 @@ def _terms(
     g, pull = np.empty((options, options, LANES)), np.empty((options, LANES))
     residual, slope = np.empty((options, LANES)), np.empty((options, LANES))
     one, other, weight = np.empty(LANES), np.empty(LANES), np.empty(LANES)
-    moves, freedom, total = moving.any(), DEGREES_OF_FREEDOM + options - 1, 0.0
+    moves, power, total = moving.any(), freedom + options - 1, 0.0
     for start in range(0, len(weights), LANES):
         # Unsigned indices need no check for wrapping round.
         first, n = np.uint64(start), np.uint64(min(LANES, len(weights) - start))
@@ -165,9 +164,9 @@ def _terms(
             for i in range(n):
                 one[i] += pull[a, i] * residual[a, i]
         for i in range(n):
-            tail = freedom / 2 * np.log1p(one[i] / DEGREES_OF_FREEDOM)
+            tail = power / 2 * np.log1p(one[i] / freedom)
             total -= weights[first + i] * (np.log(other[i]) + tail)
-            weight[i] = freedom / (DEGREES_OF_FREEDOM + one[i])
+            weight[i] = power / (freedom + one[i])
         if len(distances):
             for i in range(n):
                 distances[first + i] = one[i]

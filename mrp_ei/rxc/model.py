@@ -8,19 +8,13 @@ from scipy.linalg import lapack
 
 from mrp_ei.inference.arrow import Blocks
 from mrp_ei.rxc import dispersion, geography, information, places, prior
-from mrp_ei.rxc.assumptions import Assumptions
-from mrp_ei.rxc.likelihood import Observations, choice_variance, expected_tables, robust_weights
+from mrp_ei.rxc.context import Context
+from mrp_ei.rxc.likelihood import Observations, choice_variance, expected_tables
 from mrp_ei.rxc.problem import LEAK, Problem, on_ballot
 from poststrat.arrays import Floats, Ints, divide, sum_by
 from poststrat.shifting import shift_tables
 
-# Units seldom differ in more ways than this, and each adds a row of parameters.
-MOST_DIRECTIONS = 8
-# Main context goes to directions with more than this share of the differences between units.
-MINOR_DIRECTION = 0.05
 LARGEST_LOGIT = 30.0
-# How far an option's level strays from that at which the district's mix gives its result.
-LEVEL_SD = 3.0
 
 
 def _bounded_exp(logits: Floats) -> Floats:
@@ -33,13 +27,13 @@ class Model:
     The logits give only odds ratios: α is what they become when raked to the district's totals.
     Otherwise the posterior is a narrow, curved valley, and takes four times the steps to climb.
     The covariates are a constant, the user's, and the directions of free context; their effects
-    are standard normal a priori.
-    Boxes that share a place are one unit, and `unit_of` gives each box's.
+    are standard normal a priori. Boxes that share a place are one unit: `unit_of` gives each box's.
     """
 
-    def __init__(self, problem: Problem, assumed: Assumptions) -> None:
+    def __init__(self, problem: Problem) -> None:
+        assumed = problem.assumed
         self.problem, self.priors, self.assumed = problem, problem.priors, assumed
-        self.rows, self.columns = problem.sides(assumed.smallest_fitted)
+        self.rows, self.columns = problem.sides()
         self._boxes = problem.votes[0] @ self.rows.members, problem.votes[1] @ self.columns.members
         shared = problem.district.places
         self.unit_of: Ints = np.arange(len(problem.district.units))
@@ -68,23 +62,18 @@ class Model:
             self.mix,
             self.result,
             (problem.blank * self.rows.share) @ self.rows.members > 0.5,
-            geography.correlations(x, y, covariates),
+            geography.Maps.of(x, y, assumed, covariates),
             self.open > 2 * LEAK,
+            assumed,
         )
-        self.own_effects = self.options.effects(self.priors, assumed)
+        self.own_effects = self.options.effects(self.priors)
 
-        self._on_ballot = np.ascontiguousarray(on_ballot(y).T, dtype=float)
-        self._strength = geography.strength(x)
-        spread = self._strength * np.sqrt(self.mix)
-        variances, axes = np.linalg.eigh(spread.T @ (weight * spread))
-        main = np.flatnonzero(variances > 1e-9)[::-1][:MOST_DIRECTIONS]
-        importance = (variances[main] / variances[main].sum() - MINOR_DIRECTION).clip(0)
-        free = np.hypot(self.priors.free_context, self.priors.main_context * np.sqrt(importance))
-        main, self._free = main[free > 0], free[free > 0]
-        directions = spread @ axes[:, main] / np.sqrt(variances[main])
-        self.design = np.column_stack([np.ones(len(x)), covariates, directions])
+        self._on_ballot = np.ascontiguousarray(on_ballot(y, assumed).T, dtype=float)
+        self._standing = geography.standing(x, assumed) * (self.sizes > 0)
+        self._context = Context.of(x, self.priors, assumed)
+        self.design = np.column_stack([np.ones(len(x)), covariates, self._context.directions])
         self.size = (self.shape[0] + self.design.shape[1]) * self.shape[1]
-        self.size_without_context = self.size - len(main) * self.shape[1]
+        self.size_without_context = self.size - len(self._context.sds) * self.shape[1]
 
         self.dispersion: Floats = np.full(self.shape[1], assumed.usual_dispersion)
         self.seen = Observations(
@@ -94,11 +83,12 @@ class Model:
             1.0,
             np.zeros(self.shape[1]),
             np.empty((0, 0, 0)),
+            self.priors.degrees_of_freedom,
         )
         self._within: tuple[Observations, Floats] | None = None
         self._scales: Floats = np.zeros((self.design.shape[1], self.shape[1]))
         self._offset: Floats = np.zeros(self.seen.y.shape)
-        self.lean: Floats = np.zeros(self.seen.y.shape)
+        self._lean: Floats = np.zeros(self.seen.y.shape)
         self.survey: tuple[Floats, Floats] | None = None
         self._staying = self.options.staying(self.priors)
 
@@ -107,8 +97,7 @@ class Model:
         problem = self.problem
         known = self.gathered(np.nan_to_num(problem.known))
         known[self.gathered(1.0 * np.isfinite(problem.known)) == 0] = np.nan
-        given = self.options, self.own_effects, shared, known
-        self.prior = prior.build(*given, self.priors, self.assumed)
+        self.prior = prior.build(self.options, self.own_effects, shared, known, self.priors)
         self.effects: Ints = np.array(
             [places.setdefault(key, len(places)) for key in self.prior.keys], dtype=np.int64
         )
@@ -134,29 +123,20 @@ class Model:
         """
         odds, tilts = self.odds(point)
         self._held, self._settled = dispersion.held_variance(variance, self.dispersion), fitted
-        self.seen = replace(self.seen, weight=power * (self.sizes > 0))
+        self.seen = replace(self.seen, weight=power * self._standing)
         if self.problem.district.places is not None:
             free = float(np.hypot(self.priors.free_context, self.priors.main_context))
-            self._within = places.differences(*self._boxes, self.unit_of, odds, tilts, free)
+            given = *self._boxes, self.unit_of, odds, tilts
+            self._within = places.differences(*given, free, self.seen.freedom)
         if fitted:
-            self.lean = self._pull(odds, variance.sum(axis=0) / self.sizes.sum())
-
-    def _pull(self, odds: Floats, variance: Floats) -> Floats:
-        """(column, unit): how strong each option's sources are there, capped at a dispersion."""
-        sources = odds * divide(self.mix, odds.sum(axis=1))[:, None]
-        pull = self._strength @ divide(sources, sources.sum(axis=0))
-        # Both are measured by the votes that they move, with small options counting for less.
-        weight = 1 / (self.result + 0.02)
-        size = self.sizes @ (pull @ variance) ** 2 @ weight / self.sizes.sum()
-        fade = 1 / (1 + (self.assumed.context_fades_below / self.dispersion) ** 4)
-        noise = variance**2 @ (fade * self.dispersion**2) @ weight
-        return np.ascontiguousarray(pull.T * np.sqrt(noise / (size + noise + 1e-300)))
+            each = variance.sum(axis=0) / self.sizes.sum()
+            self._lean = self._context.lean(odds * self.mix[:, None], each, self.dispersion)
 
     def set_context(self, context: float) -> None:
         """Multiply the context effect. Under 1, all else that credits place falls with it."""
         priors, kept = self.priors, min(context, 1)
-        self._offset = context * priors.context * self.lean
-        free = self._free
+        self._offset = context * priors.context * self._lean
+        free = self._context.sds
         if self._within:
             # Differences within places can measure context, so the more there are, the freer it is.
             boxes = self._within[0].weight.sum()
@@ -164,7 +144,7 @@ class Model:
                 free, self.assumed.measured_context * boxes / (boxes + priors.units_halving)
             )
         given = len(self._scales) - len(free)
-        self._scales[0], self._scales[1:given] = LEVEL_SD, self.assumed.covariate_sd
+        self._scales[0], self._scales[1:given] = self.assumed.level_sd, self.assumed.covariate_sd
         self._scales[given:] = kept * np.outer(free, self.dispersion)
         moving = kept * priors.moving * self._settled
         scale = self.assumed.moving_scale * self.dispersion
@@ -234,7 +214,7 @@ class Model:
             terms.append((*self._within, np.empty((len(self._within[0].weight), 0))))
         for seen, its_tilts, design in terms:
             precisions, distances = seen.precisions(odds, its_tilts)
-            precisions *= (seen.weight * robust_weights(distances, self.shape[1]))[:, None, None]
+            precisions *= (seen.weight * seen.robust_weights(distances))[:, None, None]
             for part in information.batches(len(distances), *self.shape):
                 tables = expected_tables(seen.x[:, part], odds, its_tilts[:, part])
                 information.add_means(matrix, tables, precisions[part], design[part])

@@ -9,7 +9,13 @@ from poststrat.arrays import Floats, Ints, divide, sum_by
 
 
 def differences(
-    x: Floats, y: Floats, places: Ints, odds: Floats, tilts: Floats, free_context: float
+    x: Floats,
+    y: Floats,
+    places: Ints,
+    odds: Floats,
+    tilts: Floats,
+    free_context: float,
+    freedom: float,
 ) -> tuple[Observations, Floats] | None:
     """Each box's votes less its share of its place's, and the tilts (column, box) that they have.
 
@@ -31,7 +37,7 @@ def differences(
     gap_y = np.ascontiguousarray((y[boxes] - part * place_y[own]).T)
     variance = choice_variance(expected_tables(place_x.T, odds, tilts))[own] * part[..., None]
     held = np.ascontiguousarray(variance.transpose(1, 2, 0))
-    seen = Observations(gap_x, gap_y, np.ones(len(boxes)), 0.0, np.zeros(y.shape[1]), held)
+    seen = Observations(gap_x, gap_y, np.ones(len(boxes)), 0.0, np.zeros(y.shape[1]), held, freedom)
     tilts = np.ascontiguousarray(tilts[:, own])
     # Measured around a regression, lest wrong odds take their own misfit for noise.
     slopes, _, rank, _ = np.linalg.lstsq(seen.x.T, seen.y.T)

@@ -15,6 +15,7 @@ from mrp_ei.inputs.lookups import from_shapes
 from mrp_ei.results.draws import MOST_VALUES
 from mrp_ei.results.evidence import Poll
 from mrp_ei.rxc import auto, geography, kinds
+from mrp_ei.rxc.assumptions import Assumptions
 from mrp_ei.rxc.mrp_prior import pairs_of
 from mrp_ei.specs.transfers import Kind, TransfersSpec
 from mrp_ei.storage.record import fingerprints
@@ -169,7 +170,8 @@ def _evidence(
     else:
         warnings += election.differences
     guess = spec.pool and not table and kind in ("elections", "same-ballot")
-    parties = geography.infer_parties(districts, stated) if guess else stated
+    assumed = spec.assumptions or Assumptions()
+    parties = geography.infer_parties(districts, stated, assumed) if guess else stated
 
     rows = []
     for district, found, given in zip(districts, parties, stated, strict=True):

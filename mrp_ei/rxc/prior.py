@@ -10,28 +10,30 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mrp_ei.rxc.assumptions import Assumptions, KindPriors
-from mrp_ei.rxc.geography import likeness
+from mrp_ei.rxc.geography import Maps, likeness
 from mrp_ei.rxc.problem import INDEPENDENT, SMALL
 from poststrat.arrays import Bools, Floats, Ints, divide
 
 Key = tuple[str, ...]
 # Each random effect's sd in each of its cells.
 Effects = dict[Key, dict[int, float]]
-# Size effects are zero for an option of this share, and stop growing below the two limits.
-TYPICAL_SHARE, SMALLEST_PARTY, SMALLEST_CANDIDATE = 0.135, 0.0025, 0.018
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """A district's fitted options. `correlations` of their maps and `allowed` are (row, column)."""
+    """A district's fitted options. `allowed` is (row, column)."""
 
     rows: list[str]
     columns: list[str]
     row_shares: Floats
     column_shares: Floats
     blank: Bools
-    correlations: Floats
+    maps: Maps
     allowed: Bools
+    assumed: Assumptions
+
+    def _smallness(self, shares: Floats) -> Floats:
+        return np.log(self.assumed.typical_share / np.maximum(shares, self.assumed.small_share))
 
     @cached_property
     def features(self) -> dict[str, Floats]:
@@ -40,14 +42,14 @@ class Options:
         same = (rows == np.array(self.columns)) & (rows != SMALL)
         own = same & ~self.blank[:, None]
         stands = same.any(axis=1, keepdims=True)
-        alike = likeness(self.correlations, self.row_shares, self.column_shares)
+        alike = likeness(self.maps.correlations, self.row_shares, self.column_shares)
         return {
             "loyalty": 1.0 * own,
-            "small_loyalty": own * _smallness(self.row_shares, SMALLEST_PARTY)[:, None],
+            "small_loyalty": own * self._smallness(self.row_shares)[:, None],
             "blank_loyalty": 1.0 * (same & ~own),
             "rivalry": -1.0 * (own.any(axis=1, keepdims=True) & own.any(axis=0) & ~own),
-            "protest": ~stands * _smallness(self.column_shares, SMALLEST_CANDIDATE),
-            "affinity": self.correlations,
+            "protest": ~stands * self._smallness(self.column_shares),
+            "affinity": (self.maps.correlations + self.maps.partial) / 2,
             "likeness": alike * ~(stands | same.any(axis=0)),
         }
 
@@ -73,7 +75,7 @@ class Options:
         crossers = priors.crossers * divide(rivals, rivals.sum(axis=1, keepdims=True))
         return priors.stayers * own * self.allowed + crossers, own + rivals
 
-    def effects(self, priors: KindPriors, assumed: Assumptions) -> Effects:
+    def effects(self, priors: KindPriors) -> Effects:
         """The random effects that districts can share."""
         members = defaultdict[Key, list[int]](list)
         for cell, (row, column) in enumerate(product(self.rows, self.columns)):
@@ -87,7 +89,7 @@ class Options:
         for name, sd in (
             ("loyalty", priors.loyalty_doubt * priors.loyalty),
             ("blank_loyalty", priors.loyalty_doubt * priors.blank_loyalty),
-            ("small_loyalty", assumed.small_loyalty_sd * bool(priors.loyalty)),
+            ("small_loyalty", priors.pair_sd * bool(priors.loyalty)),
         ):
             if own := {
                 i: v for i, v in enumerate((sd * self.features[name]).ravel().tolist()) if v
@@ -111,20 +113,15 @@ class Prior:
     sd: Floats
 
 
-def _smallness(shares: Floats, smallest: float) -> Floats:
-    return np.asarray(np.log(TYPICAL_SHARE / np.maximum(shares, smallest)))
-
-
 def build(
     options: Options,
     effects: Effects,
     shared: Collection[Key],
     known: Floats,
     priors: KindPriors,
-    assumed: Assumptions,
 ) -> Prior:
     """A pair of options' effects are integrated out, unless `shared` with another district."""
-    features = options.features
+    features, assumed = options.features, options.assumed
     mean = np.sum([getattr(priors, name) * part for name, part in features.items()], axis=0)
     mean, trust = _towards_known(mean, known)
 

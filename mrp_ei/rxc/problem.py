@@ -7,16 +7,13 @@ from itertools import product
 import numpy as np
 
 from mrp_ei.inputs.districts import District
-from mrp_ei.rxc.assumptions import KindPriors
+from mrp_ei.rxc.assumptions import Assumptions, KindPriors
 from poststrat.arrays import Bools, Floats, Ints, divide
 
 # However small they are, this many options on each side are fitted singly.
 ALWAYS_FITTED = 6
-# An option with no votes where this many were due was not on the unit's ballot. If that is so in
-# fewer units than this, they are more likely miscounted, and are left to show as outliers.
-ABSENT_ABOVE, FEWEST_ABSENCES = 100.0, 3
-# A net change in the totals is fitted in part above this fraction, and in full at twice that.
-TURNOUT_CHANGE = 0.15
+# An option that is absent from fewer units than this was more likely miscounted there.
+FEWEST_ABSENCES = 3
 # The odds of a cell that should be empty, where some unit's totals say that it is not.
 LEAK = 1e-6
 # These names cannot be labels, which have no leading space.
@@ -37,6 +34,7 @@ class Problem:
     district: District
     identities: list[str]
     priors: KindPriors
+    assumed: Assumptions
     allowed: Bools
     leaky: Bools
     known: Floats
@@ -69,9 +67,8 @@ class Problem:
         gain = ((d.x @ rows).sum() - (d.y @ columns).sum()) / d.x.sum()
         nobody = not (d.x @ ~rows) @ (d.y @ ~columns)
         for added, change in ((rows, gain), (columns, -gain)):
-            parts.append(
-                np.where(added & (not nobody), np.clip(change / TURNOUT_CHANGE - 1, 0, 1), 1.0)
-            )
+            part = np.clip(change / self.assumed.turnout_change - 1, 0, 1)
+            parts.append(np.where(added & (not nobody), part, 1.0))
         return parts[0], parts[1]
 
     @cached_property
@@ -85,9 +82,9 @@ class Problem:
         y = y * x.any(axis=1, keepdims=True)
         return x * divide(y.sum(axis=1), x.sum(axis=1))[:, None], y
 
-    def sides(self, smallest: float) -> tuple["Side", "Side"]:
+    def sides(self) -> tuple["Side", "Side"]:
         x, y = (votes.sum(axis=0) for votes in self.votes)
-        banned = ~self.allowed | self.leaky
+        banned, smallest = ~self.allowed | self.leaky, self.assumed.smallest_fitted
         # A small party is fitted with its candidate, if the candidate is large enough to be.
         tied = self.same @ (y >= smallest * y.sum())
         rows = Side.of(x, self.district.rows, smallest, banned.any(axis=1) | tied)
@@ -132,9 +129,9 @@ def membership(groups: Ints) -> Floats:
     return np.asarray(1.0 * (groups[:, None] == np.arange(groups.max() + 1)))
 
 
-def on_ballot(y: Floats) -> Bools:
+def on_ballot(y: Floats, assumed: Assumptions) -> Bools:
     """(unit, option)."""
     sizes = y.sum(axis=1, keepdims=True)
     where_chosen = divide(y.sum(axis=0), (sizes * (y > 0)).sum(axis=0))
-    absent = (y == 0) & (sizes * where_chosen > ABSENT_ABOVE)
+    absent = (y == 0) & (sizes * where_chosen > assumed.absent_above)
     return np.asarray(~absent | (absent.sum(axis=0) < FEWEST_ABSENCES))

@@ -8,6 +8,7 @@ from simulated import LOYAL, by_district, election
 
 import mrp_ei
 from mrp_ei import InputError
+from mrp_ei.rxc.assumptions import Assumptions
 
 FINAL = np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.2, 0.3], [0.15, 0.55, 0.3]])
 SECOND = np.array([[0, 0.6, 0.3, 0.1], [0.5, 0, 0.3, 0.2], [0.3, 0.5, 0, 0.2], [0.4, 0.2, 0.4, 0]])
@@ -149,6 +150,27 @@ def test_boxes_at_one_place_see_through_context():
     assert gap(before.drop(columns="school"))["gap"] < -0.1
     with pytest.raises(InputError, match="hall"):
         gap(before.drop(columns="school"), place="hall")
+
+
+def test_one_unit_with_a_wrong_mix_cannot_steer_a_row():
+    chances = np.array([[0.8, 0.2], [0.3, 0.7], [0.15, 0.85]])
+    rng = np.random.default_rng(0)
+    x = rng.multinomial(1000, rng.dirichlet([20, 20, 3], 200))
+    y = rng.multinomial(x, chances).sum(axis=1)
+    wrong = x.copy()
+    wrong[0] = 0, 0, 1000
+    y[0] = 700, 300
+
+    def small_row(x, **changes):
+        tables = [
+            pd.DataFrame(v, columns=list(c)).rename_axis("unit") for v, c in ((x, "abc"), (y, "pq"))
+        ]
+        flows = mrp_ei.transfers(*tables, kind="groups", assumptions=Assumptions(**changes))
+        cells = flows.unit_summary().query("unit != '0' and `from` == 'c'")
+        return cells.query("to == 'p'")["count"].sum() / cells["count"].sum()
+
+    assert small_row(wrong) == pytest.approx(small_row(x), abs=0.02)
+    assert small_row(wrong, leverage=1e9) > small_row(x) + 0.05
 
 
 def test_a_row_of_one_voter_could_have_gone_anywhere():

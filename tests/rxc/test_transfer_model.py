@@ -29,7 +29,7 @@ def joint():
     units = before[["district", "unit"]].assign(z=np.random.default_rng(0).normal(size=120))
     found = problems(before.assign(hall=before["unit"] % 55), after, covariates=units, place="hall")
     found = [replace(p, priors=replace(p.priors, moving=0.5, main_context=1)) for p in found]
-    joint = Joint(found, Assumptions())
+    joint = Joint(found)
     for model in joint.models:
         model.dispersion = np.array([0.1, 0.2, 0.3])
         model.hold(model.start(), model.choice_variance(model.start()), 0.6, fitted=True)
@@ -54,9 +54,7 @@ def test_the_likelihood_is_a_multivariate_t(joint):
             m = sum(np.diag(row) - np.outer(row, row) / row.sum() for row in table)
             scale = m + m @ np.diag(seen.moving) @ m + held
             scale += likelihood.ROUNDING_VARIANCE * np.eye(3)
-            t = multivariate_t(
-                table.sum(0) @ plane, plane.T @ scale @ plane, likelihood.DEGREES_OF_FREEDOM
-            )
+            t = multivariate_t(table.sum(0) @ plane, plane.T @ scale @ plane, seen.freedom)
             naive += 0.6 * t.logpdf(y @ plane)
         return naive, seen.terms(*model.odds(point))[0]
 
@@ -89,7 +87,7 @@ def test_the_information_is_that_of_the_explicit_jacobian():
 def test_the_curvature_is_the_expected_hessian():
     """Totals that are just as expected leave only the information in their means."""
     (problem,) = problems(*election(districts=1, units=30, size=10**6)[:2])
-    joint = Joint([problem], Assumptions())
+    joint = Joint([problem])
     (model,), point = joint.models, joint.start()
     model.hold(model.start(), model.choice_variance(model.start()), 1.0, fitted=False)
     model.set_context(1.0)
@@ -102,10 +100,10 @@ def test_the_curvature_is_the_expected_hessian():
 def test_the_prior_is_that_of_its_random_effects(joint):
     model = joint.models[0]
     priors = replace(model.priors, pair_sd=0.3, mutual_sd=0.5, likeness=0)
-    effects, unknown = model.options.effects(priors, Assumptions()), np.full(model.shape, np.nan)
+    effects, unknown = model.options.effects(priors), np.full(model.shape, np.nan)
     loadings = np.array([[own.get(cell, 0) for own in effects.values()] for cell in range(9)])
     for shared in ([], list(effects)[::2], effects):
-        built = prior.build(model.options, effects, shared, unknown, priors, Assumptions())
+        built = prior.build(model.options, effects, shared, unknown, priors)
         ours = np.linalg.inv(built.precision.toarray()) + built.loadings @ built.loadings.T
         naive = loadings @ loadings.T + priors.local_sd**2 * np.eye(9)
         np.testing.assert_allclose(ours, naive, atol=1e-12)
@@ -144,7 +142,7 @@ def test_intervals_of_a_small_cell_match_the_posterior_on_a_grid():
     )
     assumed = Assumptions({"groups": groups, "mixed-groups": groups})
     (problem,) = problems(before, after, kind="groups")
-    (model,) = fit([replace(problem, priors=groups)], None, assumed, 1.0).models
+    (model,) = fit([replace(problem, priors=groups)], None, 1.0).models
 
     # Only the odds ratio and the level of one column enter the likelihood.
     contrast = np.array([-1, 1, 1, -1])
