@@ -51,7 +51,8 @@ class Prepared:
     def check_memory(self, draws: int) -> None:
         size = draws * sum(len(d.rows) * len(d.columns) for d in self.districts)
         if size > MOST_VALUES:
-            problem = f"{draws:,} draws of its tables would need {size * 8e-9:.1f} GB"
+            # Summarising them takes about five copies.
+            problem = f"{draws:,} draws of its tables would need about {size * 40e-9:.0f} GB"
             remedy = "Add small options together in the file, or draw less."
             raise InputError(self.inputs["to"]["name"], problem, remedy)
 
