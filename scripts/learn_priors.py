@@ -50,7 +50,8 @@ WEAK_SD, POLARISED_SD, MAIN_CONTEXT = 0.1, 0.45, 1.0
 # Options without ties go together more by place, and less by voter, than their maps suggest.
 UNTIED = replace(USUAL, context=1.2)
 START = {
-    "final-round": RANKED,
+    # The totals are so exact that one miscounted unit could steer the rest.
+    "final-round": replace(RANKED, degrees_of_freedom=3, units_halving=150),
     "second-choice": replace(RANKED, mutual_sd=USUAL.pair_sd, main_context=MAIN_CONTEXT),
     "groups": replace(GROUPS, pair_sd=POLARISED_SD, likeness=1),
     "mixed-groups": replace(GROUPS, pair_sd=WEAK_SD, affinity=0),

@@ -1,6 +1,7 @@
-"""The default transfer estimator on every kind of question, and its stability. Two minutes."""
+"""The default transfer estimator on every kind of question, and its stability. Five minutes."""
 
 import numpy as np
+import pandas as pd
 from common import data, read
 from transfer_cases import one_district
 
@@ -25,27 +26,39 @@ for case, finalists in FINALISTS.items():
             worst = crossed[["share", "upper"]].max().round(3).tolist()
             print(case, cells["district"].nunique(), "district(s)", electorate is not None, worst)
 
-print(
-    "\nLargest move in points, in rows with 5% of voters: units scaled by 1%; 1 in 100 miscounted"
-)
-rng = np.random.default_rng(0)
+
+def changes(before, after, rng):
+    """The two tables, after each kind of small change."""
+    keys = [key for key in ("district", "unit") if key in before]
+    first, second = (table.groupby(keys).ngroup() for table in (before, after))
+    units = first.max() + 1
+    chosen = second.isin(rng.choice(units, max(round(units / 100), 1), replace=False))
+
+    def scaled(table, factors):
+        return table.assign(votes=(table["votes"] * factors).round())
+
+    yield "all scaled by 1%", scaled(before, rng.normal(1, 0.01, units)[first]), after
+    yield "a fifth lost", before, scaled(after, np.where(chosen, 0.8, 1))
+    yield (
+        "miscounted",
+        before,
+        scaled(after, np.where(chosen, rng.uniform(0.7, 1.3, len(after)), 1)),
+    )
+
+
+print("\nLargest move in points, in rows with 5% of voters: the worst of five trials")
+moves = []
 for collection in ("tables", "flows"):
     for case in read(collection, "index")["case"]:
-        before, after = (read(f"{collection}/{case}", table) for table in ("from", "to"))
-        keys = [key for key in ("district", "unit") if key in before]
-        first, second = (table.groupby(keys).ngroup() for table in (before, after))
-        factors = rng.normal(1, 0.01, first.max() + 1)
-        changed = second.isin(rng.choice(len(factors), -(-len(factors) // 100), replace=False))
-        miscounted = after["votes"] * np.where(changed, rng.uniform(0.7, 1.3, len(after)), 1)
-        flows, *others = (
-            mrp_ei.transfers(*tables, draws=100)
-            for tables in (
-                (before, after),
-                (before.assign(votes=(before["votes"] * factors[first]).round()), after),
-                (before, after.assign(votes=miscounted.round())),
-            )
-        )
-        sizes = flows.matrix(value="count").sum(axis=1)
+        given = [read(f"{collection}/{case}", table) for table in ("from", "to")]
+        flows = mrp_ei.transfers(*given, draws=100)
+        sizes = flows.matrix(value="count").sum(axis=1).drop("Entered", errors="ignore")
         large = sizes.index[sizes > 0.05 * sizes.sum()]
-        moves = [(other.matrix() - flows.matrix()).loc[large].abs().max().max() for other in others]
-        print(case, (100 * np.array(moves)).round(1))
+        for seed in range(5):
+            for name, *tables in changes(*given, np.random.default_rng(seed)):
+                gaps = mrp_ei.transfers(*tables, draws=100).matrix() - flows.matrix()
+                moves.append(
+                    (flows.facts.units, case, name, 100 * gaps.loc[large].abs().max().max())
+                )
+moves = pd.DataFrame(moves, columns=["units", "case", "change", "move"])
+print(moves.pivot_table("move", ["units", "case"], "change", "max").round(1))
