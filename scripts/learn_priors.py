@@ -59,7 +59,7 @@ START = {
     "partisan": replace(UNTIED, pair_sd=POLARISED_SD, likeness=2, main_context=MAIN_CONTEXT),
     "elections": replace(APART, mutual_sd=USUAL.pair_sd),
     # No known table is of this kind. Without turnover, context should be as it is on one ballot.
-    "same-voters": replace(MUTUAL, context=0.8),
+    "same-voters": replace(MUTUAL, context=0.72),
     # Surveys find that about one in a hundred of a finalist's returning voters cross over.
     "run-off": replace(
         APART, stayers=300, crossers=3, rivalry=1.2, affinity=1, free_context=0, units_halving=100
@@ -98,6 +98,8 @@ UNSEEN = ["context_sd", "shared_discrepancy", "small_cell_discrepancy"]
 SCALES |= {name: ["split-tickets"] for name in UNSEEN}
 # The known tables are of party and turnout. Race and vote can be far more polarised.
 SCALES["pair_sd"].remove("groups")
+# The two run-offs pull this opposite ways.
+SCALES["units_halving"].remove("run-off")
 
 # A case counts for 1, but these are the field's benchmarks, or hold many tables. Parts share their
 # voters with other cases, and surveys have errors of their own.

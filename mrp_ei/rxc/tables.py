@@ -108,7 +108,7 @@ def estimate(
     expected = _merged(_balanced(model, seeds), merges).sum(axis=0).T
     spread = float(np.sqrt(model.result @ model.dispersion**2))
     found = Estimate(table, draws, expected, units, dispersion=spread, unmerged=unmerged)
-    unseen = _merged(_prior_draws(model, rng), merges)
+    unseen = _merged(_prior_draws(model, full.sum(axis=2), rng), merges)
     prior_sd = shift_tables(unseen, x.sum(axis=0)[:, None], y.sum(axis=0)[:, None], 1e-3)[0].std(
         axis=2
     )
@@ -118,16 +118,16 @@ def estimate(
     )
 
 
-def _prior_draws(model: Model, rng: np.random.Generator) -> Floats:
+def _prior_draws(model: Model, table: Floats, rng: np.random.Generator) -> Floats:
     """(row, column, draw), in the district's own options, before any raking."""
     prior, district = model.prior, model.problem.district
-    unseen = model.priors.discrepancy**2 + model.priors.shared_discrepancy**2
-    logits = np.sqrt(prior.sd[:, None] ** 2 + unseen) * rng.standard_normal(
-        (len(prior.sd), PRIOR_DRAWS)
-    )
-    logits += prior.loadings @ rng.standard_normal((len(prior.keys), PRIOR_DRAWS))
-    odds = np.exp(prior.mean[..., None] + logits.reshape(*model.shape, -1))
-    odds = odds[np.ix_(model.rows.group, model.columns.group)]
+    cells = np.ix_(model.rows.group, model.columns.group)
+    means = prior.loadings @ rng.standard_normal((len(prior.keys), PRIOR_DRAWS))
+    means = (prior.mean[..., None] + means.reshape(*model.shape, -1))[cells]
+    # What widens the draws must widen these too, or the totals would seem to have said less.
+    unseen = np.hypot(*uncertainty.unseen_sds(model, table + 1)).reshape(table.shape)
+    sds = np.hypot(prior.sd.reshape(model.shape)[cells], unseen)
+    odds = np.exp(means + sds[..., None] * rng.standard_normal(means.shape))
     sizes = np.outer(district.x.sum(axis=0), model.columns.share + ~model.problem.real[1])
     return np.asarray(odds * (sizes * model.problem.allowed)[..., None])
 

@@ -9,6 +9,7 @@ from mrp_ei.inference.newton import ConvergenceError
 from mrp_ei.runtime import stream
 from mrp_ei.rxc.fit import STRONGEST, Fit
 from mrp_ei.rxc.information import response
+from mrp_ei.rxc.model import Model
 from poststrat.arrays import Floats, divide, kernel
 from poststrat.shifting import shift_tables
 
@@ -49,6 +50,19 @@ class SharedErrors:
         return self._normals[[self._place[pair] for pair in pairs]]
 
 
+def unseen_sds(model: Model, table: Floats) -> tuple[Floats, Floats]:
+    """(cell): the sds of the errors that no fit can see, in this district and shared by all."""
+    priors, cells = model.priors, table.ravel()
+    # Chance: which voters happened to choose what.
+    chance = divide(np.ones(1), cells)
+    small = priors.small_cell_discrepancy**2 / np.sqrt(cells + 1)
+    unfitted = model.rows.lumped[:, None] | model.columns.lumped | ~np.outer(*model.problem.real)
+    return (
+        np.sqrt(chance + priors.discrepancy**2 + small),
+        np.hypot(priors.shared_discrepancy, unfitted.ravel() * model.assumed.unfitted_discrepancy),
+    )
+
+
 def moves(
     fit: Fit,
     index: int,
@@ -62,20 +76,14 @@ def moves(
     `units` (row, column, unit) are the estimates, and `stronger` their sum with more context.
     """
     model, draws, table = fit.models[index], shared.half, units.sum(axis=2)
-    priors, assumed, rows, columns = model.priors, model.assumed, model.rows, model.columns
+    priors, rows, columns = model.priors, model.rows, model.columns
     normals = rng.standard_normal((model.size, draws), dtype=np.float32)
     logits = fit.factor.colour_blocks(index, normals, shared.effects)[: model.prior.mean.size]
     logits = model.raked(model.odds(fit.points[index])[0], logits)
-    real = np.outer(*model.problem.real).ravel()
     errors = logits[np.ix_(rows.group, columns.group)].reshape(-1, draws)
-    errors[~real] = 0
+    errors[~np.outer(*model.problem.real).ravel()] = 0
 
-    # Chance: which voters happened to choose what.
-    chance = divide(np.ones(1), table.ravel())
-    small = priors.small_cell_discrepancy**2 / np.sqrt(table.ravel() + 1)
-    own = np.sqrt(chance + priors.discrepancy**2 + small)
-    unfitted = (rows.lumped[:, None] | columns.lumped).ravel() | ~real
-    common = np.hypot(priors.shared_discrepancy, unfitted * assumed.unfitted_discrepancy)
+    own, common = unseen_sds(model, table)
     noise = own[:, None].astype(np.float32) * rng.standard_normal(errors.shape, dtype=np.float32)
     noise += common[:, None].astype(np.float32) * shared.discrepancy(model.problem.pairs)
     errors += noise
