@@ -14,7 +14,7 @@ from mrp_ei.inputs.electors import with_electorate
 from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import InputError, labels, signs
-from poststrat.arrays import Floats, Ints, divide, sum_by
+from poststrat.arrays import Floats, Ints, divide
 from poststrat.errors import listing, plural
 from poststrat.table import Table
 
@@ -316,7 +316,7 @@ def regrouped(district: District, rows: Merge, columns: Merge) -> District:
     if (rows[1], columns[1]) == (district.rows, district.columns):
         return district
     x, y = (
-        sum_by(codes, votes.T, len(names)).T
+        votes @ np.eye(len(names))[codes]
         for (codes, names), votes in ((rows, district.x), (columns, district.y))
     )
     return replace(district, rows=rows[1], columns=columns[1], x=x, y=y)

@@ -99,6 +99,7 @@ def estimate(
             lambda i: attempt(tables.estimate, joint, i, merges[members[i]], shared, seed),
             range(len(members)),
             "Drawing tables",
+            joint.threads,
         )
 
     @cache

@@ -94,6 +94,9 @@ def unmerged(
     for district, ((rows, _), (columns, _)), found in zip(
         districts, merges, estimates, strict=True
     ):
+        if found.unmerged:
+            tables.append(found.unmerged)
+            continue
         x, y = district.x.sum(axis=0), district.y.sum(axis=0)
         share = np.outer(_of_group(x, rows), _of_group(y, columns))
         table, draws = (part[np.ix_(rows, columns)] for part in (found.table, found.draws))
@@ -101,7 +104,7 @@ def unmerged(
             draws = np.stack(cell_bounds(district.x, district.y), axis=3).sum(axis=0)
         else:
             draws = draws * share[..., None]
-        tables.append(found.unmerged or (table * share, draws))
+        tables.append((table * share, draws))
     return kind(*_stacked(districts, tables))
 
 

@@ -38,6 +38,7 @@ class Fit:
     """Each district's mode, and the curvature there.
 
     `weaker` and `stronger` are the odds and tilts of refits at each end of the range of context.
+    `threads` is how many are worth giving to districts of this size.
     """
 
     models: list[Model]
@@ -47,6 +48,7 @@ class Fit:
     stronger: list[tuple[Floats, Floats]]
     residuals: list[dispersion.Evidence]
     erratic: Bools
+    threads: int
 
 
 class Joint:
@@ -63,7 +65,7 @@ class Joint:
         for model in self.models:
             self._border[np.ix_(model.effects, model.effects)] += model.shared_curvature()
         work = np.mean([model.seen.y.size * model.size for model in self.models])
-        self._threads = thread_count() if work > WORTH_THREADS else 1
+        self.threads = thread_count() if work > WORTH_THREADS else 1
         self._ends = np.cumsum([self.shared, *(model.size for model in self.models)])
 
     def start(self) -> Floats:
@@ -75,7 +77,7 @@ class Joint:
     def each(self, function: Callable[[Model, Floats], _Out], point: Floats) -> list[_Out]:
         """Apply `function` to every district and its part of `point`, a run of them per thread."""
         work = list(zip(self.models, self.split(point), strict=True))
-        length = -(-len(work) // self._threads)
+        length = -(-len(work) // self.threads)
         runs = [work[first : first + length] for first in range(0, len(work), length)]
         done = parallel_map(lambda run: [function(*item) for item in run], runs)
         return [result for run in done for result in run]
@@ -126,10 +128,11 @@ def fit(
         answers = survey.weight[np.unique(np.concatenate([c[c >= 0] for c in survey.cells]))].sum()
 
     def measure(point: Floats, fitted: bool) -> tuple[list[dispersion.Evidence], Bools]:
+        odds = dict(zip(joint.models, joint.each(Model.odds, point), strict=True))
         variances = dict(zip(joint.models, joint.each(Model.choice_variance, point), strict=True))
         for _ in range(3 if fitted else 1):
             evidence = joint.each(
-                lambda m, own: dispersion.measure(m.seen, *m.odds(own), variances[m], m.dispersion),
+                lambda m, _: dispersion.measure(m.seen, *odds[m], variances[m], m.dispersion),
                 point,
             )
             found, erratic = dispersion.pooled(evidence, assumed)
@@ -158,7 +161,16 @@ def fit(
     advance()
     weaker, stronger = (joint.refit(point, m * context, factor) for m in (WEAKEST, STRONGEST))
     joint.set_context(context)
-    return Fit(joint.models, joint.split(point), factor, weaker, stronger, residuals, erratic)
+    return Fit(
+        joint.models,
+        joint.split(point),
+        factor,
+        weaker,
+        stronger,
+        residuals,
+        erratic,
+        joint.threads,
+    )
 
 
 def _attach(survey: Pairs, joint: Joint, point: Floats) -> None:

@@ -44,6 +44,8 @@ def standing(x: Floats, assumed: Assumptions) -> Floats:
         # What the unit says of its own mix, against what all the others do.
         odds = leverage / np.maximum(1 - weights * leverage, 1e-3)
         weights = np.minimum(1, divide(most, odds, 1.0))
+        if weights.min() == 1:
+            break
     return weights
 
 

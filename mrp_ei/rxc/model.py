@@ -18,7 +18,7 @@ LARGEST_LOGIT = 30.0
 
 
 def _bounded_exp(logits: Floats) -> Floats:
-    return np.exp(np.minimum(np.maximum(logits, -LARGEST_LOGIT), LARGEST_LOGIT))
+    return np.exp(logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT))
 
 
 class Model:
@@ -156,14 +156,17 @@ class Model:
         alpha, effects = logits[: self.shape[0]], logits[self.shape[0] :] * self._scales
         shifts = effects.T @ self.design.T + self._offset
         seeds = (_bounded_exp(alpha) * self.open)[..., None]
-        table = shift_tables(seeds, self.mix[:, None], self.result[:, None], 1e-11)[0][..., 0]
+        table = shift_tables(seeds, self.mix[:, None], self.result[:, None], 1e-10)[0][..., 0]
         return table / self.mix[:, None], _bounded_exp(shifts) * self._on_ballot
+
+    def _levels(self, odds: Floats, changes: Floats) -> Floats:
+        """The shifts of α's columns that would make these `changes` (column, ...) in its totals."""
+        return np.asarray(lapack.dposv(self._totals - (self.mix * odds.T) @ odds, changes)[1])
 
     def _raking(self, odds: Floats) -> Floats:
         """(column, cell): how far raking lowers each column of α as one of the logits rises."""
-        table, each = odds * self.mix[:, None], np.eye(self.shape[1])
-        moves = (table * (each[:, None] - odds.T[..., None])).reshape(len(each), -1)
-        return np.asarray(lapack.dposv(self._totals - table.T @ odds, moves)[1])
+        moves = odds * self.mix[:, None] * (np.eye(self.shape[1])[:, None] - odds.T[..., None])
+        return self._levels(odds, moves.reshape(len(moves), -1))
 
     def raked(self, odds: Floats, errors: Floats) -> Floats:
         """Small `errors` (cell, draw) in the logits, as errors (row, column, draw) in α."""
@@ -201,8 +204,9 @@ class Model:
         gap = alpha - self.prior.mean.ravel() - self.prior.loadings @ shared[self.effects]
         pull = self.prior.precision @ gap
         by_effect = ((by_shift @ self.design).T * self._scales).ravel() - rest
-        by_logit = by_row.ravel() - by_row.sum(axis=0) @ self._raking(odds)
-        gradient = np.concatenate([by_logit - pull, by_effect])
+        levels = self._levels(odds, by_row.sum(axis=0))
+        by_row -= odds * self.mix[:, None] * (levels - (odds @ levels)[:, None])
+        gradient = np.concatenate([by_row.ravel() - pull, by_effect])
         return value - float(gap @ pull + rest @ rest) / 2, gradient, pull @ self.prior.loadings
 
     def curvature(self, point: Floats) -> Blocks:
@@ -231,8 +235,9 @@ class Model:
         matrix[cells:] *= scales
         matrix[:, cells:] *= scales.T
         matrix[cells:, cells:] += np.eye(len(scales))
-        precision = self.prior.precision.tocoo()
-        matrix[precision.coords] += precision.data
+        precision = self.prior.precision
+        rows = np.repeat(np.arange(cells), np.diff(precision.indptr))
+        matrix[rows, precision.indices] += precision.data
         coupling = np.zeros((self.size, len(self.effects)))
         coupling[:cells] = -self._coupling
         return Blocks.eliminate(matrix[None], coupling[None], self.effects)

@@ -18,7 +18,7 @@ from poststrat.arrays import Floats, Ints, divide
 from poststrat.errors import listing
 from poststrat.shifting import shift_tables
 
-PRIOR_DRAWS = 64
+PRIOR_DRAWS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,7 @@ def _prior_draws(model: Model, table: Floats, rng: np.random.Generator) -> Float
     # What widens the draws must widen these too, or the totals would seem to have said less.
     unseen = np.hypot(*uncertainty.unseen_sds(model, table + 1)).reshape(table.shape)
     sds = np.hypot(prior.sd.reshape(model.shape)[cells], unseen)
-    odds = np.exp(means + sds[..., None] * rng.standard_normal(means.shape))
+    odds = np.exp(means + sds[..., None] * rng.standard_normal(means.shape, dtype=np.float32))
     sizes = np.outer(district.x.sum(axis=0), model.columns.share + ~model.problem.real[1])
     return np.asarray(odds * (sizes * model.problem.allowed)[..., None])
 

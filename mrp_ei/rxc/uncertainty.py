@@ -80,19 +80,20 @@ def moves(
     normals = rng.standard_normal((model.size, draws), dtype=np.float32)
     logits = fit.factor.colour_blocks(index, normals, shared.effects)[: model.prior.mean.size]
     logits = model.raked(model.odds(fit.points[index])[0], logits)
-    errors = logits[np.ix_(rows.group, columns.group)].reshape(-1, draws)
+    # Single precision is twice as fast, and the draws are raked to the totals afterwards.
+    errors = logits.astype(np.float32)[np.ix_(rows.group, columns.group)].reshape(-1, draws)
     errors[~np.outer(*model.problem.real).ravel()] = 0
+    own, common = np.array(unseen_sds(model, table), dtype=np.float32)[..., None]
+    errors += own * rng.standard_normal(errors.shape, dtype=np.float32)
+    errors += common * shared.discrepancy(model.problem.pairs)
+    half = response(units.transpose(2, 0, 1)).astype(np.float32) @ errors
 
-    own, common = unseen_sds(model, table)
-    noise = own[:, None].astype(np.float32) * rng.standard_normal(errors.shape, dtype=np.float32)
-    noise += common[:, None].astype(np.float32) * shared.discrepancy(model.problem.pairs)
-    errors += noise
-    moved = (response(units.transpose(2, 0, 1)) @ errors).reshape(*table.shape, draws)
-    moved = np.concatenate([moved, -moved[..., : len(shared.context) - draws]], axis=2)
-    if priors.context:
-        multiple = (1 + priors.context_sd / priors.context * shared.context) * shared.dispersion
-        moved += (stronger - table)[..., None] * ((multiple - 1) / (STRONGEST - 1))
-    return np.asarray(moved)
+    multiple = (1 + priors.context_sd / (priors.context or 1) * shared.context) * shared.dispersion
+    lean = (stronger - table).ravel() * bool(priors.context) / (STRONGEST - 1)
+    moved = np.outer(lean, multiple - 1)
+    moved[:, :draws] += half
+    moved[:, draws:] -= half[:, : len(multiple) - draws]
+    return moved.reshape(*table.shape, -1)
 
 
 def drawn(table: Floats, moved: Floats, lowest: Floats, highest: Floats) -> Floats:
@@ -105,7 +106,7 @@ def drawn(table: Floats, moved: Floats, lowest: Floats, highest: Floats) -> Floa
     draws: Floats = np.empty(moved.shape)
     flat = (part.reshape(table.size, -1) for part in (moved, draws))
     _as_gamma(table.ravel(), _gamma_quantiles(), *flat)
-    draws = shift_tables(draws, *margins, 10 * ROUGH)[0]
+    draws = shift_tables(draws, *margins, 30 * ROUGH)[0]
     draws *= divide(table, draws.mean(axis=2))[..., None]
     lowest, highest = np.minimum(lowest, table), np.maximum(highest, table)
     return _centred(
