@@ -16,8 +16,8 @@ from poststrat.shifting import shift_tables
 
 # Enough for the ends of a unit's interval, of which there can be millions.
 UNIT_DRAWS = 200
-# Values drawn at once: 16 MB.
-VALUES_AT_ONCE = 2_000_000
+# Values worked on at once: under 4 MB, so that one run's memory serves the next.
+VALUES_AT_ONCE = 450_000
 
 
 @dataclass(frozen=True, eq=False)

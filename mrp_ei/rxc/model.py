@@ -18,7 +18,7 @@ LARGEST_LOGIT = 30.0
 
 
 def _bounded_exp(logits: Floats) -> Floats:
-    return np.exp(logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT))
+    return np.asarray(np.exp(logits.clip(-LARGEST_LOGIT, LARGEST_LOGIT)))
 
 
 class Model:
