@@ -19,6 +19,9 @@ from poststrat.shifting import shift_tables
 
 # A squared step, in posterior sds, for each parameter.
 ROUGH_TOLERANCE, TOLERANCE = 1e-2, 1e-4
+# A rough fit with fewer parameters than this goes further, in proportion. That costs little, and
+# its shared effects are loose enough for the step at which it stops to show in the table.
+LARGE_FIT = 8000
 # A refit stops when its squared step has fallen to this fraction of the first.
 REFIT_LEFT = 0.01
 # Curvature costs as much as twenty gradients.
@@ -150,8 +153,9 @@ def fit(
         return evidence, erratic
 
     size = len(point := joint.start())
+    rough = ROUGH_TOLERANCE * size * min(size / LARGE_FIT, 1)
     measure(point, fitted=False)
-    mode = joint.climb(point, joint.curvature(point), ROUGH_TOLERANCE * size)
+    mode = joint.climb(point, joint.curvature(point), rough)
     residuals, erratic = measure(mode.point, fitted=True)
     point = joint.climb(mode.point, mode.factor, ROUGH_TOLERANCE * size).point
     # Two curvatures at once would set the peak of memory. This one is all but that at the mode.
