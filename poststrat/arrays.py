@@ -42,6 +42,11 @@ def sum_by(codes: Ints, values: Floats, groups: int) -> Floats:
     return np.asarray(sums).reshape(groups, *values.shape[1:])
 
 
+def membership(groups: Ints) -> Floats:
+    """(option, group): multiplying by this adds up each group's options."""
+    return np.asarray(1.0 * (groups[:, None] == np.arange(groups.max() + 1)))
+
+
 def divide(top: Floats, bottom: Floats, otherwise: float = 0.0) -> Floats:
     """`top / bottom`, and `otherwise` where `bottom` is zero."""
     out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise)

@@ -22,15 +22,11 @@ class ConvergenceError(RuntimeError):
 
 @dataclass(frozen=True, eq=False)
 class Mode:
-    """A posterior mode, and the last curvature that the climb used.
-
-    Unless that was `renewed` on the way, it is the curvature at the start.
-    """
+    """A posterior mode, and the last curvature that the climb used, perhaps the first."""
 
     point: Floats
     factor: Factor
     steps: int
-    renewed: bool
     gradient: Floats
 
 
@@ -53,19 +49,18 @@ def maximise(
     value, gradient = evaluate(point)
     if not np.isfinite(value):
         raise ConvergenceError("The fit cannot start: its numbers overflow. Check the counts.")
-    factor, history, renewed = curvature(point), list[tuple[Floats, Floats]](), False
+    factor, history = curvature(point), list[tuple[Floats, Floats]]()
     for steps in range(MOST_STEPS):
         # The first steps move furthest, so the first curvature is kept for less long.
         if steps and (steps % renew_every == 0 or steps == renew_every // 4):
             # Two curvatures at once would set the peak of memory.
             del factor
-            factor, history, renewed = curvature(point), [], True
-            length = 1.0
+            factor, history, length = curvature(point), [], 1.0
         step = _corrected_step(factor, gradient, history)
         promised = float(np.vdot(gradient, step))
         tolerance = tolerance if steps else max(tolerance, left * promised)
         if promised < tolerance:
-            return Mode(point, factor, steps, renewed, gradient)
+            return Mode(point, factor, steps, gradient)
         # Start from the length that was best last time, so that a poor curvature costs few trials.
         length = min(1.0, length, LONGEST_MOVE / np.abs(step).max())
         step, promised = step * length, promised * length

@@ -14,7 +14,7 @@ from mrp_ei.inputs.electors import with_electorate
 from mrp_ei.inputs.options import OptionKinds, kinds_of
 from mrp_ei.specs.transfers import TransfersSpec
 from poststrat import InputError, labels, signs
-from poststrat.arrays import Floats, Ints, divide
+from poststrat.arrays import Floats, Ints, divide, membership
 from poststrat.errors import listing, plural
 from poststrat.table import Table
 
@@ -315,10 +315,7 @@ def regrouped(district: District, rows: Merge, columns: Merge) -> District:
     """The district in its reported options."""
     if (rows[1], columns[1]) == (district.rows, district.columns):
         return district
-    x, y = (
-        votes @ np.eye(len(names))[codes]
-        for (codes, names), votes in ((rows, district.x), (columns, district.y))
-    )
+    x, y = district.x @ membership(rows[0]), district.y @ membership(columns[0])
     return replace(district, rows=rows[1], columns=columns[1], x=x, y=y)
 
 

@@ -11,7 +11,7 @@ from mrp_ei.inputs.districts import District
 from mrp_ei.inputs.evidence import Parties
 from mrp_ei.rxc.assumptions import Assumptions
 from poststrat import labels
-from poststrat.arrays import Floats, divide
+from poststrat.arrays import Floats, divide, normalised
 
 # A candidate is tied to a party when their maps correlate this well, after a penalty for each
 # factor of e between their sizes.
@@ -35,7 +35,7 @@ def standing(x: Floats, assumed: Assumptions) -> Floats:
     A unit with a mix like no other is fitted whatever it holds, so it cannot show as an outlier.
     """
     sizes = x.sum(axis=1)
-    mixes = divide(x, sizes[:, None]) * np.sqrt(sizes / (sizes + assumed.steadying_voters))[:, None]
+    mixes = normalised(x) * np.sqrt(sizes / (sizes + assumed.steadying_voters))[:, None]
     usual, weights = x.shape[1] / max(len(x) - x.shape[1], 1), np.ones(len(x))
     most = assumed.leverage + assumed.relative_leverage * usual
     for _ in range(4):

@@ -8,7 +8,7 @@ import numpy as np
 
 from mrp_ei.inputs.districts import District
 from mrp_ei.rxc.assumptions import Assumptions, KindPriors
-from poststrat.arrays import Bools, Floats, Ints, divide
+from poststrat.arrays import Bools, Floats, Ints, divide, membership
 
 # However small they are, this many options on each side are fitted singly.
 ALWAYS_FITTED = 6
@@ -122,11 +122,6 @@ class Side:
     @cached_property
     def lumped(self) -> Bools:
         return np.asarray(np.array(self.names)[self.group] == SMALL)
-
-
-def membership(groups: Ints) -> Floats:
-    """(option, group): multiplying by this adds up each group's options."""
-    return np.asarray(1.0 * (groups[:, None] == np.arange(groups.max() + 1)))
 
 
 def on_ballot(y: Floats, assumed: Assumptions) -> Bools:

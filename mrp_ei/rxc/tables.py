@@ -11,10 +11,9 @@ from mrp_ei.rxc import uncertainty
 from mrp_ei.rxc.estimate import Estimate
 from mrp_ei.rxc.fit import Fit
 from mrp_ei.rxc.model import Model
-from mrp_ei.rxc.problem import membership
 from mrp_ei.rxc.uncertainty import EXACT, ROUGH, SharedErrors
 from poststrat import InputError
-from poststrat.arrays import Floats, Ints, divide
+from poststrat.arrays import Floats, Ints, divide, membership
 from poststrat.errors import listing
 from poststrat.shifting import shift_tables
 

@@ -88,11 +88,12 @@ def moves(
     errors += common * shared.discrepancy(model.problem.pairs)
     half = response(units.transpose(2, 0, 1)).astype(np.float32) @ errors
 
-    multiple = (1 + priors.context_sd / (priors.context or 1) * shared.context) * shared.dispersion
-    lean = (stronger - table).ravel() * bool(priors.context) / (STRONGEST - 1)
-    moved = np.outer(lean, multiple - 1)
+    moved = np.zeros((table.size, len(shared.context)))
+    if priors.context:
+        multiple = (1 + priors.context_sd / priors.context * shared.context) * shared.dispersion
+        moved = np.outer((stronger - table) / (STRONGEST - 1), multiple - 1)
     moved[:, :draws] += half
-    moved[:, draws:] -= half[:, : len(multiple) - draws]
+    moved[:, draws:] -= half[:, : len(shared.context) - draws]
     return moved.reshape(*table.shape, -1)
 
 
